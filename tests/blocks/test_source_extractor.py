@@ -7,7 +7,7 @@ import pmt
 import pytest
 from gnuradio import analog, blocks, digital, gr, sbldoa
 from gnuradio.sbldoa.blocks.support.tags import KEEP_DC, make_tag, radio_tags
-from gnuradio.sbldoa.core.selection import coupling_matrix
+from gnuradio.sbldoa.core.array.coupling import coupling_matrix
 from gnuradio.sbldoa.simulation import Scene, paper_scene, simulate
 
 from flowgraphs import feed, run

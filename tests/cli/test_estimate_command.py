@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 import scipy.signal
 from gnuradio import sbldoa
-from gnuradio.sbldoa.cli import plot, survey
+from gnuradio.sbldoa.cli import frames, plot
 from gnuradio.sbldoa.cli.main import main
 from matplotlib.image import imread
 
@@ -166,7 +166,7 @@ def test_a_calibration_with_delays_however_the_file_is_cut_up(channel, tmp_path,
     ]
     found = records(*arguments)
     assert_bearings(found, *[BEARING] * (14 if channel else 45))
-    monkeypatch.setattr(survey, "PIECE_SAMPLES", 600)
+    monkeypatch.setattr(frames, "PIECE_SAMPLES", 600)
     assert records(*arguments) == found
 
 

@@ -5,7 +5,7 @@ from itertools import pairwise
 import numpy as np
 import pytest
 from gnuradio.sbldoa import Result, Results
-from gnuradio.sbldoa.core.advice import Advisor, needs_advice
+from gnuradio.sbldoa.core.estimation.advice import Advisor, needs_advice
 from hypothesis import given
 from hypothesis import strategies as st
 

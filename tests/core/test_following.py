@@ -7,7 +7,7 @@ from dataclasses import replace
 import numpy as np
 import pytest
 from gnuradio.sbldoa import Array, Estimator
-from gnuradio.sbldoa.core.following import Follower
+from gnuradio.sbldoa.core.extraction.following import Follower
 from gnuradio.sbldoa.simulation import Scene, Simulator, paper_scene
 
 LINE = Array.linear(8)

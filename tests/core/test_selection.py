@@ -5,7 +5,7 @@
 import numpy as np
 import pytest
 from gnuradio.sbldoa import Array
-from gnuradio.sbldoa.core.selection import augment, coupling_matrix, select
+from gnuradio.sbldoa.core.array.coupling import augment, coupling_matrix, select
 
 
 def test_selection_turns_coupling_into_the_gain_of_equation_4():

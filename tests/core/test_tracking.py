@@ -6,8 +6,8 @@ from dataclasses import replace
 import numpy as np
 import pytest
 from gnuradio.sbldoa import Array, Estimator, Tracker
-from gnuradio.sbldoa.core.array import wrap_degrees
-from gnuradio.sbldoa.core.tracking import MAX_TRACKS
+from gnuradio.sbldoa.core.array.geometry import wrap_degrees
+from gnuradio.sbldoa.core.tracking.tracker import MAX_TRACKS
 from gnuradio.sbldoa.simulation import Scene, Simulator
 from hypothesis import given, settings
 from hypothesis import strategies as st

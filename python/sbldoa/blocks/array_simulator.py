@@ -12,7 +12,7 @@ import numpy as np
 from gnuradio import gr
 
 from ..core import checks
-from ..core.array import Array
+from ..core.array.geometry import Array
 from ..simulation import Scene, Simulator
 from .support.buffers import LargeBuffers
 from .support.guard import Guard, guarded

@@ -10,7 +10,7 @@ import pmt
 from gnuradio import gr
 
 from ..core import checks
-from ..core.tracking import Track, Tracker
+from ..core.tracking.tracker import Track, Tracker
 from .messages import ANGLES, BEARING, COMMAND, BearingPace, bearing_message, command_value, pdu_angles
 from .support.guard import Guard, Pmt, guarded_handler
 from .support.tags import time_from_pmt

@@ -12,9 +12,9 @@ import pmt
 from numpy.typing import NDArray
 
 from ..core import checks
-from ..core.array import Array
-from ..core.calibrate import DEFAULT_SNAPSHOTS, MIN_SNAPSHOTS, calibrate, reference_response
-from ..core.calibration import Calibration
+from ..core.array.geometry import Array
+from ..core.calibration.calibrate import DEFAULT_SNAPSHOTS, MIN_SNAPSHOTS, calibrate, reference_response
+from ..core.calibration.calibration import Calibration
 from ..io.calibration_file import CalibrationLike, as_calibration, save_calibration
 from .messages import CALIBRATION, COMMAND, entries
 from .support.array_stream import ArrayStream, Rows

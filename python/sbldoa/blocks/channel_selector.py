@@ -10,7 +10,7 @@ from gnuradio import filter as filters
 from gnuradio import gr
 
 from ..core import checks
-from ..core.channel import Channel, Mixer
+from ..core.survey.channel_filter import Channel, Mixer
 from .messages import COMMAND, command_value
 from .support.array_stream import ArrayStream, Rows
 from .support.guard import Pmt, guarded_handler

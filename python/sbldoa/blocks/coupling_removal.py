@@ -5,8 +5,8 @@
 from typing import Any
 
 from ..core import checks
-from ..core.array import Array
-from ..core.selection import select
+from ..core.array.coupling import select
+from ..core.array.geometry import Array
 from .support.guard import guarded
 from .support.snapshot_block import SnapshotBlock
 

@@ -4,7 +4,7 @@
 
 from typing import Any
 
-from ..core.array import Array, require_array
+from ..core.array.geometry import Array, require_array
 from .estimation.estimator_block import EstimatorBlock
 
 

@@ -14,7 +14,7 @@ from typing import Any
 import numpy as np
 import pmt
 
-from ..core.result import INDEX_FIELDS
+from ..core.estimation.result import INDEX_FIELDS
 from .support.guard import Pmt
 from .support.tags import time_to_pmt
 

@@ -5,7 +5,7 @@
 from typing import Any
 
 from ..core import checks
-from ..core.selection import augment
+from ..core.array.coupling import augment
 from .support.guard import guarded
 from .support.snapshot_block import SnapshotBlock
 

@@ -11,7 +11,7 @@ import numpy as np
 from gnuradio import gr
 
 from ..core import checks
-from ..core.array import Array
+from ..core.array.geometry import Array
 from ..io.recording_writer import RecordingWriter, recording_files
 from .support.buffers import LargeBuffers
 from .support.guard import Guard, guarded

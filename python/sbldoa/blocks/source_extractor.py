@@ -11,8 +11,8 @@ import numpy as np
 import pmt
 from gnuradio import blocks, gr
 
-from ..core.array import Array
-from ..core.following import HOLD_FRAMES, Follower
+from ..core.array.geometry import Array
+from ..core.extraction.following import HOLD_FRAMES, Follower
 from ..io.calibration_file import CalibrationLike, as_calibration
 from .estimation.settings import Settings
 from .estimation.tuned_estimator import TunedEstimator

@@ -14,7 +14,7 @@ from . import options
 from .console import printable
 
 if TYPE_CHECKING:
-    from ..core.calibration import Calibration
+    from ..core.calibration.calibration import Calibration
     from ..io.recording import Recording, Segment
 
 SUMMARY = "measure the channels' gains, phases and delays from a recording of one known signal"
@@ -46,7 +46,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 def run(args: argparse.Namespace) -> int:
     from ..core import checks
-    from ..core.calibrate import MIN_SNAPSHOTS
+    from ..core.calibration.calibrate import MIN_SNAPSHOTS
     from ..io.calibration_file import save_calibration
     from ..io.recording import only
     from ..io.safe_writing import check_writable
@@ -86,8 +86,8 @@ def _segment(recording: Recording) -> Segment:
 def _measured(args: argparse.Namespace, recording: Recording, segment: Segment, bearing: float | None) -> Calibration:
     import numpy as np
 
-    from ..core.calibrate import calibrate
-    from ..core.channel import ChannelFilter
+    from ..core.calibration.calibrate import calibrate
+    from ..core.survey.channel_filter import ChannelFilter
 
     channel = options.channel_from(args, recording.samp_rate)
     frequency = options.signal_frequency(args, segment.frequency)

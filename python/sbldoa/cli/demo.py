@@ -107,7 +107,7 @@ def _show_display(seed: int, seconds: float | None) -> None:
     from ..blocks.array_simulator import array_simulator
     from ..blocks.bearing_tracker import bearing_tracker
     from ..blocks.doa_estimator import doa_estimator
-    from ..core.array import Array
+    from ..core.array.geometry import Array
     from ..gui.bearing_display import bearing_display
     from ..gui.window import application, run_in_window
 

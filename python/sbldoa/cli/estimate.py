@@ -13,8 +13,8 @@ from . import options
 from .console import Progress, discard_output, printable, say
 
 if TYPE_CHECKING:
+    from .frames import Survey
     from .plot import Plot
-    from .survey import Survey
 
 SUMMARY = "find the bearings in a recording"
 EXAMPLE = """\
@@ -39,7 +39,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> int:
-    from .survey import Survey
+    from .frames import Survey
 
     plot = None
     if args.plot is not None:
@@ -56,7 +56,7 @@ def run(args: argparse.Namespace) -> int:
 
 
 def _report(surveys: Sequence[Survey], form: str, plot: Plot | None, progress: Progress) -> None:
-    from ..core.advice import Advisor
+    from ..core.estimation.advice import Advisor
 
     header, as_text = _formatter(form, surveys)
     several = len(surveys) > 1

@@ -15,7 +15,7 @@ from .console import printable
 if TYPE_CHECKING:
     from numpy.typing import NDArray
 
-    from ..core.array import Array
+    from ..core.array.geometry import Array
     from ..io.recording import Recording, Segment
 
 SUMMARY = "show what a recording holds, and whether its channels are healthy"
@@ -94,8 +94,8 @@ def _stretches(recording: Recording, segments: list[Segment]) -> Iterator[tuple[
 
 
 def _channels(stretches: list[NDArray[Any]]) -> Iterator[str]:
-    from ..core.channel_health import channel_health
-    from ..core.result import NO_POWER_DB
+    from ..core.calibration.channel_health import channel_health
+    from ..core.estimation.result import NO_POWER_DB
 
     yield "  channel  power dB    DC dB  coherence  state"
     for channel, health in enumerate(channel_health(stretches)):
@@ -113,8 +113,8 @@ def _array(args: argparse.Namespace, recording: Recording, segment: Segment) -> 
 
 def _fit(array: Array, samples: NDArray[Any]) -> Iterator[str]:
     """What only the geometry can show, such as an inverted channel or a missing calibration."""
-    from ..core.advice import Advisor
-    from ..core.estimator import estimate_frames
+    from ..core.estimation.advice import Advisor
+    from ..core.estimation.estimator import estimate_frames
 
     results = estimate_frames(samples[None], array)
     low, high = array.sector

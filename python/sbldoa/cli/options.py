@@ -10,8 +10,8 @@ import re
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
-    from ..core.array import Array
-    from ..core.channel import Channel
+    from ..core.array.geometry import Array
+    from ..core.survey.channel_filter import Channel
     from ..io.recording import Recording, Segment
 
 DEFAULT_SNAPSHOTS = 1024
@@ -67,7 +67,7 @@ def array_from(
 
     `elements` and `frequency` (the signal's) stand in for --elements and --frequency.
     """
-    from ..core.array import Array
+    from ..core.array.geometry import Array
 
     elements, frequency = elements or args.elements, frequency or args.frequency
     shape = {name: getattr(args, name) for name in _SHAPES if getattr(args, name) is not None}
@@ -142,7 +142,7 @@ def add_channel_options(parser: argparse.ArgumentParser) -> None:
 
 def channel_from(args: argparse.Namespace, samp_rate: float | None) -> Channel | None:
     """The channel that the options pick out of a stream, or None for the whole band."""
-    from ..core.channel import Channel
+    from ..core.survey.channel_filter import Channel
 
     if args.offset is None and args.bandwidth is None:
         return None

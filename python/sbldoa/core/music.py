@@ -11,9 +11,10 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from . import checks, scan
-from .array import Array
-from .selection import select
+from . import checks
+from .array.coupling import select
+from .array.geometry import Array
+from .estimation import scan
 
 
 def music(samples: ArrayLike, array: Array, sources: int) -> NDArray[np.float64]:

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from .result import NO_POWER_DB
+from .estimation.result import NO_POWER_DB
 
 _LOUDEST = 1e12  # times the median magnitude; a sample beyond it tells nothing, and its square might overflow
 _ROUNDING = 1e-9  # what is left of a constant once its mean is taken out

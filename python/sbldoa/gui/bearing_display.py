@@ -14,7 +14,7 @@ from PyQt5.QtWidgets import QApplication
 from ..blocks.messages import ANGLES, pdu_angles, pdu_to_record
 from ..blocks.support.guard import Guard, Pmt, guarded_handler
 from ..core import checks
-from ..core.array import Array
+from ..core.array.geometry import Array
 from .frame import Frame
 from .panel import Panel
 

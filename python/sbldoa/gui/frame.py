@@ -9,7 +9,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
-from ..core.array import wrap_degrees
+from ..core.array.geometry import wrap_degrees
 from ..core.checks import MAX_ELEMENTS
 
 _FAULTS = {"dead_channels": "dead", "inverted_channels": "inverted", "unsynchronised_channels": "out of step"}

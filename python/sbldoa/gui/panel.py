@@ -10,7 +10,7 @@ from PyQt5.QtCore import QSize
 from PyQt5.QtGui import QFont, QPalette, QShowEvent
 from PyQt5.QtWidgets import QGridLayout, QScrollArea, QSizePolicy, QWidget
 
-from ..core.array import Array
+from ..core.array.geometry import Array
 from . import theme
 from .frame import Frame
 from .polar import PolarView

@@ -9,7 +9,7 @@ from PyQt5.QtCore import QPointF, QRectF, Qt
 from PyQt5.QtGui import QColor, QPainter, QPaintEvent, QPixmap, QResizeEvent
 from PyQt5.QtWidgets import QWidget
 
-from ..core.array import Array, wrap_degrees
+from ..core.array.geometry import Array, wrap_degrees
 from . import theme
 from .frame import Emitter, Frame
 

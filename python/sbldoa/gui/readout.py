@@ -6,7 +6,7 @@ from PyQt5.QtCore import QRectF, QSize, Qt
 from PyQt5.QtGui import QColor, QPainter, QPaintEvent
 from PyQt5.QtWidgets import QSizePolicy, QWidget
 
-from ..core.advice import STALE_ARRAY_ERROR
+from ..core.estimation.advice import STALE_ARRAY_ERROR
 from . import theme
 from .frame import Emitter, Frame
 

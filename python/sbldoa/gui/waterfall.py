@@ -9,7 +9,7 @@ from PyQt5.QtCore import QPointF, QRectF
 from PyQt5.QtGui import QColor, QImage, QPainter, QPaintEvent
 from PyQt5.QtWidgets import QWidget
 
-from ..core.array import wrap_degrees
+from ..core.array.geometry import wrap_degrees
 from . import theme
 from .frame import Frame
 

@@ -10,7 +10,7 @@ from typing import Any
 
 import numpy as np
 
-from ..core.calibration import Calibration
+from ..core.calibration.calibration import Calibration
 from .safe_writing import write_atomically
 
 FORMAT = "sbldoa-calibration"

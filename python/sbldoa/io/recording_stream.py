@@ -18,7 +18,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ..core import checks
-from ..core.array import Array
+from ..core.array.geometry import Array
 from .formats.errors import RecordingError, blamed_on
 from .formats.part import Part, Point
 from .recording_segments import Segment, agreed, merge

@@ -15,7 +15,7 @@ from numpy.typing import ArrayLike
 
 from .. import __version__
 from ..core import checks
-from ..core.array import SPEED_OF_LIGHT, Array, require_array
+from ..core.array.geometry import SPEED_OF_LIGHT, Array, require_array
 from .formats.suffixes import DATA, META
 from .recording_segments import DATES
 from .safe_writing import check_writable

@@ -8,9 +8,9 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from ..core.array import wrap_degrees
-from ..core.scan import phase_slopes
-from ..core.selection import coupling_matrix
+from ..core.array.coupling import coupling_matrix
+from ..core.array.geometry import wrap_degrees
+from ..core.estimation.scan import phase_slopes
 from .noise import fisher_information, noise_scale
 from .simulator import Capture
 

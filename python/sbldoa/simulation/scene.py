@@ -12,7 +12,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from ..core import checks
-from ..core.array import Array, require_array
+from ..core.array.geometry import Array, require_array
 from .signals import COHERENT, REAL_SIGNALS, SIGNALS
 
 PAPER_SNAPSHOTS = 20

@@ -12,7 +12,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ..core import checks
-from ..core.selection import coupling_matrix
+from ..core.array.coupling import coupling_matrix
 from .noise import noise_scale, stable_noise
 from .scene import PAPER_SNAPSHOTS, Scene
 from .signals import Transmitter

@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 from gnuradio import gr
 
-from ...core.array import Array, require_array
+from ...core.array.geometry import Array, require_array
 from ...io.calibration_file import CalibrationLike, as_calibration
 from ..messages import COMMAND
 from ..support.buffers import LargeBuffers, items_in

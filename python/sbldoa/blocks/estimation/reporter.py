@@ -4,7 +4,7 @@
 
 import numpy as np
 
-from ...core.result import Group, Results, columns
+from ...core.estimation.result import Group, Results, columns
 from ..messages import ANGLES, BEARING, BearingPace, bearing_message
 from ..support.guard import Guard
 from ..support.tags import StreamClock

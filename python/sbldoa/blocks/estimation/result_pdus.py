@@ -15,7 +15,7 @@ import numpy as np
 import pmt
 from numpy.typing import NDArray
 
-from ...core.result import INDEX_FIELDS, Group, columns, unpack
+from ...core.estimation.result import INDEX_FIELDS, Group, columns, unpack
 from ..messages import entries, record_to_pdu
 from ..support.guard import Pmt
 

@@ -9,9 +9,9 @@ import numpy as np
 import pmt
 
 from ...core import checks
-from ...core.array import Array
-from ...core.calibration import Calibration
-from ...core.estimator import Estimator
+from ...core.array.geometry import Array
+from ...core.calibration.calibration import Calibration
+from ...core.estimation.estimator import Estimator
 from ..messages import entries
 from ..support.calibration_message import calibration_from_value
 from ..support.guard import Pmt

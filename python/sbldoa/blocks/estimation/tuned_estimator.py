@@ -6,9 +6,9 @@ from typing import Any
 
 from numpy.typing import NDArray
 
-from ...core.advice import Advisor
-from ...core.estimator import Estimator
-from ...core.result import Result, Results
+from ...core.estimation.advice import Advisor
+from ...core.estimation.estimator import Estimator
+from ...core.estimation.result import Result, Results
 from ..support.guard import Guard
 from .settings import Settings
 

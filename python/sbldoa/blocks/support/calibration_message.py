@@ -4,7 +4,7 @@
 
 import pmt
 
-from ...core.calibration import Calibration
+from ...core.calibration.calibration import Calibration
 from ...io.calibration_file import as_calibration, from_document, to_document
 from .guard import Pmt
 from .tags import Time, time_to_pmt

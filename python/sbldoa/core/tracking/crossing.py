@@ -9,7 +9,7 @@ decided by the straight courses on which they came.
 
 from __future__ import annotations
 
-from .array import wrap_degrees
+from ..array.geometry import wrap_degrees
 from .track_filter import FIT, Bearing, TrackFilter
 
 _NEAR = 20.0  # degrees within which a small array's bearings disturb each other

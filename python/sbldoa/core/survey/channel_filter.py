@@ -13,7 +13,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from . import checks
+from .. import checks
 
 MAX_DECIMATION = 20_000
 STOPBAND_DB = 80.0

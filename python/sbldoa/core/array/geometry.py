@@ -17,7 +17,7 @@ from typing import Any, TypeVar
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from . import checks
+from .. import checks
 
 SPEED_OF_LIGHT = 299_792_458.0
 _STRAIGHT = 1e-4  # a line's elements stray from it by less than this share of its length

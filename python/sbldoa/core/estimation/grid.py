@@ -13,12 +13,13 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from . import checks, robust, scan
+from .. import checks, robust
+from ..array.coupling import select
+from ..array.geometry import Array
+from . import scan
 from .alternation import Alternation, alternate
 from .appraisal import Fault, appraise
-from .array import Array
 from .result import Result
-from .selection import select
 
 MIN_GRID_STEP = 0.01
 STRIDE = 8

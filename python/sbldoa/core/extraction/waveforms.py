@@ -9,11 +9,11 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from . import checks, robust
-from .array import Array, require_array
-from .estimator import estimate
-from .result import NO_POWER_DB, Result
-from .selection import coupling_matrix, select
+from .. import checks, robust
+from ..array.coupling import coupling_matrix, select
+from ..array.geometry import Array, require_array
+from ..estimation.estimator import estimate
+from ..estimation.result import NO_POWER_DB, Result
 from .separation import separate
 
 _SAME_BEAM = 0.9

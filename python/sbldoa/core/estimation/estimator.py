@@ -13,10 +13,10 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from . import _kernel, checks
+from .. import _kernel, checks
+from ..array.geometry import Array, require_array
+from ..calibration.calibration import Calibration
 from .advice import Advisor, needs_advice
-from .array import Array, require_array
-from .calibration import Calibration
 from .result import Result, Results, unpack
 
 METHODS = ("gridless", "grid")
@@ -65,6 +65,18 @@ class Estimator:
     def process(self, frames: ArrayLike) -> Results:
         """The results for the stream's next frames, of shape (frames, elements, snapshots)."""
         return self._batch(frames, self._solver.follow)
+
+    def process_covariance(self, covariance: ArrayLike, snapshots: float, frequency: float | None = None) -> Result:
+        """The result for an (elements, elements) covariance, the mean of x x^H over independent `snapshots`.
+
+        With a `frequency` in Hz, an array in metres is steered there.
+        """
+        array = self._array if frequency is None else self._array.at_frequency(frequency)
+        powers, vectors = np.linalg.eigh(np.asarray(covariance, np.complex128))
+        length = int(np.clip(snapshots, array.elements + 1, 512))
+        noise = np.random.default_rng(0).normal(size=(length, array.elements, 2)) @ [1, 1j]
+        white = np.linalg.qr(noise - noise.mean(axis=0))[0].T * np.sqrt(length)
+        return estimate(vectors * np.sqrt(powers.clip(0)) @ white, array, noncircular=False, keep_dc=True)
 
     def reset(self) -> None:
         """Forget the previous frame, as after a gap or a retune."""

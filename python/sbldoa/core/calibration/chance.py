@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy import fft
 
-from . import robust
+from .. import robust
 
 _BLOCK = 65_536  # samples whose spectrum is taken at a time, so that it stays in the cache
 _MEMORY = 80  # correlation that outlasts 1/80 of a block is taken for a tone, not for filtered noise

@@ -8,8 +8,8 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from . import robust
-from .result import NO_POWER_DB
+from .. import robust
+from ..estimation.result import NO_POWER_DB
 
 _DEAD_DB = 20.0  # below the median channel; working channels of a real array differ by up to 10 dB
 _FULL_SCALE = (0.99, 1.0)

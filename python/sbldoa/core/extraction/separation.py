@@ -13,7 +13,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from . import robust
+from .. import robust
 
 _PASSES = 5
 _POLL = 1000  # about this many samples set the noise floor; a median of them all would cost a quarter of a pass

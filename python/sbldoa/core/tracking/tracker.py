@@ -12,8 +12,8 @@ import math
 from collections.abc import Iterable
 from typing import NamedTuple
 
-from . import checks
-from .array import wrap_degrees
+from .. import checks
+from ..array.geometry import wrap_degrees
 from .crossing import Crossing
 from .track_filter import FIT, Bearing, TrackFilter
 

@@ -8,10 +8,11 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from . import robust, scan
-from .array import Array
+from .. import robust
+from ..array.geometry import Array
+from ..extraction.separation import separate, weight
+from . import scan
 from .result import Result
-from .separation import separate, weight
 
 _IMPULSE = 9.0  # noise powers; Gaussian noise passes it once in 8,000 samples
 _TRIM = 0.6  # clips at 1.8 times the noise's RMS

@@ -5,7 +5,7 @@
 import math
 from typing import NamedTuple
 
-from .array import wrap_degrees
+from ..array.geometry import wrap_degrees
 
 FIT = 3.0
 """Standard errors within which a bearing fits a track."""

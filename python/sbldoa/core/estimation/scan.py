@@ -8,7 +8,7 @@ from collections.abc import Callable
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from .array import Array, wrap_degrees
+from ..array.geometry import Array, wrap_degrees
 
 _FINEST_DEG = 1e-3
 _ZOOM = np.linspace(-1, 1, 17)

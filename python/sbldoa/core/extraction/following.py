@@ -11,11 +11,12 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from . import checks, robust, scan
-from .array import Array, wrap_degrees
-from .extraction import path_angles, path_responses, path_waveforms
-from .result import Result
-from .tracking import Tracker
+from .. import checks, robust
+from ..array.geometry import Array, wrap_degrees
+from ..estimation import scan
+from ..estimation.result import Result
+from ..tracking.tracker import Tracker
+from .waveforms import path_angles, path_responses, path_waveforms
 
 HOLD_FRAMES = 1000
 _NEAR = 3.0  # degrees, beyond the error bar, within which a bearing is the emitter's

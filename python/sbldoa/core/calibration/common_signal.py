@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from . import robust
+from .. import robust
 from .chance import chance_correlation
 
 _LOUD = 2.0  # in median magnitudes: louder snapshots are scaled down for the first guess

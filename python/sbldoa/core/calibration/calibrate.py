@@ -10,9 +10,9 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from . import checks, robust
+from .. import checks, robust
+from ..array.geometry import Array, require_array
 from .alignment import NO_COMMON_SIGNAL, find_delays, name_channels
-from .array import Array, require_array
 from .calibration import Calibration
 from .common_signal import CommonSignal, fit_common_signal
 

@@ -12,10 +12,10 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ..core import checks
-from ..core.array import Array
-from ..core.channel import ChannelFilter
-from ..core.estimator import estimate_frames
-from ..core.result import Results
+from ..core.array.geometry import Array
+from ..core.estimation.estimator import estimate_frames
+from ..core.estimation.result import Results
+from ..core.survey.channel_filter import ChannelFilter
 from ..io.formats.errors import blamed_on
 from ..io.recording import Recording, Segment
 from ..io.recording_segments import rx_time

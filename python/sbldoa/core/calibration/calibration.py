@@ -12,7 +12,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from . import checks
+from .. import checks
 
 MAX_DELAY = 1_048_576
 """The most samples by which one channel may lag another."""
