@@ -17,7 +17,7 @@ def test_a_circle_starts_ahead_and_runs_clockwise():
 def test_selection_leaves_the_inner_array():
     inner = Array.linear(10, 0.4, coupling_taps=2).inner
     assert inner.coupling_taps == 0
-    assert inner.positions == pytest.approx(Array.linear(6, 0.4).positions)
+    assert inner.positions == pytest.approx(Array.linear(10, 0.4).positions[2:8])
 
 
 def test_metres_follow_the_frequency_and_wavelengths_do_not():
@@ -59,6 +59,10 @@ def test_a_wide_spacing_narrows_the_sector_with_a_warning():
         (lambda: Array.circular(5), ValueError, "radius"),
         (lambda: Array.linear(4, coupling_taps=2), ValueError, "at least 6 elements"),
         (lambda: Array.circular(5, 0.4).with_coupling(1), ValueError, "evenly spaced along a line"),
+        (lambda: Array.linear(4, numbering="clockwise"), ValueError, "'right-to-left' or 'left-to-right'"),
+        (lambda: Array.linear(4, antennas="yagis"), ValueError, "'dipoles', 'whips'"),
+        (lambda: Array.linear(4, antennas=73), ValueError, "kappa must be at most"),
+        (lambda: Array.linear(6, coupling_taps=1, antennas="whips"), ValueError, "unknown coupling"),
         (lambda: Array.linear(1), ValueError, "from 2 to 256"),
         (lambda: Array.linear(10**9), ValueError, "from 2 to 256"),
         (lambda: Array.linear(4.0), TypeError, "whole number"),
@@ -79,3 +83,19 @@ def test_arrays_with_the_same_geometry_are_equal():
     line = Array.linear(8)
     assert {line: "found"}[Array.linear(8, 0.5)] == "found"
     assert line not in (Array.linear(8, 0.4), line.with_coupling(1), Array.linear(8, frequency=1e9), "line")
+
+
+def test_the_other_numbering_is_the_mirror_image():
+    assert Array.linear(5, numbering="left-to-right").steering(25) == pytest.approx(Array.linear(5).steering(-25))
+    circle = Array.circular(5, 0.4, numbering="anticlockwise")
+    assert circle.steering(25) == pytest.approx(Array.circular(5, 0.4).steering(-25))
+
+
+def test_stated_antennas_survive_a_retune_and_tell_arrays_apart():
+    plain = Array.circular(5, radius_m=0.2, frequency=433e6)
+    hash(plain)
+    whips = plain.with_antennas("whips")
+    assert (plain.kappa, whips.at_frequency(450e6).kappa) == (None, 0.5 - 0.09j)
+    assert len({plain, whips, plain.with_antennas("0.5 - 0.09j"), plain.with_antennas(0)}) == 3
+    assert whips.steering(10) == pytest.approx(plain.response(10))
+    assert whips.response(10) != pytest.approx(plain.response(10), abs=0.1)

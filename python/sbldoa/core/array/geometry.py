@@ -9,17 +9,27 @@ exp(+j 2 pi (x sin(bearing) + y cos(bearing))).
 
 from __future__ import annotations
 
+import cmath
 import copy
 import math
+import numbers
 import warnings
+from functools import cached_property
 from typing import Any, TypeVar
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from .. import checks
+from .coupling import antenna_coupling
+from .response import MeasuredResponse, ResponseTable, interpolate, plane_waves
 
 SPEED_OF_LIGHT = 299_792_458.0
+# kappa, fitted to NEC-2's solutions for 50-ohm loads: half-wave dipoles, and quarter-wave whips on a car's roof
+ANTENNAS = {"dipoles": 0.59 - 0.07j, "whips": 0.50 - 0.09j, "uncoupled": 0j}
+LINE_NUMBERINGS = ("right-to-left", "left-to-right")
+CIRCLE_NUMBERINGS = ("clockwise", "anticlockwise")
+_MAX_KAPPA = 1.5  # a resonant dipole into a short circuit has 1
 _STRAIGHT = 1e-4  # a line's elements stray from it by less than this share of its length
 _IMPLAUSIBLE_SPACING = 8.0  # wavelengths between the closest elements
 
@@ -36,6 +46,9 @@ class Array:
 
     Give `positions` in wavelengths, or `positions_m` in metres with the signal's `frequency` in Hz.
     Either has shape (elements, 2).
+
+    `antennas` states how the elements couple: "dipoles" (half-wave), "whips" (quarter-wave, on a ground plane),
+    "uncoupled", or the number kappa. With None, the solver learns it from the signals.
     """
 
     def __init__(
@@ -44,11 +57,14 @@ class Array:
         *,
         positions_m: ArrayLike | None = None,
         frequency: float | None = None,
+        antennas: str | complex | None = None,
     ) -> None:
         given = _one_unit("positions", positions, positions_m)
         self._frequency = checks.positive_or_none("frequency", frequency)
         self._in_metres = positions_m is not None
         self._coupling_taps = 0
+        self._kappa = _kappa(antennas)
+        self._measured: MeasuredResponse | None = None
         points = _points(given)
         if self._in_metres:
             if self._frequency is None:
@@ -65,8 +81,10 @@ class Array:
         *,
         spacing_m: float | None = None,
         frequency: float | None = None,
+        numbering: str = "right-to-left",
+        antennas: str | complex | None = None,
     ) -> Array:
-        """A uniform line across the view, with element 0 at its right-hand end.
+        """A uniform line across the view, with element 0 at its right-hand end unless `numbering` is "left-to-right".
 
         `spacing` is in wavelengths (0.5 unless given), `spacing_m` in metres. `coupling_taps` is
         how many neighbours on each side an element couples to, with unknown coefficients.
@@ -74,8 +92,9 @@ class Array:
         elements = checks.whole_number("elements", elements, 2, checks.MAX_ELEMENTS)
         if spacing is None and spacing_m is None:
             spacing = 0.5
-        shape = np.column_stack([-np.arange(elements), np.zeros(elements)])
-        return cls._scaled(shape, "spacing", spacing, spacing_m, frequency).with_coupling(coupling_taps)
+        shape = np.column_stack([-_sense(numbering, LINE_NUMBERINGS) * np.arange(elements), np.zeros(elements)])
+        line = cls._scaled(shape, "spacing", spacing, spacing_m, frequency)
+        return line.with_antennas(antennas).with_coupling(coupling_taps)
 
     @classmethod
     def circular(
@@ -85,15 +104,17 @@ class Array:
         *,
         radius_m: float | None = None,
         frequency: float | None = None,
+        numbering: str = "clockwise",
+        antennas: str | complex | None = None,
     ) -> Array:
-        """A uniform circle with element 0 ahead and the others clockwise from it.
+        """A uniform circle with element 0 ahead and the others clockwise from it, or "anticlockwise", seen from above.
 
         `radius` is in wavelengths, `radius_m` in metres.
         """
         elements = checks.whole_number("elements", elements, 2, checks.MAX_ELEMENTS)
-        around = 2 * np.pi * np.arange(elements) / elements
+        around = _sense(numbering, CIRCLE_NUMBERINGS) * 2 * np.pi * np.arange(elements) / elements
         shape = np.column_stack([np.sin(around), np.cos(around)])
-        return cls._scaled(shape, "radius", radius, radius_m, frequency)
+        return cls._scaled(shape, "radius", radius, radius_m, frequency).with_antennas(antennas)
 
     @property
     def positions(self) -> NDArray[np.float64]:
@@ -112,6 +133,21 @@ class Array:
     @property
     def coupling_taps(self) -> int:
         return self._coupling_taps
+
+    @property
+    def kappa(self) -> complex | None:
+        """The coupling that the user has stated, as in `antenna_coupling`, or None if it is to be learnt."""
+        return self._kappa
+
+    @property
+    def measured(self) -> MeasuredResponse | None:
+        """What was measured, at every frequency."""
+        return self._measured
+
+    @cached_property
+    def table(self) -> ResponseTable | None:
+        """A measured array's whole response at its present frequency."""
+        return None if self._measured is None else self._measured.table(self._positions, self._frequency)
 
     @property
     def frequency(self) -> float | None:
@@ -142,9 +178,7 @@ class Array:
         taps = self._coupling_taps
         if not taps:
             return self
-        inner = self.with_coupling(0)
-        inner._positions = self._positions[: self.elements - 2 * taps]
-        return inner
+        return self._changed(_coupling_taps=0, _positions=self._positions[taps:-taps])
 
     def with_coupling(self, coupling_taps: int) -> Array:
         """The same antennas, each coupled to `coupling_taps` neighbours a side. Needs a uniform line."""
@@ -157,38 +191,69 @@ class Array:
         steps = np.diff(self._positions, axis=0)
         if taps and not (self._is_line and np.ptp(steps, axis=0).max() < 0.01 * np.linalg.norm(steps[0])):
             raise ValueError("coupling_taps needs elements that are evenly spaced along a line, and numbered in order")
-        coupled = copy.copy(self)
-        coupled._coupling_taps = taps
-        return coupled
+        return self._changed(_coupling_taps=taps)
+
+    def with_antennas(self, antennas: str | complex | None) -> Array:
+        """The same geometry, with its antennas stated as for the constructor."""
+        return self._changed(_kappa=_kappa(antennas))
+
+    def with_measured(self, measured: MeasuredResponse | None) -> Array:
+        """The same geometry, with this response in place of the model's. It holds the coupling, so no taps remain."""
+        return self._changed(_measured=measured, _coupling_taps=0)
 
     def at_frequency(self, frequency: float) -> Array:
         """The same antennas at another frequency. Geometry given in wavelengths stays as it is."""
         frequency = checks.positive_number("frequency", frequency)
         if not self._in_metres or frequency == self._frequency:
             return self
-        return Array(positions_m=self.positions_m, frequency=frequency).with_coupling(self._coupling_taps)
+        retuned = Array(positions_m=self.positions_m, frequency=frequency, antennas=self._kappa)
+        return retuned._changed(_coupling_taps=self._coupling_taps, _measured=self._measured)
 
     def steering(self, angles: ArrayLike) -> NDArray[np.complex128]:
-        """The response to plane waves from `angles` in degrees, without coupling: (elements, ...)."""
-        theta = np.radians(angles)
-        phase = np.tensordot(self._positions, np.array([np.sin(theta), np.cos(theta)]), 1)
-        return np.asarray(np.exp(2j * np.pi * phase))
+        """(elements, ...) for `angles` in degrees: a measured array's response, or else uncoupled plane waves."""
+        if self.table is None:
+            return plane_waves(self._positions, angles)
+        return np.asarray(np.moveaxis(interpolate(self.table.responses, angles), -1, 0))
+
+    def response(self, angles: ArrayLike) -> NDArray[np.complex128]:
+        """`steering`, with the coupling of the antennas where they were stated and not measured."""
+        if self._measured is not None or not self._kappa:
+            return self.steering(angles)
+        return np.asarray(np.tensordot(antenna_coupling(self._positions, self._kappa), self.steering(angles), 1))
 
     def __eq__(self, other: object) -> bool:
-        return isinstance(other, Array) and self._identity == other._identity
+        return self is other or (isinstance(other, Array) and self._identity == other._identity)
 
     def __hash__(self) -> int:
+        return self._hash
+
+    def __getstate__(self) -> dict[str, Any]:
+        """A copy or a pickle leaves out what is cached: a hash holds in one process only."""
+        return {name: value for name, value in vars(self).items() if name not in ("table", "_identity", "_hash")}
+
+    @cached_property
+    def _hash(self) -> int:
         return hash(self._identity)
 
-    @property
+    @cached_property
     def _identity(self) -> tuple[object, ...]:
-        return self._positions.tobytes(), self._coupling_taps, self._frequency, self._in_metres
+        geometry = (self._positions + 0.0).tobytes(), self._frequency, self._in_metres
+        return *geometry, self._coupling_taps, self._kappa, self._measured and self._measured.digest
+
+    def _changed(self, **fields: object) -> Array:
+        changed = copy.copy(self)
+        vars(changed).update(fields)
+        if changed._coupling_taps and (changed._measured is not None or changed._kappa is not None):
+            known = "a measured array" if changed._measured is not None else "an array whose antennas are stated"
+            raise ValueError(f"coupling_taps is for unknown coupling, and {known} already has its own")
+        return changed
 
     def __repr__(self) -> str:
         low, high = self._sector
+        coupling = f"{self._coupling_taps} coupling taps" if self._kappa is None else f"kappa {self._kappa:.3g}"
         return (
             f"<Array: {self.elements} elements {'in a line' if self._is_line else 'in a plane'}, "
-            f"{self._coupling_taps} coupling taps, bearings {low:.4g} to {high:.4g}>"
+            f"{'measured' if self._measured else coupling}, bearings {low:.4g} to {high:.4g}>"
         )
 
     @classmethod
@@ -258,6 +323,32 @@ def require_array(array: object) -> Array:
     if not isinstance(array, Array):
         raise TypeError(f"array must be an sbldoa.Array, not {type(array).__name__}")
     return array
+
+
+def _kappa(antennas: object) -> complex | None:
+    if antennas is None:
+        return None
+    expected = f"antennas must be {', '.join(map(repr, ANTENNAS))}, a number (kappa) or None, not {antennas!r}"
+    if isinstance(antennas, str):
+        try:
+            antennas = ANTENNAS[antennas] if antennas in ANTENNAS else complex(antennas.replace(" ", ""))
+        except ValueError:
+            raise ValueError(expected) from None
+    if isinstance(antennas, bool) or not isinstance(antennas, numbers.Complex):
+        raise TypeError(expected)
+    kappa = complex(antennas)
+    if not cmath.isfinite(kappa) or abs(kappa) > _MAX_KAPPA:
+        raise ValueError(
+            f"kappa must be at most {_MAX_KAPPA} in size, not {antennas}; half-wave dipoles have 0.59-0.07j"
+        )
+    return kappa
+
+
+def _sense(numbering: str, choices: tuple[str, str]) -> int:
+    """1 for the first of `choices`, and -1 for its mirror image."""
+    if numbering not in choices:
+        raise ValueError(f"numbering must be {choices[0]!r} or {choices[1]!r} for this shape, not {numbering!r}")
+    return 1 if numbering == choices[0] else -1
 
 
 def _one_unit(name: str, wavelengths: Any, metres: Any) -> Any:
