@@ -33,6 +33,7 @@ _HOMES = {
     "coherent_tuner": "blocks.coherent_tuner",
     "coupling_removal": "blocks.coupling_removal",
     "doa_estimator": "blocks.doa_estimator",
+    "kraken_source": "blocks.kraken_source",
     "noncircular_augment": "blocks.noncircular_augment",
     "recording_sink": "blocks.recording_sink",
     "recording_source": "blocks.recording_source",

@@ -1,0 +1,83 @@
+# Copyright 2027 The gr-sbldoa authors
+# SPDX-License-Identifier: GPL-3.0-or-later
+"""A stand-in for Heimdall's servers on 127.0.0.1, which lets a simulation take the radio's place."""
+
+import contextlib
+import socket
+import socketserver
+import struct
+import threading
+from collections.abc import Callable, Iterable
+from types import TracebackType
+
+from . import protocol
+
+_POLL_SECONDS = 0.02
+
+
+class LoopbackKraken:
+    """A context manager that serves `frames`, each a header and its samples as bytes, and then hangs up.
+
+    `port` and `control_port` are free ones. `frequency` and `gains` are what a client last set, or None, for
+    whatever makes the frames to follow. `requests` lists all that clients said other than asking for frames.
+    """
+
+    def __init__(self, frames: Iterable[bytes]) -> None:
+        self.frequency: int | None = None
+        self.gains: tuple[int, ...] | None = None
+        self.requests: list[bytes] = []
+        self.finished = threading.Event()
+        """Set once a client asks for more frames than there are."""
+        self._frames, self._closing = iter(frames), threading.Event()
+        self._servers = [_server(self._send_frames), _server(self._take_settings)]
+        self.port, self.control_port = (server.socket.getsockname()[1] for server in self._servers)
+
+    def __enter__(self) -> "LoopbackKraken":
+        for server in self._servers:
+            threading.Thread(target=server.serve_forever, args=(_POLL_SECONDS,), daemon=True).start()
+        return self
+
+    def __exit__(self, kind: type | None, error: BaseException | None, trace: TracebackType | None) -> None:
+        self._closing.set()
+        for server in self._servers:
+            server.shutdown()
+            server.server_close()
+
+    def _receive(self, client: socket.socket) -> bytes:
+        while not self._closing.is_set():
+            client.settimeout(_POLL_SECONDS)
+            with contextlib.suppress(TimeoutError):
+                request = client.recv(1024)
+                client.settimeout(protocol.PARTING_SECONDS)
+                return request
+        return b""
+
+    def _send_frames(self, client: socket.socket) -> None:
+        expected = protocol.FIRST_REQUEST
+        while (request := self._receive(client)) == expected:
+            if (frame := next(self._frames, None)) is None:
+                self.finished.set()
+                return
+            client.sendall(frame)
+            expected = protocol.NEXT_REQUEST
+        self.requests.append(request)
+
+    def _take_settings(self, client: socket.socket) -> None:
+        while request := self._receive(client):
+            self.requests.append(name := request[:4])
+            if name == protocol.LEAVE:
+                return
+            if name == protocol.TUNE:
+                (self.frequency,) = struct.unpack_from("<Q", request, 4)
+            elif name == protocol.AMPLIFY:
+                self.gains = struct.unpack_from("<31I", request, 4)
+            client.sendall(protocol.command(protocol.DONE))
+
+
+def _server(converse: Callable[[socket.socket], None]) -> socketserver.TCPServer:
+    class Handler(socketserver.BaseRequestHandler):
+        def handle(self) -> None:
+            with contextlib.suppress(OSError):
+                converse(self.request)
+
+    return socketserver.TCPServer(("127.0.0.1", 0), Handler)

@@ -1,0 +1,179 @@
+# Copyright 2027 The gr-sbldoa authors
+# SPDX-License-Identifier: GPL-3.0-or-later
+"""The KrakenSDR Source against servers on loopback."""
+
+import itertools
+import socket
+import struct
+import threading
+import time
+from contextlib import contextmanager
+
+import numpy as np
+import pmt
+import pytest
+from gnuradio import blocks, gr, sbldoa
+from gnuradio.sbldoa.io.kraken import client, protocol
+from gnuradio.sbldoa.io.kraken.loopback import LoopbackKraken
+
+from flowgraphs import finish, post, post_done, wait_until
+from kraken_frames import EPOCH_MS, FREQUENCY, NONSENSE, RATE, UNUSABLE, frame, numbered
+from receivers import tags_on
+
+
+@pytest.fixture(autouse=True)
+def quick_retries(monkeypatch):
+    monkeypatch.setattr(client, "_RETRY_SECONDS", 0.02)
+
+
+@contextmanager
+def receiving(port, control_port, **settings):
+    graph, source = gr.top_block(), sbldoa.kraken_source(port=port, control_port=control_port, **settings)
+    sinks = [blocks.vector_sink_c() for _ in range(settings.get("elements", 5))]
+    for channel, sink in enumerate(sinks):
+        graph.connect((source, channel), sink)
+    source.graph = graph
+    graph.start()
+    try:
+        yield source, sinks
+    finally:
+        graph.stop()
+        finish(graph)
+
+
+def received(frames, usable):
+    with LoopbackKraken(frames) as server, receiving(server.port, server.control_port) as (source, sinks):
+        wait_until(lambda: server.finished.is_set() and all(sink.nitems_read(0) >= usable * 2400 for sink in sinks))
+    return source, sinks
+
+
+def tagged(sink, key):
+    return [(offset, value) for offset, name, value in tags_on(sink) if name == key]
+
+
+@contextmanager
+def bound():
+    """A port of our own, which refuses connections until it listens."""
+    with socket.socket() as server:
+        server.bind(("127.0.0.1", 0))
+        server.settimeout(10)
+        yield server, server.getsockname()[1]
+
+
+def test_only_frames_that_hold_bearings_come_out_and_each_gap_is_tagged():
+    frames = [frame(numbered(0), 0), frame(numbered(1), 1, late_ms=30), frame(np.empty((5, 0)), 2, kind=1, bits=8)]
+    frames += [frame(numbered(-1), 3 + i, **fault) for i, fault in enumerate(UNUSABLE)]
+    frames += [frame(numbered(2), 8), frame(numbered(3), 12), frame(numbered(4), 13, late_ms=500)]
+    source, sinks = received(frames, 5)
+    np.testing.assert_array_equal([sink.data() for sink in sinks], np.hstack([numbered(i) for i in range(5)]))
+    starts = {0: 0.0, 4800: 0.008, 7200: 0.012, 9600: 0.513}
+    for sink in sinks:
+        assert tagged(sink, "rx_time") == [(at, (EPOCH_MS // 1000, pytest.approx(t))) for at, t in starts.items()]
+        assert tagged(sink, "rx_rate") == [(at, RATE) for at in starts]
+        assert tagged(sink, "rx_freq") == [(at, FREQUENCY) for at in starts]
+    assert source.lost_frames == 3
+
+
+def test_overdrive_is_logged_once_and_tagged_on_its_channels(capfd):
+    _, sinks = received([frame(numbered(i), i, overdrive=0b10010 * (i > 0)) for i in range(3)], 3)
+    assert [len(tagged(sink, "overdrive")) for sink in sinks] == [0, 2, 0, 0, 2]
+    assert "".join(capfd.readouterr()).count("channels [1, 4] are overdriven") == 1
+
+
+def test_it_tunes_only_when_needed_and_passes_on_nothing_from_before():
+    def frames():
+        for number in itertools.count():
+            time.sleep(0.002)
+            tuned = server.frequency or FREQUENCY
+            yield frame(np.full((5, 240), tuned / 1e6), number, gain=(server.gains or [0])[0], frequency=tuned)
+
+    with LoopbackKraken(frames()) as server:
+        with receiving(server.port, server.control_port, frequency=FREQUENCY) as (source, _):
+            wait_until(lambda: source.frames > 2)
+        wait_until(lambda: server.requests == [b"q"])
+        with receiving(server.port, server.control_port, frequency=146e6, gain=30) as (source, sinks):
+            wait_until(lambda: sinks[0].nitems_read(0))
+            for command in ({"freq": 1.0}, {"gain": "loud"}, {"rate": 1}, {"freq": 868e6}):
+                post(source, "command", pmt.to_pmt(command))
+            post_done(source)
+            wait_until(lambda: 868 in sinks[0].data())
+        wait_until(lambda: len(server.requests) == 7)
+    assert [request for request in server.requests if request != b"q"] == [b"INIT", b"GAIN", b"FREQ", b"FREQ", b"EXIT"]
+    assert server.gains[:6] == (297, 297, 297, 297, 297, 0)
+    assert [value for value, _ in itertools.groupby(sinks[0].data())] == [146, 868]
+    assert tagged(sinks[0], "rx_freq")[-1] == (sinks[0].data().index(868), 868e6)
+
+
+def test_the_bytes_on_the_wire_are_heimdalls_and_a_stop_waits_for_the_frame_under_way():
+    whole = frame(numbered(1), 1)
+    with bound() as (data, port), bound() as (control, control_port):
+        data.listen()
+        control.listen()
+        with receiving(port, control_port, frequency=146e6) as (source, _), data.accept()[0] as frames:
+            assert frames.recv(99) == b"streaming"
+            frames.sendall(frame(numbered(0)))
+            with control.accept()[0] as settings:
+                assert settings.recv(999) == b"INIT" + bytes(124)
+                assert frames.recv(99) == b"IQDownload"  # frames flow while an answer is awaited
+                settings.sendall(b"FNSD" + bytes(124))
+                frames.sendall(whole)
+                assert settings.recv(999) == b"FREQ" + struct.pack("<Q", 146_000_000) + bytes(116)
+                settings.sendall(b"FNSD" + bytes(124))
+                assert frames.recv(99) == b"IQDownload"
+                frames.sendall(whole[:5000])
+                source.graph.stop()
+                threading.Timer(0.3, frames.sendall, [whole[5000:]]).start()
+                assert frames.recv(99) == b"q"
+                assert frames.recv(99) == b""  # no reset, so all was read
+                assert settings.recv(999) == b"EXIT" + bytes(124)
+
+
+def test_a_refused_cut_or_silent_connection_is_told_and_tried_again(capfd, monkeypatch):
+    monkeypatch.setattr(protocol, "_SILENCE_SECONDS", 0.5)
+    monkeypatch.setattr(protocol, "PARTING_SECONDS", 0.1)
+    log = []
+
+    def logged(words):
+        log.extend(capfd.readouterr())
+        return words in "".join(log)
+
+    with bound() as (server, port), receiving(port, port) as (source, sinks):
+        wait_until(lambda: logged("refused (is Heimdall running, with out_data_iface_type = eth?); trying again"))
+        server.listen()
+        with server.accept()[0] as cut:
+            cut.recv(99)
+            cut.sendall(frame(numbered(7))[:3000])
+        with server.accept()[0], server.accept()[0] as good:
+            good.recv(99)
+            good.sendall(frame(numbered(0)))
+            wait_until(lambda: sinks[4].nitems_read(0) == 2400)
+    assert logged("it closed the connection")
+    assert logged("it sends nothing")
+    assert source.failure is None
+    np.testing.assert_array_equal(sinks[4].data(), numbered(0)[4])
+
+
+@pytest.mark.parametrize(("fields", "cause"), [*NONSENSE, ({"channels": 4}, "it has 4 channels, and the array 5")])
+def test_a_header_that_makes_no_sense_ends_the_flowgraph(fields, cause):
+    with (
+        LoopbackKraken([frame(numbered(0), **fields)]) as server,
+        receiving(server.port, server.control_port) as (source, sinks),
+    ):
+        finish(source.graph)
+    assert cause in str(source.failure)
+    assert not sinks[0].data()
+
+
+@pytest.mark.parametrize(
+    ("settings", "cause"),
+    [
+        ({"frequency": 433.92}, "tunes from 24 to 1766 MHz"),
+        ({"gain": 207}, "0 to 49.6 dB"),
+        ({"gain": np.nan}, "0 to 49.6 dB"),
+        ({"host": " "}, "host must be"),
+        ({"port": 70000}, "port must be"),
+    ],
+)
+def test_bad_settings_are_refused(settings, cause):
+    with pytest.raises(ValueError, match=cause):
+        sbldoa.kraken_source(**settings)
