@@ -3,6 +3,8 @@
 """Robust sparse Bayesian direction finding for GNU Radio."""
 
 import importlib
+import importlib.util
+from types import ModuleType
 from typing import Any
 
 __version__ = "0.1.0"
@@ -41,11 +43,16 @@ _HOMES = {
 }
 
 
+def _submodule(package: str, name: str) -> ModuleType:
+    """Serves as a package's `__getattr__`, so that `sbldoa.core.music` needs no import of its own."""
+    if not name.isidentifier() or name.startswith("_") or importlib.util.find_spec(f"{package}.{name}") is None:
+        raise AttributeError(f"module {package!r} has no attribute {name!r}")
+    return importlib.import_module(f"{package}.{name}")
+
+
 def __getattr__(name: str) -> Any:
-    if name == "simulation":
-        return importlib.import_module(".simulation", __name__)
     if name not in _HOMES:
-        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+        return _submodule(__name__, name)
     value = getattr(importlib.import_module(f".{_HOMES[name]}", __name__), name)
     globals()[name] = value
     return value

@@ -51,6 +51,30 @@ def test_a_wrong_command_line_gives_one_line(arguments, capsys):
     assert capsys.readouterr().err.count("\n") == 1
 
 
+@pytest.mark.parametrize(
+    ("arguments", "advice"),
+    [
+        ("estimate x --offset 1k --offset 2k", "sbldoa survey"),
+        ("estimate x --sample-rate 1M --samp-rate 2M", "only one"),
+        ("calibrate x -o a.json -o b.json", "only one"),
+        ("simulate x --angles 10 --angles 20", "all its values"),
+    ],
+)
+def test_a_repeated_option_is_never_lost(arguments, advice, capsys):
+    with pytest.raises(SystemExit, match="2"):
+        main(arguments.split())
+    assert advice in capsys.readouterr().err
+
+
+def test_an_option_may_be_repeated_with_its_value():
+    assert build_parser().parse_args(["estimate", "x", "--offset", "1k", "--offset", "1000"]).offset == 1000
+
+
+@pytest.mark.parametrize("text", ["0.02", "2e-2", "0.02s", "20ms", "20 ms", "20000us"])
+def test_times_as_people_type_them(text):
+    assert options.seconds(text) == 0.02
+
+
 def test_a_file_name_cannot_break_the_line_or_steer_the_terminal(capsys):
     assert main(["info", "é\n\x1b[2J"]) == 1
     assert capsys.readouterr().err == "sbldoa: error: é\\n\\x1b[2J: no such file: check the name and the folder\n"

@@ -54,7 +54,7 @@ def receive(monkeypatch, capsys, tmp_path):
     def run(samples, *arguments):
         usrp = MockUsrp(Air(samples))
         monkeypatch.setattr(uhd, "usrp_source", lambda address, stream: usrp)
-        status = main([*LIVE, "--duration", "30", *arguments])
+        status = main([*LIVE, *["--duration", "30"] * ("--duration" not in arguments), *arguments])
         out, err = capsys.readouterr()
         return status, [json.loads(line) for line in out.splitlines()], err, usrp
 

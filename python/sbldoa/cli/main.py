@@ -48,10 +48,25 @@ def main(argv: Sequence[str] | None = None) -> int:
     return status
 
 
+class _StoreOnce(argparse.Action):
+    """argparse's own action keeps the last of a repeated option, and loses the others without a word."""
+
+    def __call__(
+        self, parser: argparse.ArgumentParser, namespace: argparse.Namespace, values: Any, option: str | None = None
+    ) -> None:
+        if vars(namespace).setdefault("_given", {}).setdefault(self.dest, values) != values:
+            advice = "give it once, followed by all its values" if self.nargs in ("*", "+") else "give only one"
+            if self.dest in ("offset", "bandwidth"):
+                advice += ", or use 'sbldoa survey', which takes several signals at once"
+            parser.error(f"{option} is given twice, with different values: {advice}")
+        setattr(namespace, self.dest, values)
+
+
 class _Parser(argparse.ArgumentParser):
     def __init__(self, *, example: str, **options: Any) -> None:
         epilog = "example:\n" + textwrap.indent(example, "  ")
         super().__init__(epilog=epilog, formatter_class=argparse.RawDescriptionHelpFormatter, **options)
+        self.register("action", None, _StoreOnce)
         # argparse would take -200e3 and -200k for options.
         self._negative_number_matcher = re.compile(r"-\.?\d")
 

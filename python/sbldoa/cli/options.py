@@ -16,6 +16,7 @@ if TYPE_CHECKING:
 
 DEFAULT_SNAPSHOTS = 1024
 _MULTIPLIERS = {"k": "e3", "K": "e3", "M": "e6", "G": "e9"}
+_FRACTIONS = {"ms": "e-3", "us": "e-6"}
 _SHAPES = ("spacing", "spacing_m", "radius", "radius_m", "positions", "positions_m")
 
 
@@ -31,6 +32,13 @@ def hertz(text: str) -> float:
     """A frequency such as 433.92e6 or 433.92M, for argparse."""
     text = text.removesuffix("Hz").strip()
     return number(text[:-1].strip() + _MULTIPLIERS[text[-1]] if text[-1:] in _MULTIPLIERS else text)
+
+
+def seconds(text: str) -> float:
+    """A time such as 0.02, 0.02s or 20ms, for argparse."""
+    if text[-2:] in _FRACTIONS:
+        return number(text[:-2].strip() + _FRACTIONS[text[-2:]])
+    return number(text.removesuffix("s"))
 
 
 def points(text: str) -> list[tuple[float, float]]:
@@ -111,8 +119,8 @@ def add_recording_options(parser: argparse.ArgumentParser) -> None:
     group.add_argument("--datatype", metavar="TYPE", help="of raw samples: cf32 (the default), ci16, ci8, cu8, ...")
     group.add_argument("--sample-rate", "--samp-rate", type=hertz, metavar="HZ", help="where the file does not say")
     group.add_argument("--variable", metavar="NAME", help="the matrix to take from a .mat file")
-    group.add_argument("--start", type=number, metavar="S", help="seconds to skip")
-    group.add_argument("--duration", type=number, metavar="S", help="seconds to read")
+    group.add_argument("--start", type=seconds, metavar="S", help="seconds to skip")
+    group.add_argument("--duration", type=seconds, metavar="S", help="seconds to read")
 
 
 def recordings_from(args: argparse.Namespace) -> list[Recording]:
@@ -159,13 +167,31 @@ def signal_frequency(args: argparse.Namespace, centre: float | None) -> float | 
 
 
 def add_estimator_options(parser: argparse.ArgumentParser) -> None:
-    """--snapshots, which is None unless given, and the options of `estimator_options`."""
+    """The options of `frame_snapshots` and `estimator_options`."""
     group = parser.add_argument_group("estimator")
-    group.add_argument("--snapshots", type=int, metavar="L", help=f"samples in a frame (default: {DEFAULT_SNAPSHOTS})")
+    frame = group.add_mutually_exclusive_group()
+    frame.add_argument("--snapshots", type=int, metavar="L", help=f"samples in a frame (default: {DEFAULT_SNAPSHOTS})")
+    frame.add_argument("--frame", type=seconds, metavar="S", help="the same in seconds, such as 0.02 or 20ms")
     group.add_argument("--sources", type=int, metavar="K", help="report the K strongest paths (default: find how many)")
     group.add_argument("--calibration", metavar="FILE", help="from 'sbldoa calibrate' or gr-doa")
     group.add_argument("--method", choices=("gridless", "grid"), default="gridless", help="grid needs --sources")
     group.add_argument("--keep-dc", action="store_true", help="treat a constant on the channels as a signal")
+
+
+def frame_snapshots(args: argparse.Namespace, samp_rate: float | None) -> int | None:
+    """The frame length that the options ask for, if they do. `samp_rate` is that after any channel filter."""
+    from ..core.checks import MAX_SNAPSHOTS, whole_number
+
+    if args.frame is None:
+        return None if args.snapshots is None else whole_number("--snapshots", args.snapshots, 1, MAX_SNAPSHOTS)
+    if samp_rate is None:
+        raise ValueError("--frame needs the sample rate: give --sample-rate, or --snapshots in its place")
+    if not 0.5 < args.frame * samp_rate <= MAX_SNAPSHOTS:
+        raise ValueError(
+            f"--frame must be from {1 / samp_rate:.3g} to {MAX_SNAPSHOTS / samp_rate:.3g} s "
+            f"at {samp_rate:g} samples a second, not {args.frame:g}"
+        )
+    return round(float(args.frame) * samp_rate)
 
 
 def estimator_options(args: argparse.Namespace) -> dict[str, Any]:
