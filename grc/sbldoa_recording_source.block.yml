@@ -46,11 +46,17 @@ parameters:
     default: '[]'
     hide: ${ 'none' if further_paths else 'part' }
 -   id: variable
-    label: MATLAB Variable
+    label: Variable
     category: Formats
     dtype: string
     default: ''
     hide: ${ 'none' if variable else 'part' }
+-   id: axes
+    label: Axes
+    category: Formats
+    dtype: string
+    default: ''
+    hide: ${ 'none' if axes else 'part' }
 -   id: calibration_segments
     label: Calibration Segments
     category: Formats
@@ -83,6 +89,7 @@ templates:
             frequency=${frequency} or None,
             repeat=${repeat},
             variable=${variable} or None,
+            axes=${axes} or None,
             calibration_segments=${calibration_segments},
         )
 
@@ -93,12 +100,13 @@ documentation: |-
     One complex stream for each element. Like a USRP Source's, each carries rx_time, rx_rate and rx_freq tags at the start and after each gap, retune and repeat, so that no frame spans one.
 
     Parameters
-    File: a SigMF recording, collection or archive, by any of its files; a .npy, .mat or .wav file; or raw samples.
+    File: a SigMF recording, collection or archive, by any of its files; a .npy, .npz, .mat, .h5 or .wav file; a folder of KrakenSDR .iqf files; or raw samples.
     Elements: the channels that a raw file interleaves. For the other formats it must match the file.
     Sample Rate, Frequency: for the tags, where the file does not say.
     Raw Sample Type: By extension knows .cf32, .ci16, .ci8, .cu8 and their usual aliases, and takes any other file for complex float32.
     Further Files: with one file for each element, those after the first, as in ["ch1.cu8", "ch2.cu8"].
-    MATLAB Variable: the matrix to take from a .mat file that holds several.
+    Variable: the matrix to take from a .mat, .npz or .h5 file that holds several.
+    Axes: a matrix's, in order, where its shape does not show them, as in frames,elements,snapshots.
     Calibration Segments: SigMF captures that are marked as holding a calibration signal.
 
     To use the geometry in SigMF metadata, give the estimator the array sbldoa.open_recording("capture.sigmf-meta").array().

@@ -8,6 +8,7 @@ import tarfile
 import zipfile
 from pathlib import Path
 
+import h5py
 import numpy as np
 import scipy.io.wavfile
 
@@ -129,6 +130,45 @@ def write_mat(path, **variables):
     return path
 
 
+def write_mat73(path, **variables):
+    """As MATLAB lays it out: a header block, axes reversed, a dict as a struct and a list as a cell."""
+
+    def store(group, name, value):
+        if isinstance(value, dict):
+            node = group.create_group(name)
+            for field, inner in value.items():
+                store(node, field, inner)
+        elif isinstance(value, list):
+            kept = group.file.require_group("#refs#")
+            references = [store(kept, str(len(kept)), inner).ref for inner in value]
+            node = group.create_dataset(name, data=np.array(references, h5py.ref_dtype)[:, None])
+        else:
+            values = np.ascontiguousarray(np.atleast_2d(value).T)
+            if values.dtype.kind == "c":
+                values = values.view([("real", values.real.dtype), ("imag", values.real.dtype)])
+            node = group.create_dataset(name, data=values, compression="gzip")
+        node.attrs["MATLAB_class"] = np.bytes_({dict: "struct", list: "cell"}.get(type(value), "single"))
+        return node
+
+    with h5py.File(path, "w", userblock_size=512) as file:
+        for name, value in variables.items():
+            store(file, name, value)
+    with path.open("r+b") as file:
+        file.write(b"MATLAB 7.3 MAT-file".ljust(124) + b"\0\2IM")
+    return path
+
+
+def write_hdf5(path, samples):
+    with h5py.File(path, "w") as file:
+        file["run/rx"], file["run/rate"] = samples, RATE
+    return path
+
+
+def write_npz(path, **arrays):
+    np.savez_compressed(path, **arrays)
+    return path
+
+
 def _each(write, folder, suffix, samples, *arguments):
     return [write(folder / f"ch{element}{suffix}", row, *arguments) for element, row in enumerate(samples)]
 
@@ -153,6 +193,11 @@ FORMATS = {
     "npy files": lambda at, x: _each(write_npy, at, ".npy", x),
     "mat": lambda at, x: [write_mat(at / "x.mat", rx=x, fs=RATE, note="text")],
     "mat transposed": lambda at, x: [write_mat(at / "x.mat", rx=x.T)],
+    "mat struct": lambda at, x: [write_mat(at / "x.mat", run={"fs": RATE, "radio": {"rx": x}})],
+    "mat v7.3": lambda at, x: [write_mat73(at / "x.mat", rx=x.T, fs=RATE)],
+    "mat v7.3 struct": lambda at, x: [write_mat73(at / "x.mat", run={"fs": RATE, "rx": [x]})],
+    "hdf5": lambda at, x: [write_hdf5(at / "x.h5", x)],
+    "npz": lambda at, x: [write_npz(at / "x.npz", rx=x, fs=RATE, notes={"gain": 3})],
     "wav": lambda at, x: [write_wav(at / "x.WAV", x)],
     "wav files": lambda at, x: _each(write_wav, at, ".wav", x),
     "sigmf": lambda at, x: [write_sigmf(at / "Café roof 1.5 m", x, "ci16_be")],

@@ -73,6 +73,34 @@ def test_rf64_takes_its_length_from_the_long_header(tmp_path):
     assert np.array_equal(open_recording(tmp_path / "x.wav").read(), SAMPLES)
 
 
+def with_data_size(path, size):
+    data = path.read_bytes()
+    path.write_bytes(data[:40] + struct.pack("<I", size) + data[44:])
+    return path
+
+
+@pytest.mark.filterwarnings("error")
+@pytest.mark.parametrize("datatype", ["cu8", "ci16_le"])
+@given(stated=st.integers(0, 4095))
+def test_wav_whose_length_is_stale_gives_every_sample(tmp_path_factory, datatype, stated):
+    path = with_data_size(write_wav(tmp_path_factory.getbasetemp() / "stale.wav", SAMPLES, datatype), stated)
+    assert np.array_equal(open_recording(path).read(), SAMPLES)
+
+
+@pytest.mark.filterwarnings("error")
+@pytest.mark.parametrize("tail", [b"", b"LIST\3\0\0\0abc", b"LIST\3\0\0\0abc\0id3 \x40\0\0\0" + b"x" * 64])
+@pytest.mark.parametrize("wraps", [0, 1, 2])
+def test_wav_past_4_gib_gives_every_sample_and_no_later_chunk(wraps, tail, tmp_path):
+    path = write_wav(tmp_path / "x.wav", SAMPLES)
+    data = path.read_bytes()
+    with path.open("r+b") as file:  # the hole takes no room on the disk
+        file.seek(44 + (wraps << 32))
+        file.write(data[44:] + tail)
+    recording = open_recording(path)
+    assert recording.snapshots == (wraps << 32) // 16 + 512
+    assert np.array_equal(recording.read(recording.snapshots - 512), SAMPLES)
+
+
 def test_double_precision_is_kept(tmp_path):
     samples = SAMPLES.astype(complex) * 1e-60
     assert np.array_equal(open_recording(write_npy(tmp_path / "x.npy", samples)).read(), samples)
@@ -131,12 +159,15 @@ def file_of(path, data):
         (lambda at: write_npy(at / "x.npy", np.array([{}])), {}, "complex ones"),
         (lambda at: write_npy(at / "x.npy", SAMPLES.T), {}, r"\(elements, snapshots\).*transposed"),
         (lambda at: write_npy(at / "x.npy", SAMPLES[:, :10].T), {"elements": 4}, "transposed"),
-        (lambda at: write_npy(at / "x.npy", SAMPLES[None]), {}, r"\(elements, snapshots\), not \(1, 4, 512\)"),
         (lambda at: write_npy(at / "x.npy", SAMPLES), {"elements": 5}, "4 channels, but 5"),
         (lambda at: write_mat(at / "x.mat", rx=SAMPLES.real), {}, "real-valued"),
         (lambda at: write_mat(at / "x.mat", a=SAMPLES, b=SAMPLES), {}, r"\(a, b\).*--variable"),
         (lambda at: write_mat(at / "x.mat", a=SAMPLES), {"variable": "c"}, "no matrix 'c'"),
-        (lambda at: file_of(at / "x.mat", b"MATLAB 7.3".ljust(124) + b"\0\2IM" + bytes(500)), {}, "-v7.3.*-v7"),
+        (
+            lambda at: file_of(at / "x.mat", b"MATLAB 7.3".ljust(124) + b"\0\2IM" + bytes(500)),
+            {},
+            "cannot be read as HDF5",
+        ),
         (lambda at: audio(at / "x.wav", 3), {}, "real-valued"),
         (lambda at: file_of(at / "x.wav", b"words"), {}, "no WAV file"),
         (lambda at: file_of(at / "x.npy", b""), {}, "no .npy file"),
@@ -242,7 +273,7 @@ def test_rx_samples_to_files_own_name_for_its_type(tmp_path):
 
 
 @pytest.mark.parametrize(
-    ("name", "save", "cause"), [("x.csv", np.savetxt, "holds text"), ("x.npz", np.savez, "numpy.save")]
+    ("name", "save", "cause"), [("x.csv", np.savetxt, "holds text"), ("x.csv.gz", np.savetxt, "unpack it")]
 )
 def test_other_formats_are_not_taken_for_raw_samples(name, save, cause, tmp_path):
     save(tmp_path / name, SAMPLES.T)

@@ -5,6 +5,7 @@
 import io
 import json
 import tarfile
+import warnings
 from fractions import Fraction
 
 import numpy as np
@@ -19,6 +20,7 @@ from recording_files import (
     FREQUENCY,
     LINE,
     RATE,
+    WAVELENGTH,
     capture,
     encode,
     geometry,
@@ -346,3 +348,97 @@ def test_an_archive_cut_short_says_so(suffix, tmp_path):
     archive.write_bytes(archive.read_bytes()[:2500])
     with pytest.raises(ValueError, match="damaged or cut short"):
         open_recording(archive)
+
+
+@pytest.mark.parametrize("suffix", [".sigmf.gz", ".sigmf.xz", ".sigmf.bz2", ".sigmf.zip"])
+def test_no_flipped_bit_in_an_archive_gives_other_samples(suffix, tmp_path):
+    write_sigmf(tmp_path / "in" / "x", SAMPLES)
+    archive = pack(tmp_path / "in", tmp_path / f"x{suffix}")
+    whole, rng, refusals = archive.read_bytes(), np.random.default_rng(0), []
+    for place in [*rng.integers(len(whole), size=60), *range(-40, 0)]:
+        data = bytearray(whole)
+        data[place] ^= 1 << rng.integers(8)
+        archive.write_bytes(data)
+        try:
+            with warnings.catch_warnings():
+                warnings.simplefilter("ignore")
+                recording = open_recording(archive)
+        except ValueError as error:
+            refusals.append(str(error))
+        else:
+            assert_is_the_line(recording)
+    assert sum("damaged" in refusal for refusal in refusals) > 50
+
+
+def test_a_damaged_header_does_not_hide_the_rest_of_a_tar_archive(tmp_path):
+    for name in "ab":
+        write_sigmf(tmp_path / "in" / name, SAMPLES)
+    archive = pack(tmp_path / "in", tmp_path / "x.sigmf")
+    with tarfile.open(archive) as members:
+        third = members.getmembers()[2].offset
+    with archive.open("r+b") as file:
+        file.seek(third)
+        file.write(b"junk")
+    with pytest.raises(ValueError, match="damaged"):
+        open_recordings(archive)
+
+
+@pytest.mark.parametrize("spell", [str.upper, lambda name: name.replace("sigmf", "SigMF")])
+@pytest.mark.parametrize(
+    ("write", "name"),
+    [
+        (write_sigmf, "x"),
+        (write_sigmf, "x.sigmf-meta"),
+        (write_sigmf, "x.sigmf-data"),
+        (write_collection, "x.sigmf-collection"),
+        (write_collection, "x-ch1.sigmf-data"),
+    ],
+)
+def test_names_in_capitals(write, name, spell, tmp_path):
+    write(tmp_path / "in" / "x", SAMPLES)
+    for path in list((tmp_path / "in").iterdir()):
+        path.rename(path.with_name(spell(path.name)))
+    assert_is_the_line(open_recording(tmp_path / "in" / spell(name)))
+    assert_is_the_line(open_recording(pack(tmp_path / "in", tmp_path / "x.sigmf").rename(tmp_path / "X.SIGMF")))
+
+
+def at_heights(*heights):
+    return geometry([(ahead, left, up) for (ahead, left, _), up in zip(LINE, heights, strict=True)])
+
+
+def test_an_array_that_is_level_to_a_few_millimetres_is_used(tmp_path):
+    captures = [capture(spatial_aperture_bearing={"elevation": 0.0}, **at_heights(2, 2.004, 2, 1.997))]
+    assert_is_the_line(open_recording(write_sigmf(tmp_path / "x", SAMPLES, captures=captures)))
+
+
+@pytest.mark.parametrize(
+    ("fields", "cause"),
+    [
+        (at_heights(0, 0.2, 0, 0.2), "height by 0.2 m.*--positions-m '0,0 -0.3454,0 "),
+        (geometry([(0, 0, 0), (0, 0.3, 0), (0, 0, 0.3), (0, 0.3, 0.3)]), "height by 0.3 m.*one horizontal row"),
+        (geometry() | {"spatial:aperture_rotation": 90}, "height by 1.04 m"),
+        (
+            geometry([(0, 0, 0), (0, 0.3, 0), (0.3, 0, 0), (0.3, 0.3, 0)])
+            | {"spatial:aperture_bearing": {"elevation": 30}},
+            "height by 0.15 m",
+        ),
+    ],
+)
+def test_elements_at_different_heights_are_refused(fields, cause, tmp_path):
+    recording = open_recording(write_sigmf(tmp_path / "x", SAMPLES, captures=[capture(**fields)]))
+    with pytest.raises(ValueError, match=cause):
+        recording.array()
+
+
+@pytest.mark.parametrize(("distance", "height"), [(1e4, 0), (3, 0), (3, 2)])
+def test_a_calibration_antennas_place_gives_its_bearing_and_its_curved_wave(distance, height, tmp_path):
+    antenna = [distance * np.cos(np.radians(25)), -distance * np.sin(np.radians(25)), height]
+    reference = {"caltype": "ref", "cal_geometry": {"point": antenna}}
+    recording = open_recording(
+        write_sigmf(tmp_path / "x", SAMPLES, captures=[capture(spatial_calibration=reference, **geometry())])
+    )
+    (segment,) = recording.segments
+    assert segment.bearing == pytest.approx(25)
+    paths = np.linalg.norm(np.subtract(LINE, antenna), axis=1)
+    straightened = np.exp(-2j * np.pi * paths / WAVELENGTH) / paths / recording.curvature(segment, FREQUENCY)
+    assert straightened / straightened[0] == pytest.approx(Array.linear(4).steering(25))

@@ -23,7 +23,7 @@ _BUFFER = 65_536  # samples; a call of work() costs as much as copying tens of t
 class recording_source(Guard, LargeBuffers, gr.sync_block):
     """One complex stream for each element of a recording, as fast as it is taken.
 
-    `paths`, `elements`, `datatype`, `samp_rate`, `frequency` and `variable` are `sbldoa.open_recording`'s,
+    `paths`, `elements`, `datatype`, `samp_rate`, `frequency`, `variable` and `axes` are `sbldoa.open_recording`'s,
     and the attribute `recording` is what it returns. Segments that hold a calibration signal are left
     out, unless `calibration_segments` is set.
 
@@ -41,10 +41,17 @@ class recording_source(Guard, LargeBuffers, gr.sync_block):
         repeat: bool = False,
         *,
         variable: str | None = None,
+        axes: str | None = None,
         calibration_segments: bool = False,
     ) -> None:
         recording = open_recording(
-            paths, elements=elements, datatype=datatype, samp_rate=samp_rate, frequency=frequency, variable=variable
+            paths,
+            elements=elements,
+            datatype=datatype,
+            samp_rate=samp_rate,
+            frequency=frequency,
+            variable=variable,
+            axes=axes,
         )
         segments = list(recording.segments) if calibration_segments else recording.signal_segments()
         gr.sync_block.__init__(self, "recording_source", None, [np.complex64] * recording.elements)

@@ -113,12 +113,13 @@ def add_recording_options(parser: argparse.ArgumentParser) -> None:
         "recordings",
         nargs="+",
         metavar="RECORDING",
-        help="SigMF, .npy, .mat, .wav or raw samples; files of one channel are one element each",
+        help="SigMF, .npy, .npz, .mat, .h5, .wav, .iqf or raw samples; files of one channel are one element each",
     )
     group = parser.add_argument_group("recording")
     group.add_argument("--datatype", metavar="TYPE", help="of raw samples: cf32 (the default), ci16, ci8, cu8, ...")
     group.add_argument("--sample-rate", "--samp-rate", type=hertz, metavar="HZ", help="where the file does not say")
-    group.add_argument("--variable", metavar="NAME", help="the matrix to take from a .mat file")
+    group.add_argument("--variable", metavar="NAME", help="the matrix to take from a file that holds several")
+    group.add_argument("--axes", metavar="A,B,C", help="a matrix's, in order, such as frames,elements,snapshots")
     group.add_argument("--start", type=seconds, metavar="S", help="seconds to skip")
     group.add_argument("--duration", type=seconds, metavar="S", help="seconds to read")
 
@@ -135,6 +136,7 @@ def recordings_from(args: argparse.Namespace) -> list[Recording]:
         samp_rate=args.sample_rate,
         frequency=args.frequency,
         variable=args.variable,
+        axes=args.axes,
     )
     if args.start is None and args.duration is None:
         return recordings

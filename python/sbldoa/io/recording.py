@@ -3,6 +3,7 @@
 """Opens recordings: chooses each file's reader, and decides which files make up one array."""
 
 import errno
+import itertools
 import os
 import re
 from collections.abc import Iterable, Sequence
@@ -11,11 +12,14 @@ from typing import Any
 
 from ..core import checks
 from .formats.errors import RecordingError, blamed_on
-from .formats.matrix import read_mat, read_npy
+from .formats.matlab import read_mat
+from .formats.matrix import Choice
+from .formats.numpy_files import read_npy, read_npz
 from .formats.part import Group, Part
 from .formats.raw import read_raw
-from .formats.suffixes import ARCHIVES, COLLECTION, DATA, META
+from .formats.suffixes import ARCHIVES, COLLECTION, DATA, META, on_disk
 from .formats.wav import read_wav
+from .kraken.iqf import is_iqf, read_iqf
 from .recording_segments import Segment
 from .recording_stream import Recording
 
@@ -27,14 +31,16 @@ Paths = str | os.PathLike[str] | Iterable[str | os.PathLike[str]]
 def open_recording(paths: Paths, **options: Any) -> Recording:
     """Open one array's recording, without loading its samples.
 
-    `paths` is a SigMF recording, collection or archive, named by any of its files; a .npy, .mat or
-    .wav file; or a raw file. Several files of one channel each are one element each, in the order given.
+    `paths` is a SigMF recording, collection or archive, named by any of its files; a .npy, .npz, .mat,
+    .h5 or .wav file; KrakenSDR's .iqf files or their folder; or a raw file.
+    Several files of one channel each are one element each, in the order given.
 
     Options:
         elements: how many channels a raw file interleaves. Other formats are checked against it.
         datatype: of raw samples, as SigMF names it. By default the extension's, or cf32.
         samp_rate, frequency: in Hz, in place of what the file says or omits.
-        variable: the matrix to take from a .mat file that holds several.
+        variable: the matrix to take from a file that holds several.
+        axes: a matrix's, in order, where they are not plain: such as "frames,elements,snapshots".
     """
     return only(open_recordings(paths, **options))
 
@@ -54,6 +60,7 @@ def open_recordings(
     samp_rate: float | None = None,
     frequency: float | None = None,
     variable: str | None = None,
+    axes: str | None = None,
 ) -> list[Recording]:
     """As `open_recording`, except that files which each hold a whole array give a recording each."""
     files = [_existing(path) for path in ([paths] if isinstance(paths, str | os.PathLike) else paths)]
@@ -64,14 +71,15 @@ def open_recordings(
     samp_rate = None if samp_rate is None else checks.positive_number("the sample rate", samp_rate)
     frequency = checks.positive_or_none("frequency", frequency)
 
-    groups: list[Group] = []
     seen: set[Path] = set()
-    for path in files:
+    choice = Choice(elements, variable, axes)
+    groups = _read_iqf(list(filter(is_iqf, files)))
+    for path in itertools.filterfalse(is_iqf, files):
         if _is_sigmf(path, datatype):
             groups += _read_sigmf_once(path, seen)
         else:
             with blamed_on(path):
-                groups.append(Group(str(path), [_read_other(path, len(files) == 1, elements, datatype, variable)]))
+                groups.append(Group(str(path), [_read_other(path, len(files) == 1, datatype, choice)]))
     recordings = []
     for name, parts in _arrays(groups):
         with blamed_on(name):
@@ -83,8 +91,8 @@ def _existing(name: str | os.PathLike[str]) -> Path:
     """SigMF's files may be named without their extension."""
     path = Path(name).expanduser()
     stem = str(path).removesuffix(ARCHIVES[0])
-    for candidate in (path, *(Path(stem + suffix) for suffix in (META, COLLECTION, ARCHIVES[0]))):
-        if candidate.is_file():
+    for candidate in (path, *(on_disk(Path(stem + suffix)) for suffix in (META, COLLECTION, ARCHIVES[0]))):
+        if candidate.is_file() or (candidate is path and path.is_dir() and is_iqf(path)):
             return candidate
     if path.exists():
         kind = "a folder: name the files in it" if path.is_dir() else "a pipe or a device: save it to a file first"
@@ -93,9 +101,9 @@ def _existing(name: str | os.PathLike[str]) -> Path:
 
 
 def _is_sigmf(path: Path, datatype: str | None) -> bool:
-    if path.suffix == DATA and datatype:  # a dataset that has lost its metadata is a raw file
-        return path.with_suffix(META).exists()
-    return path.suffix in (META, DATA, COLLECTION) or path.name.lower().endswith(ARCHIVES)
+    if path.suffix.lower() == DATA and datatype:  # a dataset that has lost its metadata is a raw file
+        return on_disk(path.with_suffix(META)).exists()
+    return path.suffix.lower() in (META, DATA, COLLECTION) or path.name.lower().endswith(ARCHIVES)
 
 
 def _read_sigmf_once(path: Path, seen: set[Path]) -> list[Group]:
@@ -109,21 +117,33 @@ def _read_sigmf_once(path: Path, seen: set[Path]) -> list[Group]:
     return sigmf_files.read_sigmf(main)
 
 
-def _read_other(path: Path, alone: bool, elements: int | None, datatype: str | None, variable: str | None) -> Part:
+def _read_iqf(paths: list[Path]) -> list[Group]:
+    """Each folder is a recording, and so are all the files that are named one by one."""
+    sets = [*([path] for path in paths if path.is_dir()), [path for path in paths if not path.is_dir()]]
+    return [Group(part.name, [part]) for part in map(read_iqf, filter(None, sets))]
+
+
+def _read_other(path: Path, alone: bool, datatype: str | None, choice: Choice) -> Part:
     match path.suffix.lower():
         case ".npy":
-            return read_npy(path, elements)
+            return read_npy(path, choice, alone)
         case ".mat":
-            return read_mat(path, elements, variable)
+            return read_mat(path, choice)
         case ".wav" | ".rf64":
             return read_wav(path)
         case ".npz":
-            raise ValueError("a .npz file cannot be read: write the one matrix with numpy.save")
+            return read_npz(path, choice)
+        case ".h5" | ".hdf5":
+            from .formats.hdf5 import read_hdf5  # only this format needs h5py
+
+            return read_hdf5(path, choice)
+        case ".gz" | ".xz" | ".bz2" | ".zst" | ".7z" | ".rar":
+            raise ValueError("it is compressed, and only SigMF archives are read like that: unpack it")
     if not alone:
         return read_raw(path, 1, datatype)
-    if elements is None:
+    if choice.elements is None:
         raise ValueError("a raw file does not say how many channels it interleaves: give --elements")
-    return read_raw(path, elements, datatype)
+    return read_raw(path, choice.elements, datatype)
 
 
 def _arrays(groups: list[Group]) -> list[Group]:

@@ -9,7 +9,7 @@ from dataclasses import dataclass
 from fractions import Fraction
 from typing import TypeVar
 
-from .formats.part import Capture, Part, Point
+from .formats.part import Capture, Part, Place, Point
 
 DATES = range(946_684_800, 253_402_300_799)
 """The seconds of the years 2000 to 9999. An earlier time is a radio's count from its start, and no date."""
@@ -37,6 +37,10 @@ class Segment:
     """Whether it holds a calibration signal."""
     bearing: float | None
     """The true bearing of its emitter or calibration signal."""
+    heights_m: tuple[float, ...] | None = None
+    """Each element's, where there are `positions_m`."""
+    calibration_antenna: Place | None = None
+    """Where the calibration signal is sent from: (right, ahead, up) in metres."""
 
     @property
     def snapshots(self) -> int:
@@ -56,20 +60,28 @@ def merge(parts: Sequence[Part], snapshots: int, samp_rate: float | None, freque
     tunings = [agreed("frequency", (capture.frequency for capture in row)) for row in rows]
     if frequency and len(set(tunings) - {None}) > 1:
         raise ValueError("it is tuned to several frequencies, which one cannot replace: leave out --frequency")
+    layouts = [_places(parts, row) for row in rows]
     return [
         Segment(
             start=start,
             stop=stop,
             time=time,
             frequency=frequency or tuning,
-            positions_m=_positions(parts, row),
+            positions_m=tuple((right, ahead) for right, ahead, _ in places) if places else None,
             phase_offsets=tuple(c.phase_offset for p, c in zip(parts, row, strict=True) for _ in range(p.channels)),
             heading=_first(capture.heading for capture in row),
             is_calibration=any(capture.is_calibration for capture in row),
             bearing=_first(capture.bearing for capture in row),
+            heights_m=tuple(up for _, _, up in places) if places else None,
+            calibration_antenna=_first(capture.calibration_antenna for capture in row),
         )
-        for (start, stop), row, tuning, time in zip(
-            itertools.pairwise([*starts, snapshots]), rows, tunings, _times(starts, rows, samp_rate), strict=True
+        for (start, stop), row, tuning, time, places in zip(
+            itertools.pairwise([*starts, snapshots]),
+            rows,
+            tunings,
+            _times(starts, rows, samp_rate),
+            layouts,
+            strict=True,
         )
     ]
 
@@ -109,11 +121,11 @@ def _times(starts: list[int], rows: list[list[Capture]], samp_rate: float | None
     return times
 
 
-def _positions(parts: Sequence[Part], row: list[Capture]) -> tuple[Point, ...] | None:
+def _places(parts: Sequence[Part], row: list[Capture]) -> tuple[Place, ...] | None:
     """A part's word on its own elements counts for more than another part's on the whole array."""
     elements = sum(part.channels for part in parts)
     whole = next((c.positions_m for c in row if c.positions_m and len(c.positions_m) == elements), (None,) * elements)
-    positions: list[Point | None] = []
+    positions: list[Place | None] = []
     for part, capture in zip(parts, row, strict=True):
         stated = capture.positions_m or whole
         if len(stated) not in (elements, part.channels):

@@ -18,13 +18,14 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ..core import checks
-from ..core.array.geometry import Array
+from ..core.array.geometry import SPEED_OF_LIGHT, Array
 from .formats.errors import RecordingError, blamed_on
 from .formats.part import Part, Point
 from .recording_segments import Segment, agreed, merge
 
 PIECE_SAMPLES = 1 << 20
 """How many samples, over all elements, are worth reading at a time: 8 MB of complex64."""
+_LEVEL = 0.02  # wavelengths of height: 30 degrees above the horizon, less than 4 degrees of phase between two elements
 
 
 class Recording:
@@ -36,13 +37,14 @@ class Recording:
         description: the recorder's own words, if any.
         elements: the number of channels.
         samp_rate: in Hz, or None if unknown.
+        frame: the snapshots in each frame if it was stored as frames, which are then its segments, or None.
         segments: its unbroken runs, in order. A frame should never span two.
     """
 
     def __init__(self, name: str, parts: Sequence[Part], samp_rate: float | None, frequency: float | None) -> None:
         self.name, self._parts = name, parts
         self.format = ", ".join(dict.fromkeys(part.format for part in parts))
-        self.description = parts[0].description
+        self.description, self.frame = parts[0].description, parts[0].frame
         self.elements = checks.whole_number("elements", sum(part.channels for part in parts), 1, checks.MAX_ELEMENTS)
         self.samp_rate = samp_rate or agreed("sample rate", (part.samp_rate for part in parts))
         shortest, longest = (pick(parts, key=lambda part: part.snapshots) for pick in (min, max))
@@ -75,9 +77,29 @@ class Recording:
         with blamed_on(self.name):
             if segment.positions_m and not segment.frequency:
                 raise ValueError("its geometry is in metres, but it states no core:frequency: give --frequency")
+            _check_level(segment)
             if not (segment.positions_m or first.positions):
                 return None
             return _array(segment.positions_m, first.positions, segment.frequency, first.coupling_taps)
+
+    def curvature(self, segment: Segment, frequency: float | None) -> NDArray[np.complex128]:
+        """For each element, the wave from a segment's calibration antenna over a plane wave from its bearing.
+
+        Dividing the samples by it moves that antenna to the horizon. `frequency` is the signal's, in Hz.
+        """
+        if segment.calibration_antenna is None:
+            return np.ones(self.elements, np.complex128)
+        with blamed_on(self.name):
+            if not (segment.positions_m and frequency):
+                raise ValueError("cal_geometry needs element_geometry and the frequency: add them, or give --bearing")
+            places = np.column_stack([segment.positions_m, segment.heights_m or np.zeros(self.elements)])
+            distances = np.linalg.norm(places - segment.calibration_antenna, axis=1)
+            if not distances.all():
+                raise ValueError(f"cal_geometry lies on element {distances.argmin()}: correct it")
+        bearing = math.radians(segment.bearing or 0.0)
+        detours = distances + places[:, :2] @ (math.sin(bearing), math.cos(bearing))
+        turns = (detours - detours[0]) * frequency / SPEED_OF_LIGHT
+        return np.asarray(distances[0] / distances * np.exp(-2j * np.pi * turns))
 
     def time_at(self, segment: Segment, snapshot: int) -> Fraction | None:
         """The time in seconds of one of a segment's snapshots, where it is known."""
@@ -146,6 +168,24 @@ class Recording:
             with np.errstate(invalid="ignore", over="ignore"):  # the estimators leave out samples that are not finite
                 samples *= np.exp(-1j * np.radians(segment.phase_offsets)).astype(samples.dtype)[:, None]
         return samples
+
+
+def _check_level(segment: Segment) -> None:
+    """Bearings come from a level array, since a difference in height turns an emitter's elevation into a false one."""
+    if not (segment.positions_m and segment.heights_m and segment.frequency):
+        return
+    spread = max(segment.heights_m) - min(segment.heights_m)
+    if spread * segment.frequency / SPEED_OF_LIGHT <= _LEVEL:
+        return
+    plan = [f"{round(right, 4) + 0.0:g},{round(ahead, 4) + 0.0:g}" for right, ahead in segment.positions_m]
+    raise ValueError(
+        f"its elements differ in height by {spread:.3g} m, and bearings need a level array: "
+        + (
+            "some stand above others, so record or extract one horizontal row"
+            if len(set(plan)) < len(plan)
+            else f"for emitters on the horizon, which heights do not affect, give --positions-m '{' '.join(plan)}'"
+        )
+    )
 
 
 def _joined(pieces: list[NDArray[Any]], axis: int) -> NDArray[Any]:

@@ -3,9 +3,9 @@
 """The files inside a tar or zip archive, read where they lie.
 
 Nothing is unpacked, so no name or link in an archive can reach the disk, and a large one needs no room.
+Checksums come after what they cover, so an archive is read to its end before any of it is believed.
 """
 
-import gzip
 import lzma
 import tarfile
 import weakref
@@ -20,8 +20,8 @@ from typing import IO, Any, NamedTuple
 from .binary import Bytes, DiskFile
 
 _HELD_BYTES = 8 << 20
-# zipfile raises RuntimeError for a password or an unknown compression.
-_DAMAGE = (tarfile.TarError, zipfile.BadZipFile, gzip.BadGzipFile, lzma.LZMAError, zlib.error, EOFError, RuntimeError)
+# zipfile raises RuntimeError for a password or an unknown compression. gzip and bz2 raise an OSError without a number.
+_DAMAGE = (tarfile.TarError, zipfile.BadZipFile, lzma.LZMAError, zlib.error, EOFError, RuntimeError, OSError)
 
 
 class Contents(NamedTuple):
@@ -79,6 +79,10 @@ def _zip_contents(path: Path) -> Contents:
 
     with zipfile.ZipFile(path) as archive:
         members = [member for member in archive.infolist() if not member.is_dir()]
+        for member in members:
+            with archive.open(member) as stream:  # which compares the checksum at the end
+                if _length(stream) != member.file_size:
+                    raise damaged(f"{member.filename} is not of its stated length")
     files: dict[PurePosixPath, Bytes] = {
         PurePosixPath(member.filename): _Compressed(member.file_size, partial(open_member, member))
         for member in members
@@ -106,14 +110,34 @@ def _tar_contents(path: Path) -> Contents:
                     files[name] = _Held(tarfile.ExFileObject(archive, member).read())
                 else:
                     files[name] = _Compressed(member.size, partial(open_member, member))
+            _check_ending(archive.fileobj)
         except (tarfile.ReadError, EOFError):
             if member.issparse():
                 raise
             with open_member() as stream:
-                size = min(member.size, _length(stream) - member.offset_data)
+                length = _length(stream)
+            if _has_gzip_trailer(DiskFile.whole(path), length):
+                raise damaged("its compressed data are corrupt") from None
+            size = min(member.size, length - member.offset_data)
             files[PurePosixPath(member.name)] = _Compressed(size, open_member, member.offset_data)
             return Contents(files, cut_short=True)
     return Contents(files, cut_short=False)
+
+
+def _check_ending(stream: Any) -> None:
+    """tarfile takes a damaged header for the end, and stops before the compressor's checksum."""
+    padded = not any(stream.read(tarfile.BLOCKSIZE))
+    while stream.read(1 << 20):
+        pass
+    if not padded:
+        raise damaged("a file's header in it is corrupt")
+
+
+def _has_gzip_trailer(file: Bytes, length: int) -> bool:
+    """Corrupt data can run on past their end as if cut short, but the file then ends with about their length."""
+    stated = int.from_bytes(file.read(file.size - 4, 4), "little")
+    apart = (stated - length + 2**31) % 2**32 - 2**31
+    return file.read(0, 2) == b"\x1f\x8b" and stated % tarfile.BLOCKSIZE == 0 and abs(apart) < 1 << 20
 
 
 def _length(stream: Any) -> int:
@@ -130,4 +154,6 @@ def _explained() -> Iterator[None]:
     try:
         yield
     except _DAMAGE as error:
+        if getattr(error, "errno", None):
+            raise
         raise damaged(str(error).partition("\n")[0].rstrip(":")) from error

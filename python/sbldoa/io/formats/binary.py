@@ -16,6 +16,7 @@ from typing import Any, Protocol
 import numpy as np
 from numpy.typing import NDArray
 
+_SHRUNK = "the file became shorter while it was being read"
 _DATATYPE = re.compile(r"([cr])(f32|f64|[iu](?:8|16|32))(?:_([lb])e)?")
 
 
@@ -44,6 +45,13 @@ class DiskFile:
             file.seek(self.start + offset)
             return file.read(count)
 
+    def fill(self, offset: int, buffer: memoryview) -> None:
+        """Read straight into `buffer`, which saves a copy."""
+        with self.path.open("rb") as file:
+            file.seek(self.start + offset)
+            if file.readinto(buffer) < len(buffer):
+                raise ValueError(_SHRUNK)
+
 
 @dataclass(frozen=True)
 class Encoding:
@@ -70,13 +78,16 @@ class Encoding:
     def read(self, file: Bytes, offset: int, count: int, channels: int = 1) -> NDArray[Any]:
         """`count` interleaved snapshots from byte `offset`, as a new array of (channels, count)."""
         size = count * channels * self.sample_bytes
-        data = file.read(offset, size)
-        if len(data) < size:
-            raise ValueError("the file became shorter while it was being read")
-        raw = np.frombuffer(data, np.uint8)
+        if isinstance(file, DiskFile):
+            raw = np.empty(size, np.uint8)
+            file.fill(offset, raw.data)
+        elif len(raw := np.frombuffer(file.read(offset, size), np.uint8)) < size:
+            raise ValueError(_SHRUNK)
         if self.packed:
             raw = np.pad(raw.reshape(-1, 3), ((0, 0), (1, 0))).ravel()
-        values = raw.view(self.component).astype(np.result_type(self.component, np.float32))
+        values = raw.view(self.component).astype(
+            np.result_type(self.component, np.float32), copy=not raw.flags.writeable
+        )
         if self.component.kind != "f":
             values *= 2.0 ** (1 - 8 * self.component.itemsize)
         if self.component.kind == "u":

@@ -1,86 +1,94 @@
 # Copyright 2027 The gr-sbldoa authors
 # SPDX-License-Identifier: GPL-3.0-or-later
-"""A matrix of (elements, snapshots) in a NumPy .npy or MATLAB .mat file. A vector is one element."""
+"""Matrices of samples as a recording, whatever holds them. Frames follow each other, each as a capture."""
 
-import math
-import tokenize
-from pathlib import Path
-from typing import Any
+import bisect
+import itertools
+from collections.abc import Callable, Mapping, Sequence
+from typing import Any, NamedTuple, Protocol
 
 import numpy as np
 from numpy.typing import NDArray
 
-from .binary import DiskFile, Encoding, Interleaved, not_complex
-from .part import Part, Reader
+from .axes import Axes, find_axes
+from .binary import not_complex
+from .part import Capture, Part
 
-_ORDINARY_ELEMENTS = 16
+_MOST_FRAMES = 1_000_000
+_MOST_NAMES = 10
 
 
-def read_npy(path: Path, elements: int | None) -> Part:
-    with path.open("rb") as stream:
-        try:
-            if np.lib.format.read_magic(stream) == (1, 0):
-                shape, by_column, dtype = np.lib.format.read_array_header_1_0(stream)
-            else:
-                shape, by_column, dtype = np.lib.format.read_array_header_2_0(stream)
-        except (ValueError, SyntaxError, tokenize.TokenError) as error:
-            raise ValueError("this is no .npy file, or its header is damaged: write it with numpy.save") from error
-        offset = stream.tell()
-    if dtype.kind != "c":
-        raise not_complex(dtype)
-    channels, snapshots = _rows_and_columns(shape)
-    if _is_transposed(channels, snapshots, elements):
+class Matrix(Protocol):
+    """A NumPy array, or something on disk that gives one when it is sliced."""
+
+    @property
+    def shape(self) -> tuple[int, ...]: ...
+    @property
+    def dtype(self) -> np.dtype[Any]: ...
+    def __getitem__(self, index: tuple[slice, ...], /) -> NDArray[Any]: ...
+
+
+class Choice(NamedTuple):
+    """What the user says of a file's matrices."""
+
+    elements: int | None = None
+    variable: str | None = None
+    axes: str | None = None
+
+
+def read_variable(name: str, kind: str, variables: Mapping[str, Matrix], choice: Choice, matlab: bool) -> Part:
+    """The chosen one of a file's `variables`, or its only complex matrix. A struct or cell stands for its contents."""
+    if wanted := choice.variable:
+        prefixes = tuple(wanted + joint for joint in ".({/")
+        chosen = {key: value for key, value in variables.items() if key == wanted or key.startswith(prefixes)}
+        if not chosen:
+            raise ValueError(f"there is no matrix {wanted!r}, only {_listed(list(variables))}: check --variable")
+        variables = chosen
+    keys = [key for key, value in variables.items() if value.dtype.kind == "c" and max(value.shape, default=0) > 1]
+    if not keys:
+        raise not_complex(f"no complex matrix among {_listed(list(variables))}")
+    if len(keys) > 1:
+        raise ValueError(f"there are several complex matrices ({_listed(keys)}): choose one with --variable")
+    matrix = variables[keys[0]]
+    axes = find_axes(matrix.shape, choice.elements, choice.axes, matlab)
+    return joined(name, f"{kind} {matrix.dtype.name} {keys[0]!r}", [(matrix, axes)])
+
+
+def joined(name: str, description: str, matrices: Sequence[tuple[Matrix, Axes]]) -> Part:
+    """The frames of each matrix in turn."""
+    frames, channels, lengths = zip(*(axes.lengths(matrix.shape) for matrix, axes in matrices), strict=True)
+    if len(set(channels)) > 1:
         raise ValueError(
-            f"the shape must be (elements, snapshots), and {shape} looks transposed: save samples.T"
-            + (f", or give --elements {channels} if there are that many" if elements is None else "")
+            f"it holds matrices of {min(channels)} and of {max(channels)} elements: save each to a file of its own"
         )
-    file, encoding = DiskFile.whole(path), Encoding(np.dtype(f"{dtype.str[0]}f{dtype.itemsize // 2}"))
-    stored = (file.size - offset) // dtype.itemsize
+    if sum(frames) > _MOST_FRAMES:
+        raise ValueError(f"it holds {sum(frames)} frames, and at most {_MOST_FRAMES} can be read: split it")
+    readers = [_frame_reader(*pair) for pair in matrices]
+    firsts = [0, *itertools.accumulate(count * length for count, length in zip(frames, lengths, strict=True))]
 
-    def read_rows(start: int, stop: int) -> NDArray[Any]:
-        firsts = range(start, channels * snapshots, snapshots)
-        return np.vstack([encoding.read(file, offset + first * dtype.itemsize, stop - start) for first in firsts])
+    def read(start: int, stop: int) -> NDArray[Any]:
+        index = bisect.bisect_right(firsts, start) - 1
+        frame, first = divmod(start - firsts[index], lengths[index])
+        return readers[index](frame, first, first + stop - start)
 
-    read: Reader = Interleaved(file, encoding, channels, offset) if by_column else read_rows
-    whole = max(0, stored // channels if by_column else stored - (channels - 1) * snapshots)
-    return Part(str(path), f"NumPy {dtype.name}", channels, min(whole, snapshots), read, cut_short=whole < snapshots)
-
-
-def read_mat(path: Path, elements: int | None, variable: str | None) -> Part:
-    """SciPy loads the matrix whole. It may lie either way round, since MATLAB has no habit in this."""
-    import scipy.io
-
-    with path.open("rb") as stream:
-        try:
-            contents = scipy.io.loadmat(stream, variable_names=variable and [variable])
-        except NotImplementedError as error:
-            raise ValueError("MATLAB's -v7.3 format cannot be read: save the matrix again with -v7") from error
-        except Exception as error:  # SciPy reports damage with nearly every kind of exception
-            raise ValueError(f"this is no .mat file, or it is damaged ({error}): save it again with -v7") from error
-    arrays = {name: value for name, value in contents.items() if isinstance(value, np.ndarray)}
-    if variable and variable not in arrays:
-        raise ValueError(f"there is no matrix {variable!r}: check --variable")
-    names = [name for name, value in arrays.items() if value.dtype.kind == "c" and value.size > 1]
-    if not names:
-        raise not_complex(f"no complex matrix among {', '.join(arrays) or 'its variables'}")
-    if len(names) > 1:
-        raise ValueError(f"there are several complex matrices ({', '.join(names)}): choose one with --variable")
-    rows, columns = _rows_and_columns(arrays[names[0]].shape)
-    matrix = arrays[names[0]].reshape(rows, columns)
-    if _is_transposed(rows, columns, elements):
-        matrix = matrix.T
-    channels, snapshots = matrix.shape
-    description = f"MATLAB {matrix.dtype.name} {names[0]!r}"
-    return Part(str(path), description, channels, snapshots, lambda start, stop: matrix[:, start:stop].copy())
+    starts = (range(*span, length) for span, length in zip(itertools.pairwise(firsts), lengths, strict=True))
+    captures = tuple(map(Capture, itertools.chain.from_iterable(starts)))
+    frame = max(lengths) if any(axes.frames is not None for _, axes in matrices) else None
+    return Part(name, description, channels[0], firsts[-1], read, captures=captures, frame=frame)
 
 
-def _rows_and_columns(shape: tuple[int, ...]) -> tuple[int, int]:
-    if len(shape) not in (1, 2) or min(shape) < 1:
-        raise ValueError(f"the shape must be (elements, snapshots), not {shape}")
-    return (1, math.prod(shape)) if shape[1:] in ((), (1,)) else (shape[0], shape[1])
+def _frame_reader(matrix: Matrix, axes: Axes) -> Callable[[int, int, int], NDArray[Any]]:
+    turned = axes.elements is not None and axes.snapshots is not None and axes.elements > axes.snapshots
+
+    def read(frame: int, start: int, stop: int) -> NDArray[Any]:
+        spans = {axes.frames: slice(frame, frame + 1), axes.snapshots: slice(start, stop)}
+        values = matrix[tuple(spans.get(axis, slice(None)) for axis in range(len(matrix.shape)))]
+        values = values.reshape(stop - start, -1).T if turned else values.reshape(-1, stop - start)
+        return values.astype(values.dtype.newbyteorder("="), copy=isinstance(matrix, np.ndarray))
+
+    return read
 
 
-def _is_transposed(rows: int, columns: int, elements: int | None) -> bool:
-    if elements is None:
-        return rows > max(columns, _ORDINARY_ELEMENTS)
-    return rows not in (1, elements) and columns == elements
+def _listed(names: list[str]) -> str:
+    more = f" and {len(names) - _MOST_NAMES} more" if len(names) > _MOST_NAMES else ""
+    return ", ".join(names[:_MOST_NAMES]) + more or "its variables"

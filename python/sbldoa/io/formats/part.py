@@ -10,6 +10,8 @@ from typing import Any, NamedTuple
 from numpy.typing import NDArray
 
 Point = tuple[float, float]
+Place = tuple[float, float, float]
+"""(right, ahead, up) in metres."""
 Reader = Callable[[int, int], NDArray[Any]]
 """Gives the complex (channels, stop - start) samples from `start` up to `stop`, within one capture."""
 
@@ -23,12 +25,13 @@ class Capture:
     """How many of the radio's samples before `start` are not in the file."""
     time: Fraction | None = None
     frequency: float | None = None
-    positions_m: tuple[Point | None, ...] | None = None
+    positions_m: tuple[Place | None, ...] | None = None
     """Of the whole array or of this file's channels; None for an element whose place is unknown."""
     phase_offset: float = 0.0
     heading: float | None = None
     is_calibration: bool = False
     bearing: float | None = None
+    calibration_antenna: Place | None = None
 
 
 @dataclass(frozen=True)
@@ -51,6 +54,8 @@ class Part:
     """The whole array in wavelengths, from a recorder that did not know the frequency."""
     coupling_taps: int = 0
     description: str = ""
+    frame: int | None = None
+    """The snapshots in each frame, if it was stored as frames. Each is a capture."""
 
 
 class Group(NamedTuple):

@@ -20,21 +20,21 @@ from .binary import Bytes, DiskFile, Encoding, Interleaved
 from .errors import blamed_on
 from .part import Group, Part
 from .sigmf_metadata import Fields
-from .suffixes import COLLECTION, DATA, META
+from .suffixes import COLLECTION, DATA, META, on_disk, pattern, spellings
 
 
 def main_file(path: Path) -> Path:
     """The file that stands for a whole array: a dataset gives its metadata, and one element's its collection."""
-    if path.suffix not in (META, DATA):
+    if path.suffix.lower() not in (META, DATA):
         return path
-    meta, disk = path.with_suffix(META), _Files()
+    meta, disk = on_disk(path.with_suffix(META)), _Files()
     with blamed_on(path):
         fields, _ = sigmf_metadata.load_recording(disk.file(meta))
         if fields.get("spatial:num_elements") == fields["core:num_channels"] > 1:
             return meta
         # core:collection is optional, so the collections nearby are asked. An unpacked archive has its own above.
         folders = {folder.resolve(): folder for folder in (meta.absolute().parent.parent, meta.parent)}
-        nearby = [found for folder in folders.values() for found in sorted(folder.glob(f"*{COLLECTION}"))]
+        nearby = [found for folder in folders.values() for found in sorted(folder.glob(f"*{pattern(COLLECTION)}"))]
         owners = [collection for collection in nearby if disk.lists(collection, meta)]
         if len(owners) > 1:
             raise ValueError(f"it belongs to both {owners[0].name} and {owners[1].name}: name one of those")
@@ -44,9 +44,9 @@ def main_file(path: Path) -> Path:
 def read_sigmf(path: Path) -> list[Group]:
     """What a `main_file` holds: one group of parts, or several if it is an archive of separate recordings."""
     with blamed_on(path):
-        if path.suffix == META:
+        if path.suffix.lower() == META:
             return [Group(str(path), [_Files().dataset(path, None)])]
-        if path.suffix == COLLECTION:
+        if path.suffix.lower() == COLLECTION:
             return [Group(str(path), _Files().collection(path))]
         found = _ArchivedFiles(path).recordings()
     return [Group(name if len(found) > 1 else str(path), parts) for name, parts in found.items()]
@@ -56,10 +56,11 @@ class _Files:
     """SigMF files on disk."""
 
     def find(self, path: Path) -> Bytes | None:
+        path = on_disk(path)
         return DiskFile.whole(path) if path.is_file() else None
 
     def metadata_below(self, folder: Path) -> Iterable[Path]:
-        return (meta for depth in range(3) for meta in folder.glob("*/" * depth + f"*{META}"))
+        return (meta for depth in range(3) for meta in folder.glob("*/" * depth + f"*{pattern(META)}"))
 
     def file(self, path: Path) -> Bytes:
         file = self.find(path)
@@ -72,7 +73,8 @@ class _Files:
         stated = collection.parent / f"{name}{META}"
         if self.find(stated) is not None:
             return stated
-        found = [meta for meta in self.metadata_below(collection.parent) if meta.name == stated.name]
+        names = [spelling.name for spelling in spellings(stated)]
+        found = [meta for meta in self.metadata_below(collection.parent) if meta.stem + META in names]
         if len(found) > 1:
             raise ValueError(f"its stream {name!r} could be {found[0]} or {found[1]}: put the folder in its name")
         return found[0] if found else stated
@@ -80,8 +82,8 @@ class _Files:
     def lists(self, collection: Path, meta: Path) -> bool:
         try:
             names, _ = sigmf_metadata.load_collection(self.file(collection))
-            alike = [name for name in names if Path(name).name == meta.stem]
-            return any(self.stream(collection, name).samefile(meta) for name in alike)
+            alike = [name for name in names if Path(name).name.lower() == meta.stem.lower()]
+            return any(on_disk(self.stream(collection, name)).samefile(meta) for name in alike)
         except (ValueError, OSError):  # it may belong to another recording altogether
             return False
 
@@ -106,7 +108,7 @@ class _ArchivedFiles(_Files):
 
     def __init__(self, path: Path) -> None:
         files, self._cut_short = archive.read_archive(path)
-        self._members = {path / str(name).lstrip("/"): file for name, file in files.items()}
+        self._members = {spellings(path / str(name).lstrip("/"))[0]: file for name, file in files.items()}
 
     def recordings(self) -> dict[str, list[Part]]:
         """The parts of each collection by its name or, if there is none, each recording alone."""
@@ -122,12 +124,12 @@ class _ArchivedFiles(_Files):
         return found
 
     def file(self, path: Path) -> Bytes:
-        if self._cut_short and path not in self._members:
+        if self._cut_short and self.find(path) is None:
             raise archive.damaged(f"{path.name} is lost")
         return super().file(path)
 
     def find(self, path: Path) -> Bytes | None:
-        return self._members.get(path)
+        return next((self._members[name] for name in spellings(path) if name in self._members), None)
 
     def metadata_below(self, folder: Path) -> Iterable[Path]:
         return self._ending(META)

@@ -2,6 +2,7 @@
 # SPDX-License-Identifier: GPL-3.0-or-later
 """SigMF metadata, checked by the `sigmf` library and put into this module's terms."""
 
+import cmath
 import json
 import math
 import re
@@ -11,7 +12,7 @@ from fractions import Fraction
 from typing import Any
 
 from .binary import Bytes
-from .part import Capture, Point
+from .part import Capture, Place
 
 try:
     import jsonschema
@@ -30,6 +31,7 @@ Fields = dict[str, Any]
 # Only these core fields are checked, so that a slip in one that we never read does not cost the recording.
 _GLOBAL_FIELDS = ("datatype", "sample_rate", "num_channels", "offset", "dataset", "trailing_bytes")
 _CAPTURE_FIELDS = ("sample_start", "global_index", "header_bytes", "frequency", "datetime")
+_DEFAULTS = {"core:num_channels": 1, "core:offset": 0}
 _DATETIME = re.compile(r"(\d{4}-\d\d-\d\d[T ]\d\d:\d\d):(\d\d(?:\.\d+)?)(?:([+-]\d\d):?(\d\d))?Z?", re.IGNORECASE)
 
 
@@ -44,8 +46,9 @@ def _list(items: Fields, length: int | None = None) -> Fields:
 # What the library leaves unchecked: the extensions, and two of the core's rules.
 _NUMBER = {"type": "number", "minimum": -1e12, "maximum": 1e12}
 _COUNT = {"type": "integer", "minimum": 0}
-_BEARING = _object({"azimuth": _NUMBER})
-_GEOMETRY = _list(_object({"point": _list(_NUMBER, 3)}))
+_BEARING = _object({"azimuth": _NUMBER, "elevation": _NUMBER})
+_POINT = _object({"point": _list(_NUMBER, 3)})
+_GEOMETRY = _list(_POINT)
 _GLOBAL = {
     **dict.fromkeys(("spatial:num_elements", "spatial:channel_index", "sbldoa:coupling_taps"), _COUNT),
     "core:dataset": {"pattern": "^[^/]+$"},
@@ -56,7 +59,7 @@ _CAPTURE = {
     **dict.fromkeys(("spatial:aperture_azimuth", "spatial:aperture_rotation", "spatial:phase_offset"), _NUMBER),
     **dict.fromkeys(("spatial:aperture_bearing", "spatial:emitter_bearing"), _BEARING),
     "spatial:element_geometry": _GEOMETRY,
-    "spatial:calibration": _object({"bearing": _BEARING}) | {"type": ["object", "boolean"]},
+    "spatial:calibration": _object({"bearing": _BEARING, "cal_geometry": _POINT}) | {"type": ["object", "boolean"]},
 }
 _RECORDING = _object({"global": _object(_GLOBAL), "captures": _list(_object(_CAPTURE))}, "global")
 _NAME = {"type": "string", "minLength": 1}
@@ -72,16 +75,15 @@ def load_recording(file: Bytes) -> tuple[Fields, list[Fields]]:
     document = _load(file, _RECORDING)
     captures = document.get("captures") or [{"core:sample_start": 0}]
     core = {
-        "global": _core(document["global"], _GLOBAL_FIELDS),
+        "global": _core(document["global"], _GLOBAL_FIELDS) | {"core:version": "1.2.0"},
         "captures": [_core(capture, _CAPTURE_FIELDS) for capture in captures],
         "annotations": [],
     }
     try:
-        checked = sigmf.SigMFFile(metadata=core)  # fills in the defaults
-        checked.validate()
+        sigmf.SigMFFile(metadata=core).validate()
     except jsonschema.ValidationError as error:
         raise _invalid(error) from error
-    return document["global"] | checked.get_global_info(), captures
+    return _DEFAULTS | document["global"], captures
 
 
 def load_collection(file: Bytes) -> tuple[list[str], list[Fields] | None]:
@@ -91,7 +93,7 @@ def load_collection(file: Bytes) -> tuple[list[str], list[Fields] | None]:
     """
     fields = _load(file, _COLLECTION)["collection"]
     names = [stream["name"] if isinstance(stream, dict) else stream[0] for stream in fields["core:streams"]]
-    return [name.removesuffix(".sigmf-meta") for name in names], fields.get("spatial:element_geometry")
+    return [re.sub(r"(?i)\.sigmf-meta$", "", name) for name in names], fields.get("spatial:element_geometry")
 
 
 def read_captures(captures: list[Fields], offset: int, shared_geometry: list[Fields] | None) -> list[Capture]:
@@ -107,32 +109,46 @@ def read_captures(captures: list[Fields], offset: int, shared_geometry: list[Fie
         lost = int(fields.get("core:global_index", start + lost)) - start
         frequency = fields.get("core:frequency", frequency)
         geometry = fields.get("spatial:element_geometry") or shared_geometry or geometry
-        roll = fields.get("spatial:aperture_rotation", 0.0)
+        aperture = fields.get("spatial:aperture_bearing", {})
+        tilt = fields.get("spatial:aperture_rotation", 0.0), aperture.get("elevation", 0.0)
         calibration = fields.get("spatial:calibration", False)  # an object, though some recorders write a flag
-        bearing = (isinstance(calibration, dict) and calibration.get("bearing")) or fields.get(
-            "spatial:emitter_bearing", {}
-        )
+        reference = calibration if isinstance(calibration, dict) else {}
+        antenna = _place(reference.get("cal_geometry", {}), *tilt)
         capture = Capture(
             start=start,
             lost=lost,
             time=_time(fields["core:datetime"]) if "core:datetime" in fields else None,
             frequency=float(frequency) if frequency and frequency > 0 else None,  # baseband is often written as 0
-            positions_m=tuple(_position(element, roll) for element in geometry) if geometry else None,
+            positions_m=tuple(_place(element, *tilt) for element in geometry) if geometry else None,
             phase_offset=fields.get("spatial:phase_offset", 0.0),
-            heading=fields.get("spatial:aperture_azimuth", fields.get("spatial:aperture_bearing", {}).get("azimuth")),
+            heading=fields.get("spatial:aperture_azimuth", aperture.get("azimuth")),
             is_calibration=calibration is not False,
-            bearing=bearing.get("azimuth"),
+            bearing=_bearing(reference, antenna, fields),
+            calibration_antenna=antenna,
         )
         found.append(capture)
     return found
 
 
-def _position(element: Fields, roll: float) -> Point | None:
-    """From SigMF's (ahead, left, up), rolled about the boresight, to our (right, ahead)."""
+def _bearing(reference: Fields, antenna: Place | None, capture: Fields) -> float | None:
+    """Of the calibration signal, as it is stated or as its antenna's place implies, or else of the emitter."""
+    implied = antenna and math.degrees(math.atan2(antenna[0], antenna[1])) + 0.0
+    stated = (
+        reference.get("bearing", {}).get("azimuth"),
+        implied,
+        capture.get("spatial:emitter_bearing", {}).get("azimuth"),
+    )
+    return next((bearing for bearing in stated if bearing is not None), None)
+
+
+def _place(element: Fields, roll: float, pitch: float) -> Place | None:
+    """From SigMF's (ahead, left, up), rolled about the boresight and then raised, to our (right, ahead, up)."""
     if "point" not in element:
         return None
     ahead, left, up = map(float, element["point"])
-    return up * math.sin(math.radians(roll)) - left * math.cos(math.radians(roll)), ahead
+    rolled = complex(left, up) * cmath.rect(1, math.radians(roll))
+    raised = complex(ahead, rolled.imag) * cmath.rect(1, math.radians(pitch))
+    return 0.0 - rolled.real, raised.real, raised.imag
 
 
 def _time(text: str) -> Fraction:
