@@ -22,8 +22,8 @@ void append(const Estimate& estimate, Packed& packed) {
     for (const auto* channels : faults) {
         values.push_back(static_cast<double>(channels->size()));
     }
-    for (const auto field :
-         {&Emitter::angle, &Emitter::angle_std, &Emitter::power_db, &Emitter::noncircularity, &Emitter::phase_deg}) {
+    for (const auto field : {&Emitter::angle, &Emitter::angle_std, &Emitter::power_db, &Emitter::noncircularity,
+                             &Emitter::phase_deg, &Emitter::elevation}) {
         for (const auto& emitter : estimate.emitters) {
             values.push_back(emitter.*field);
         }

@@ -41,7 +41,7 @@ struct Samples {
 //! The fields mean what they do in Python's sbldoa.Result.
 struct Estimate {
     struct Emitter {
-        double angle, angle_std, power_db, noncircularity, phase_deg;
+        double angle, angle_std, power_db, noncircularity, phase_deg, elevation = 0;
     };
     struct Reflection {
         double angle, power_db, phase_deg, emitter;

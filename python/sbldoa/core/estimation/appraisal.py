@@ -63,6 +63,7 @@ def appraise(
         power_db=robust.decibels(powers, scale)[order],
         noncircularity=np.minimum(abs(pseudo_powers) / np.maximum(powers, np.finfo(float).tiny), 1)[order],
         phase_deg=np.degrees(np.angle(pseudo_powers) / 2)[order],
+        elevations=np.zeros(len(order)),
         array_error=array_error,
         noise_db=float(robust.decibels(noise, scale)),
         outlier_fraction=outlier_fraction,

@@ -41,6 +41,8 @@ class Result:
     """From 0 (circular: QPSK, FM) to 1 (real-valued: BPSK, AM on its carrier)."""
     phase_deg: NDArray[np.float64] = field(default_factory=_no_reals)
     """Carrier phase at position (0, 0), from -90 to 90. It has meaning as far as `noncircularity` says."""
+    elevations: NDArray[np.float64] = field(default_factory=_no_reals)
+    """Degrees off the array's plane: 0 unless the data show one, and always 0 on a line."""
     reflections: NDArray[np.float64] = field(default_factory=_no_reals)
     """Bearings of weaker paths that carry a stronger path's waveform."""
     reflection_power_db: NDArray[np.float64] = field(default_factory=_no_reals)
@@ -78,7 +80,7 @@ class Result:
 # A packed frame is a run of float64: one length for each group below, then each group's fields, then
 # the scalars. The kernel's binding writes the same order.
 _GROUPS = (
-    ("angles", "angle_std", "power_db", "noncircularity", "phase_deg"),
+    ("angles", "angle_std", "power_db", "noncircularity", "phase_deg", "elevations"),
     ("reflections", "reflection_power_db", "reflection_phase_deg", "reflection_of"),
     ("coupling",),
     ("dead_channels",),
@@ -119,6 +121,7 @@ def unpack(row: NDArray[np.float64]) -> Result:
         row[at["power_db"]],
         row[at["noncircularity"]],
         row[at["phase_deg"]],
+        row[at["elevations"]],
         row[at["reflections"]],
         row[at["reflection_power_db"]],
         row[at["reflection_phase_deg"]],
@@ -133,6 +136,8 @@ def unpack(row: NDArray[np.float64]) -> Result:
 
 def _pack(result: Result) -> NDArray[np.float64]:
     parts = {name: np.ravel(getattr(result, name)) for name in FIELDS}
+    if not len(result.elevations):
+        parts["elevations"] = np.zeros(len(result.angles))
     parts["coupling"] = parts["coupling"].astype(np.complex128).view(np.float64)
     return np.concatenate([[len(parts[group[0]]) for group in _GROUPS], *parts.values()], dtype=np.float64)
 
