@@ -15,7 +15,9 @@ STREAM = (np.arange(600) + 1j * np.arange(2)[:, None]).astype(np.complex64)
 def frames_of(framer, stops, channels=STREAM):
     found = []
     for stop in stops:
-        frames = framer.push(channels, 0, stop)
+        first = min(framer.position, stop)
+        rest = channels[:, first:] if isinstance(channels, np.ndarray) else [row[first:] for row in channels]
+        frames = framer.push(rest, first, stop)
         found += zip(frames.offsets.tolist(), frames.samples.copy(), strict=True)
     return found
 
@@ -45,6 +47,14 @@ def test_every_frame_is_either_skipped_or_given(length, period, until):
     starts = range(0, 601 - length, period)
     assert skipped == sum(start + length <= until for start in starts)
     assert_frames(frames_of(framer, [600]), starts[skipped:], length)
+
+
+def test_frames_that_lie_whole_in_a_matrix_are_not_copied():
+    framer = Framer(2, 110, 100)
+    for first in (0, 200):
+        frames = framer.push(STREAM[:, first : first + 210], first, first + 210)
+        assert np.shares_memory(frames.samples, STREAM)
+        assert_frames(list(zip(*frames, strict=True)), [first, first + 100], 110)
 
 
 def test_a_restart_drops_the_frame_under_way():

@@ -6,11 +6,12 @@ import json
 import numpy as np
 import pytest
 import scipy.signal
-from gnuradio import sbldoa
+from gnuradio import gr, sbldoa
 from gnuradio.sbldoa.cli import frames, plot
 from gnuradio.sbldoa.cli.main import main
 from matplotlib.image import imread
 
+import flowgraphs
 from recording_files import (
     BEARING,
     FORMATS,
@@ -52,7 +53,8 @@ def assert_bearings(found, *expected):
 
 @pytest.mark.parametrize("name", FORMATS)
 def test_each_format_gives_the_bearings_of_the_samples_in_memory(name, tmp_path, records):
-    found = records(*FORMATS[name](tmp_path, SAMPLES), "--elements", 4, "--spacing", 0.5, "--snapshots", 200)
+    paths = FORMATS[name](tmp_path, SAMPLES)
+    found = records(*paths, "--elements", 4, "--spacing", 0.5, "--snapshots", 200, "--independent")
     assert [record["offset"] for record in found] == [0, 200]
     for record in found:
         expected = sbldoa.estimate(SAMPLES[:, record["offset"] :][:, :200], ARRAY)
@@ -162,12 +164,64 @@ def test_a_calibration_with_delays_however_the_file_is_cut_up(channel, tmp_path,
         tmp_path / "cal.json",
         "--snapshots",
         64,
+        "--independent",
         *channel,
     ]
     found = records(*arguments)
     assert_bearings(found, *[BEARING] * (14 if channel else 45))
     monkeypatch.setattr(frames, "PIECE_SAMPLES", 600)
     assert records(*arguments) == found
+
+
+def test_a_recording_gives_the_answers_of_a_flowgraph(tmp_path, records):
+    samples = heard(snapshots=5000)
+    graph, estimator = gr.top_block(), sbldoa.doa_estimator(ARRAY, 100)
+    flowgraphs.feed(graph, estimator, samples)
+    sink = flowgraphs.collect(graph, estimator)
+    flowgraphs.run(graph)
+    found = records(write_npy(tmp_path / "x.npy", samples), "--spacing", 0.5, "--snapshots", 100)
+    assert [record["angles"] for record in found] == [
+        pytest.approx(record["angles"], abs=1e-5) for record in flowgraphs.records(sink)
+    ]
+
+
+def test_the_answers_do_not_depend_on_the_number_of_cores(tmp_path, records, monkeypatch):
+    monkeypatch.setattr(frames, "PIECE_SAMPLES", 1200)
+    path, runs = write_npy(tmp_path / "x.npy", heard(snapshots=9000)), []
+    for cores in (1, 16):
+        monkeypatch.setattr("os.cpu_count", lambda cores=cores: cores)
+        runs.append(records(path, "--spacing", 0.5, "--snapshots", 100))
+    assert runs[0] == runs[1]
+    assert [record["offset"] for record in runs[0]] == list(range(0, 9000, 100))
+    assert_bearings(runs[0], *[BEARING] * 90)
+
+
+def test_stored_frames_are_estimated_one_by_one(tmp_path, records):
+    stored = np.array([heard(bearing=angle, snapshots=1500) for angle in (-30, 0, 30)])
+    found = records(write_npy(tmp_path / "x.npy", stored), "--spacing", 0.5, "--elements", 4)
+    assert found == [sbldoa.estimate(x, ARRAY).as_dict() | {"offset": 1500 * i} for i, x in enumerate(stored)]
+
+
+def test_a_frame_in_seconds_and_a_word_when_much_goes_unused(tmp_path, command):
+    samples = heard(signal=np.exp(2j * np.pi * 100 / 25e3 * np.arange(75_000)))
+    meta = write_sigmf(tmp_path / "x", samples, core_sample_rate=25e3)
+    assert "45% of the recording goes unused, because frames last 1.64 s" in command(meta, "--bandwidth", 500).err
+    output = command(meta, "--bandwidth", 500, "--frame", "200ms", "--format", "jsonl")
+    found = list(map(json.loads, output.out.splitlines()))
+    assert_bearings(found, *[BEARING] * 14)
+    assert (found[1]["offset"] - found[0]["offset"], output.err) == (5000, "")
+    assert "widen --bandwidth" in command(meta, "--bandwidth", 50, "--duration", 1).err
+
+
+@pytest.mark.parametrize("shape", [["--spacing", 0.5], ["--spacing-m", 5]])
+def test_a_calibration_made_on_a_channel_serves_that_channel_without_a_warning(shape, tmp_path, command):
+    path = write_npy(tmp_path / "x.npy", heard(signal=np.exp(2j * np.pi * 0.352 * np.arange(34_000))))
+    channel = [*shape, "--sample-rate", "1M", "--offset", "350k", "--bandwidth", "100k"]
+    made = [path, *channel, "--frequency", "27M", "--bearing", 10, "-o", tmp_path / "cal.json"]
+    assert main(["calibrate", *map(str, made)]) == 0
+    arguments = [path, *channel, "--calibration", tmp_path / "cal.json", "--frequency"]
+    assert command(*arguments, "27M").err == ""
+    assert "calibrate again" in command(*arguments, "29M").err
 
 
 def test_several_recordings_are_estimated_in_turn(tmp_path, records, command):
@@ -192,9 +246,10 @@ def test_warnings_and_advice_come_once_and_leave_the_output_clean(tmp_path, comm
     path.write_bytes(path.read_bytes()[:-3])
     output = command(path, "--elements", 4, "--spacing", 0.5, "--snapshots", 128, "--format", "jsonl")
     assert_bearings(map(json.loads, output.out.splitlines()), *[BEARING] * 3)
-    cut, dead = output.err.splitlines()
+    cut, dead, unused = output.err.splitlines()
     assert "cut short" in cut
     assert "channel 3 is dead" in dead
+    assert "25% of the recording goes unused" in unused
 
 
 @pytest.mark.parametrize(
@@ -208,6 +263,9 @@ def test_warnings_and_advice_come_once_and_leave_the_output_clean(tmp_path, comm
         ("--radius 0.3 --coupling-taps 1", "line"),
         ("--spacing 0.5 --snapshots 513", "512 at most"),
         ("--spacing 0.5 --snapshots 0", "--snapshots must be"),
+        ("--spacing 0.5 --frame 1ms", "--sample-rate"),
+        ("--spacing 0.5 --frame 1ms --sample-rate 1M", "512 at most: lower --frame"),
+        ("--spacing 0.5 --frame 20 --sample-rate 1M", "from 1e-06 to 4.19 s"),
         ("--spacing 0.5 --offset 1k", "--bandwidth"),
         ("--spacing 0.5 --bandwidth 1k", "--sample-rate"),
         ("--spacing 0.5 --bandwidth 1k --sample-rate 1M", "shorter than the channel filter"),
@@ -241,9 +299,18 @@ def test_a_plot_is_drawn_and_replaces_a_file_only_when_asked(tmp_path, command):
 def test_a_long_plot_is_thinned_but_keeps_a_rare_bearing(tmp_path, monkeypatch):
     monkeypatch.setattr(plot, "_MOST_POINTS", 1000)
     drawn = []
-    monkeypatch.setattr(plot.Plot, "_scatter", lambda self, *_: drawn.extend(self._points[: self._count, 1]))
+    monkeypatch.setattr(plot.Plot, "_scatter", lambda self, *_: drawn.extend(self._points["angle"][: self._count]))
     picture = plot.Plot(tmp_path / "x.png", overwrite=False)
     for place in range(20_000):
-        picture.add(place, {"angles": [60 if place == 777 else 10], "power_db": [0], "reflections": []})
-    picture.finish("", "", (-90, 90))
+        picture.add(
+            place,
+            {
+                "angles": [60 if place == 777 else 10],
+                "angle_std": [1],
+                "power_db": [0],
+                "elevations": [0],
+                "reflections": [],
+            },
+        )
+    picture.finish("", "", (-90, 90), planar=False)
     assert set(drawn) == {10, 60}

@@ -5,7 +5,8 @@
 from __future__ import annotations
 
 import argparse
-from collections.abc import Callable, Sequence
+import sys
+from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -13,7 +14,8 @@ from . import options
 from .console import Progress, discard_output, printable, say
 
 if TYPE_CHECKING:
-    from .frames import Survey
+    from ..core.array.geometry import Array
+    from .frames import FramedRecording
     from .plot import Plot
 
 SUMMARY = "find the bearings in a recording"
@@ -29,6 +31,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     options.add_recording_options(parser)
     options.add_array_options(parser, "SigMF metadata may give this instead")
     options.add_estimator_options(parser)
+    parser.add_argument("--independent", action="store_true", help="let no frame learn from those before it")
     options.add_channel_options(parser)
     group = parser.add_argument_group("output")
     group.add_argument("--format", choices=("table", "jsonl", "csv"), default="table", help="default: table")
@@ -39,7 +42,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> int:
-    from .frames import Survey
+    from .frames import FramedRecording
 
     plot = None
     if args.plot is not None:
@@ -47,71 +50,98 @@ def run(args: argparse.Namespace) -> int:
 
         plot = Plot(Path(args.plot) if args.plot else None, args.overwrite)
     settings = options.estimator_options(args)
-    surveys = [Survey(recording, args, settings) for recording in options.recordings_from(args)]
-    with Progress(sum(segment.snapshots for survey in surveys for segment in survey.segments)) as progress:
-        _report(surveys, args.format, plot, progress)
+    sources = [FramedRecording(recording, args, settings) for recording in options.recordings_from(args)]
+    with Progress(sum(segment.snapshots for source in sources for segment in source.segments)) as progress:
+        report = _Report(sources, args.format, plot, progress)
+        for index, source in enumerate(sources):
+            report.add(index, source)
+        report.summarise()
     if plot is not None:
-        _finish(plot, surveys)
+        _finish(plot, sources)
     return 0
 
 
-def _report(surveys: Sequence[Survey], form: str, plot: Plot | None, progress: Progress) -> None:
-    from ..core.estimation.advice import Advisor
+class _Report:
+    """Prints the recordings' frames, and passes them to the plot. A table on a terminal is folded and summed up."""
 
-    header, as_text = _formatter(form, surveys)
-    several = len(surveys) > 1
-    for index, survey in enumerate(surveys):
-        recording, advisor = survey.recording, Advisor()
-        label, whose = ({"recording": recording.name}, f"{recording.name}: ") if several else ({}, "")
-        if left_out := len(recording.segments) - len(survey.segments):
+    def __init__(self, sources: Sequence[FramedRecording], form: str, plot: Plot | None, progress: Progress) -> None:
+        from ..io.bearing_records import CSV_HEADER, csv_rows, json_line
+        from .table import Table
+
+        self._plot, self._progress, self._several = plot, progress, len(sources) > 1
+        self._for_a_reader = form == "table" and sys.stdout.isatty()
+        self._table = Table(
+            name_width=max(len(printable(source.recording.name)) for source in sources) if self._several else 0,
+            timed=any(source.recording.samp_rate for source in sources),
+            compass=any(segment.heading is not None for source in sources for segment in source.segments),
+            elevation=not all(array.is_line for array in _arrays(sources)),
+            fold=self._for_a_reader,
+        )
+        formats: dict[str, tuple[str, _Format]] = {
+            "jsonl": ("", lambda record, _: json_line(record)),
+            "csv": (CSV_HEADER, lambda record, _: csv_rows({"station": record.get("recording")} | record)),
+            "table": (self._table.header(), self._table.rows),
+        }
+        self._header, self._as_text = formats[form]
+        self._endings: list[str] = []
+
+    def add(self, index: int, source: FramedRecording) -> None:
+        from ..core.estimation.advice import Advisor
+        from .summary import Summary
+
+        recording, advisor = source.recording, Advisor()
+        label, whose = ({"recording": recording.name}, f"{recording.name}: ") if self._several else ({}, "")
+        summary = Summary(bool(recording.samp_rate), all(segment.heading is not None for segment in source.segments))
+        if left_out := len(recording.segments) - len(source.segments):
             say(f"note: {whose}segments that hold a calibration signal are left out ({left_out})")
-        for batch in survey.batches(progress.advance):
-            lines = [header]
-            for record in survey.records(batch):
+        for batch in source.batches(self._progress.advance):
+            lines, begins = [], recording.elapsed(batch.segment, batch.segment.start)
+            for record in source.records(batch):
                 offset = record["offset"]
-                seconds = recording.elapsed(batch.segment, offset)
-                lines.append(as_text(record | label, seconds))
-                if plot is not None:
+                seconds = (
+                    None if begins is None else begins + (offset - batch.segment.start) / (recording.samp_rate or 1)
+                )
+                record.update(label)
+                lines.append(self._as_text(record, seconds))
+                if self._for_a_reader:
+                    summary.add(record, seconds)
+                if self._plot is not None:
                     within = (offset - recording.segments[0].start) / recording.snapshots
-                    plot.add(index + within if several else offset if seconds is None else seconds, record)
-            progress.make_way()
-            _write("".join(lines), carry_on=plot is not None)
-            header = ""
+                    self._plot.add(index + within if self._several else offset if seconds is None else seconds, record)
+            self._write("".join(lines))
             for advice in advisor.review(batch.results):
                 say(f"warning: {whose}{advice}")
+        self._write(self._table.flush())
+        if unused := source.unused():
+            say(f"warning: {whose}{unused}")
+        if self._for_a_reader:
+            self._endings.append(printable(whose) + "\n".join(summary.lines()))
+
+    def summarise(self) -> None:
+        self._write("".join(f"\n{ending}\n" for ending in self._endings))
+
+    def _write(self, text: str) -> None:
+        text, self._header = self._header + text, ""
+        if not text:
+            return
+        self._progress.make_way()
+        try:
+            print(text, end="", flush=True)
+        except BrokenPipeError:
+            if self._plot is None:
+                raise
+            discard_output()  # the plot is still to be finished
 
 
-def _write(text: str, carry_on: bool) -> None:
-    """`carry_on` says that there is work to finish even if nobody reads the text any more."""
-    try:
-        print(text, end="", flush=True)
-    except BrokenPipeError:
-        if not carry_on:
-            raise
-        discard_output()
+def _arrays(sources: Sequence[FramedRecording]) -> Iterator[Array]:
+    return (source.array(segment) for source in sources for segment in source.segments)
 
 
-def _formatter(form: str, surveys: Sequence[Survey]) -> tuple[str, _Format]:
-    """The header, and what makes text of a record and its time in the recording."""
-    from ..io.bearing_records import CSV_HEADER, csv_rows, json_line
-    from .table import Table
-
-    if form == "jsonl":
-        return "", lambda record, _: json_line(record)
-    if form == "csv":
-        return CSV_HEADER, lambda record, _: csv_rows(record | {"station": record.get("recording")})
-    table = Table(
-        name_width=max(len(printable(survey.recording.name)) for survey in surveys) if len(surveys) > 1 else 0,
-        timed=any(survey.recording.samp_rate for survey in surveys),
-        compass=any(segment.heading is not None for survey in surveys for segment in survey.segments),
-    )
-    return table.header(), table.rows
-
-
-def _finish(plot: Plot, surveys: Sequence[Survey]) -> None:
-    lows, highs = zip(*(survey.array(segment).sector for survey in surveys for segment in survey.segments), strict=True)
-    names = [printable(Path(survey.recording.name).name) for survey in surveys]
-    if len(surveys) > 1:
-        plot.finish(f"{len(surveys)} recordings", "recording", (min(lows), max(highs)), names)
+def _finish(plot: Plot, sources: Sequence[FramedRecording]) -> None:
+    lows, highs, lines = zip(*((*array.sector, array.is_line) for array in _arrays(sources)), strict=True)
+    names = [printable(Path(source.recording.name).name) for source in sources]
+    sector, planar = (min(lows), max(highs)), not all(lines)
+    if len(sources) > 1:
+        plot.finish(f"{len(sources)} recordings", "recording", sector, planar, names)
     else:
-        plot.finish(names[0], "time (s)" if surveys[0].recording.samp_rate else "snapshot", (min(lows), max(highs)))
+        plot.finish(names[0], "time (s)" if sources[0].recording.samp_rate else "snapshot", sector, planar)

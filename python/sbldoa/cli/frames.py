@@ -5,127 +5,163 @@
 from __future__ import annotations
 
 import argparse
-from collections.abc import Callable, Iterable, Iterator
-from typing import Any, NamedTuple
+from collections.abc import Callable, Iterator
+from fractions import Fraction
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
+from ..blocks.estimation.framing import Framer, Frames
 from ..core import checks
 from ..core.array.geometry import Array
-from ..core.estimation.estimator import estimate_frames
-from ..core.estimation.result import Results
+from ..core.estimation.result import FIELDS, INDEX_FIELDS, SCALAR_FIELDS, Results, columns
 from ..core.survey.channel_filter import ChannelFilter
 from ..io.formats.errors import blamed_on
 from ..io.recording import Recording, Segment
-from ..io.recording_segments import rx_time
 from ..io.recording_stream import PIECE_SAMPLES
 from . import options
+from .lanes import Batch, Job, estimated
 
 _MOST_FRAMES = {"gridless": 1024, "grid": 1}  # in a batch, so that results and Ctrl-C are never long in coming
+_MUCH_UNUSED = 0.1
 
 
-class Batch(NamedTuple):
-    """Consecutive frames of one segment."""
-
-    segment: Segment
-    offsets: range
-    """Where each frame begins in the recording."""
-    results: Results
-
-
-class Survey:
+class FramedRecording:
     """One recording, and how the command's options say to estimate it. Making one checks that they can."""
 
     def __init__(self, recording: Recording, args: argparse.Namespace, settings: dict[str, Any]) -> None:
         self.recording, self._args, self._settings = recording, args, dict(settings)
         self.segments = recording.signal_segments()
-        self._calibration = self._settings.pop("calibration")
-        self._length = options.DEFAULT_SNAPSHOTS
+        self._calibration = settings["calibration"]
+        self._overlap = self._calibration.span if self._calibration else 0
         self._arrays: dict[object, Array] = {}
-        if args.snapshots is not None:
-            self._length = checks.whole_number("--snapshots", args.snapshots, 1, checks.MAX_SNAPSHOTS)
         with blamed_on(recording.name):
             if recording.elements < 2:
                 raise ValueError("it holds one channel, and bearings need two or more: name one file for each element")
-            self._channel = options.channel_from(args, recording.samp_rate)
-            self._step, self._delay = (self._channel.decimation, self._channel.delay) if self._channel else (1, 0)
-            self._settings["keep_dc"] |= self._channel is not None and self._channel.removes_dc
-            self._overlap = self._calibration.span if self._calibration else 0
+            self._channel = channel = options.channel_from(args, recording.samp_rate)
+            self._step, self._delay = (channel.decimation, channel.delay) if channel else (1, 0)
+            if channel:  # delays count samples of the whole band, so they are taken out before the filter
+                self._settings |= {"calibration": None, "keep_dc": settings["keep_dc"] or channel.removes_dc}
+            self._asked = options.frame_snapshots(args, channel.output_rate if channel else recording.samp_rate)
+            self._length = self._asked or min(recording.frame or options.DEFAULT_SNAPSHOTS, checks.MAX_SNAPSHOTS)
             self._check_length()
             for segment in self.segments:
                 self.array(segment)
 
     def array(self, segment: Segment) -> Array:
-        key = (segment.frequency, segment.positions_m)
+        key = (segment.frequency, segment.positions_m, segment.heights_m)
         if key not in self._arrays:
             frequency = options.signal_frequency(self._args, segment.frequency)
             array = options.array_for(self._args, self.recording, segment, frequency)
-            if self._calibration:
-                self._calibration.check(array.elements, segment.frequency)
+            if calibration := self._calibration:  # it may be stamped with the tuner's frequency or the signal's
+                calibration.check(array.elements, calibration.frequency_advice(frequency) and segment.frequency)
             self._arrays[key] = array
         return self._arrays[key]
 
+    def unused(self) -> str | None:
+        """A sentence, if much of the recording lies in no frame."""
+        used = sum(self._usable(s) // length * length for s in self.segments if (length := self._length_in(s)))
+        total, rate = sum(segment.snapshots for segment in self.segments), self.recording.samp_rate
+        share, filtered = (1 - count * self._step / total for count in (used, sum(map(self._usable, self.segments))))
+        if share < _MUCH_UNUSED:
+            return None
+        if filtered > share / 2:
+            cause = "the channel filter needs it: widen --bandwidth" if self._channel else "channel delays take it up"
+        elif rate:
+            cause = f"frames last {self._length * self._step / rate:.3g} s: give a shorter --frame"
+        else:
+            cause = f"frames have {self._length} snapshots: lower --snapshots"
+        return f"{share:.0%} of the recording goes unused, because {cause}"
+
     def batches(self, advance: Callable[[int], None]) -> Iterator[Batch]:
         """`advance` is told each number of snapshots that has been read."""
-        for segment in self.segments:
-            # Unless frames were asked for by length, a segment too short for one is a frame by itself.
-            length = self._length if self._args.snapshots else min(self._length, self._usable(segment))
-            if length < 1:
-                continue
-            most = max(1, min(_MOST_FRAMES[self._args.method], PIECE_SAMPLES // (self.recording.elements * length)))
-            start, stride = segment.start + self._delay, length * self._step
-            for frames in _frames(self._pieces(segment, most * length, advance), length, most):
-                results = estimate_frames(frames, self.array(segment), **self._settings)
-                yield Batch(segment, range(start, start + len(frames) * stride, stride), results)
-                start += len(frames) * stride
+        jobs = (Job(s, self.array(s), frames) for s in self.segments for frames in self._frames(s, advance))
+        independent = self._args.independent or self.recording.frame is not None
+        return estimated(jobs, self._settings, independent, self._batch_frames(self._length))
 
     def records(self, batch: Batch) -> Iterator[dict[str, Any]]:
         """Each frame's record, as `io.bearing_records` describes it."""
         frequency, heading = options.signal_frequency(self._args, batch.segment.frequency), batch.segment.heading
-        for offset, result in zip(batch.offsets, batch.results, strict=True):
-            record: dict[str, Any] = result.as_dict() | {"offset": offset}
-            if (time := self.recording.time_at(batch.segment, offset)) is not None:
-                record["rx_time"] = list(rx_time(time))
+        offsets = batch.offsets.tolist()
+        for record, offset, time in zip(
+            _as_dicts(batch.results), offsets, self._times(batch.segment, offsets), strict=True
+        ):
+            record["offset"] = offset
+            if time is not None:
+                record["rx_time"] = time
             if frequency is not None:
                 record["frequency"] = frequency
             if heading is not None:
                 record |= {"heading": heading, "compass": [(angle + heading) % 360 for angle in record["angles"]]}
             yield record
 
+    def _times(self, segment: Segment, offsets: list[int]) -> list[list[float] | None]:
+        """`rx_time` at each offset. Integers are as exact as fractions, and many times quicker."""
+        if (origin := self.recording.time_at(segment, 0)) is None:
+            return [None] * len(offsets)
+        rate = Fraction(self.recording.samp_rate or 1)
+        first, step = origin.numerator * rate.numerator, origin.denominator * rate.denominator
+        second = origin.denominator * rate.numerator
+        return [[whole, rest / second] for whole, rest in (divmod(first + offset * step, second) for offset in offsets)]
+
     def _usable(self, segment: Segment) -> int:
         """How many snapshots are left of a segment after the calibration and the filter."""
         return max(0, (segment.snapshots - self._overlap - 2 * self._delay) // self._step)
+
+    def _length_in(self, segment: Segment) -> int:
+        """Unless frames were asked for by length, a segment too short for one is a frame by itself."""
+        return self._asked or min(self._length, self._usable(segment))
+
+    def _batch_frames(self, length: int) -> int:
+        return max(1, min(_MOST_FRAMES[self._args.method], PIECE_SAMPLES // (self.recording.elements * length)))
 
     def _check_length(self) -> None:
         longest = max(map(self._usable, self.segments))
         if not longest:
             raise ValueError("it is shorter than the channel filter or the calibration's delays: record for longer")
-        if longest < (self._args.snapshots or 1):
+        if longest < (self._asked or 1):
+            option = "--frame" if self._args.frame else "--snapshots"
             raise ValueError(
-                f"a frame needs {self._length} unbroken snapshots, and it has {longest} at most: lower --snapshots"
+                f"a frame needs {self._length} unbroken snapshots, and it has {longest} at most: lower {option}"
             )
 
+    def _frames(self, segment: Segment, advance: Callable[[int], None]) -> Iterator[Frames]:
+        """A segment's frames in batches, with their offsets in the recording. They stay valid."""
+        if not (length := self._length_in(segment)):
+            return
+        most, overlap = self._batch_frames(length), 0 if self._channel else self._overlap
+        framer, first = Framer(self.recording.elements, length + overlap, length), 0
+        for piece in self._pieces(segment, most * length, advance):
+            stop = first + piece.shape[1]
+            while framer.position < stop:
+                with np.errstate(over="ignore"):  # doubles are cast only where they lie in no frame
+                    offsets, samples = framer.push(piece, first, min(framer.end_of(most), stop))
+                if len(offsets):
+                    lasting = samples if np.may_share_memory(samples, piece) else samples.copy()
+                    yield Frames(segment.start + self._delay + offsets * self._step, lasting)
+            first = stop - overlap
+
     def _pieces(self, segment: Segment, size: int, advance: Callable[[int], None]) -> Iterator[NDArray[Any]]:
-        """The segment's samples, calibrated and then filtered, as delays count samples of the whole band."""
+        """The channel's samples or, with no channel, whole frames that run on by the calibration's delays."""
         selector = self._channel and ChannelFilter(self._channel, self.recording.elements)
         size *= 1 + self._overlap // size  # or long delays would have the same samples read many times over
         for piece in self.recording.pieces(segment, None if selector else size, self._overlap):
-            aligned = self._calibration.apply(piece) if self._calibration else piece
-            advance(aligned.shape[1])
-            yield selector.process(aligned) if selector else aligned
+            advance(piece.shape[1] - self._overlap)
+            yield (
+                selector.process(self._calibration.apply(piece) if self._calibration else piece) if selector else piece
+            )
 
 
-def _frames(pieces: Iterable[NDArray[Any]], length: int, most: int) -> Iterator[NDArray[Any]]:
-    """A stream of (elements, n) pieces as batches of (at most `most` frames, elements, length)."""
-    held: list[NDArray[Any]] = []
-    count = 0
-    for piece in pieces:
-        held.append(piece)
-        count += piece.shape[1]
-        if count >= length:
-            samples = np.concatenate(held, axis=1) if len(held) > 1 else piece
-            whole, count = divmod(count, length)
-            held = [samples[:, whole * length :]] if count else []
-            frames = samples[:, : whole * length].reshape(len(samples), whole, length).swapaxes(0, 1)
-            yield from (frames[first : first + most] for first in range(0, whole, most))
+def _as_dicts(results: Results) -> list[dict[str, Any]]:
+    """What `as_dict` gives for each result. A column at a time, it costs a tenth."""
+    records: list[dict[str, Any]] = [{}] * len(results)
+    for frames, lengths, table in results.groups():
+        fields = {name: table[:, at] for name, at in columns(lengths).items()}
+        fields |= {name: fields[name].astype(np.int64) for name in INDEX_FIELDS}
+        fields |= {name: fields[name][:, 0] for name in SCALAR_FIELDS}
+        fields["coupling"] = fields["coupling"].reshape(len(table), fields["coupling"].shape[1] // 2, 2)
+        rows = zip(*(fields[name].tolist() for name in FIELDS), strict=True)
+        for frame, row in zip(frames.tolist(), rows, strict=True):
+            records[frame] = dict(zip(FIELDS, row, strict=True))
+    return records

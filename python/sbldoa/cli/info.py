@@ -5,6 +5,7 @@
 from __future__ import annotations
 
 import argparse
+import warnings
 from collections.abc import Iterator
 from datetime import datetime, timezone
 from typing import TYPE_CHECKING, Any
@@ -36,10 +37,10 @@ def run(args: argparse.Namespace) -> int:
         heard = [segment for segment in recording.segments if not segment.is_calibration] or list(recording.segments)
         stretches = list(_stretches(recording, heard))
         lines = [*_contents(recording), "", *_channels([samples for _, samples in stretches])]
-        segment, samples = max(stretches, key=lambda stretch: stretch[1].size)
+        segment, _ = max(stretches, key=lambda stretch: stretch[1].size)
         array = _array(args, recording, segment)
         if array is not None and not segment.is_calibration:
-            lines += ["", *_fit(array, samples)]
+            lines += ["", *_fit(array, [heard for where, heard in stretches if _alike(where, segment)])]
         print("\n" * bool(index) + "\n".join(map(printable, lines)), flush=True)
     return 0
 
@@ -56,6 +57,11 @@ def _contents(recording: Recording) -> Iterator[str]:
     positions = " ".join(f"{x + 0.0:.4g},{y + 0.0:.4g}" for x, y in segments[0].positions_m or ())
     if positions:
         yield f"  positions    {positions} (metres right, ahead)"
+    if any(heights := segments[0].heights_m or ()):
+        yield f"  heights      {' '.join(f'{round(height, 4) + 0.0:g}' for height in heights)} (metres)"
+    if recording.frame:
+        yield f"  frames       {len(segments)} of {recording.frame} snapshots"
+        return
     for index, segment in enumerate(segments[:_MOST_SEGMENTS]):
         yield f"  {f'segment {index}':13}{', '.join(_segment(segment))}"
     if len(segments) > _MOST_SEGMENTS:
@@ -104,21 +110,37 @@ def _channels(stretches: list[NDArray[Any]]) -> Iterator[str]:
 
 
 def _array(args: argparse.Namespace, recording: Recording, segment: Segment) -> Array | None:
-    """The geometry is optional here, so one that is missing or lacks its frequency is no error."""
-    usable = recording.elements > 1 and (segment.frequency or not segment.positions_m)
-    if options.has_geometry(args) or (usable and recording.array(segment)):
-        return options.array_for(args, recording, segment, segment.frequency)
-    return None
+    """The geometry is optional here, so a recorded one that cannot be used is only worth a warning."""
+    if not options.has_geometry(args):
+        try:
+            if recording.elements < 2 or recording.array(segment) is None:
+                return None
+        except ValueError as error:
+            warnings.warn(str(error), stacklevel=1)
+            return None
+    return options.array_for(args, recording, segment, segment.frequency)
 
 
-def _fit(array: Array, samples: NDArray[Any]) -> Iterator[str]:
+def _alike(one: Segment, other: Segment) -> bool:
+    return (one.frequency, one.positions_m) == (other.frequency, other.positions_m)
+
+
+def _fit(array: Array, stretches: list[NDArray[Any]]) -> Iterator[str]:
     """What only the geometry can show, such as an inverted channel or a missing calibration."""
+    from statistics import median
+
     from ..core.estimation.advice import Advisor
     from ..core.estimation.estimator import estimate_frames
+    from ..core.estimation.result import Results
+    from .table import fits_nothing
 
-    results = estimate_frames(samples[None], array)
+    results = [estimate_frames(samples[None], array)[0] for samples in stretches]
+    unfit = [result for result in results if fits_nothing(result.as_dict())]
+    heard = [result for result in results if len(result.angles) or result in unfit]
     low, high = array.sector
     yield f"  array        a {'line' if array.is_line else 'plane'}, for bearings from {low:.4g} to {high:.4g}"
-    if len(results[0].angles):
-        yield f"  array error  {results[0].array_error:.3f}"
-    yield from (f"  advice       {advice}" for advice in Advisor().review(results))
+    if heard:
+        yield f"  array error  {median(result.array_error for result in heard):.3f}"
+    if unfit:
+        yield f"  signal       a strong one is there but fits no bearing, in {len(unfit)} of {len(results)} stretches"
+    yield from (f"  advice       {advice}" for advice in Advisor().review(Results.of(heard or results)))

@@ -19,7 +19,7 @@ _BATCH_BYTES = 2**22
 class Frames(NamedTuple):
     offsets: NDArray[np.int64]
     samples: NDArray[np.complex64]
-    """(frames, elements, length). It is only valid until the framer is next used."""
+    """(frames, elements, length). It is a view of what was pushed, or else only valid until the framer is next used."""
 
 
 class Framer:
@@ -71,19 +71,17 @@ class Framer:
     def push(self, channels: Channels, first: int, stop: int) -> Frames:
         """Take in samples from `position` towards `stop`, as far as there is room, and return the frames they complete.
 
-        `first` is the offset of the first sample in `channels`.
+        `first` is the offset of the first sample in `channels`. Frames that lie whole in one matrix are not copied.
         """
+        if isinstance(channels, np.ndarray) and first <= self.start and self._whole_by(stop):
+            frames = self._take(channels, first, stop)
+            self.position = self._first = min(self.start, stop)
+            self._keep(channels, first, stop)
+            return frames
         self._drop_before(min(self.start, stop))
         stop = min(stop, self._first + self._store.shape[1])
-        fresh = slice(self.position - first, stop - first)
-        room = self._store[:, self.position - self._first : stop - self._first]
-        if isinstance(channels, np.ndarray):
-            room[:] = channels[:, fresh]
-        else:
-            for row, channel in zip(room, channels, strict=True):
-                row[:] = channel[fresh]
-        self.position = stop
-        return self._take(self._whole_by(stop))
+        self._keep(channels, first, stop)
+        return self._take(self._store, self._first, stop)
 
     def unfinished(self) -> Frames:
         """What has arrived of the frame under way, which may be nothing."""
@@ -108,12 +106,24 @@ class Framer:
             ]
         self._first = offset
 
-    def _take(self, count: int) -> Frames:
+    def _keep(self, channels: Channels, first: int, stop: int) -> None:
+        fresh = slice(self.position - first, stop - first)
+        room = self._store[:, self.position - self._first : stop - self._first]
+        if isinstance(channels, np.ndarray):
+            room[:] = channels[:, fresh]
+        else:
+            for row, channel in zip(room, channels, strict=True):
+                row[:] = channel[fresh]
+        self.position = stop
+
+    def _take(self, samples: NDArray[Any], first: int, stop: int) -> Frames:
+        """The frames that are whole by `stop`, out of `samples` that begin at offset `first`."""
+        count, samples = self._whole_by(stop), samples[:, self.start - first : stop - first]
         offsets = self._origin + (np.arange(self._index, self._index + count) * self._period).astype(np.int64)
         self._index += count
-        across, along = self._store.strides
-        shape = (max(self.position - self._first - self._length + 1, 0), len(self._store), self._length)
-        windows: NDArray[Any] = as_strided(self._store, shape, (along, across, along))
+        across, along = samples.strides
+        shape = (max(samples.shape[1] - self._length + 1, 0), len(samples), self._length)
+        windows: NDArray[Any] = as_strided(samples, shape, (along, across, along))
         if self._period % 1:
-            return Frames(offsets, windows[offsets - self._first])
+            return Frames(offsets, windows[offsets - offsets[:1]])
         return Frames(offsets, windows[:: int(self._period)][:count])

@@ -6,6 +6,7 @@ Nothing is unpacked, so no name or link in an archive can reach the disk, and a 
 Checksums come after what they cover, so an archive is read to its end before any of it is believed.
 """
 
+import errno
 import lzma
 import tarfile
 import weakref
@@ -154,6 +155,6 @@ def _explained() -> Iterator[None]:
     try:
         yield
     except _DAMAGE as error:
-        if getattr(error, "errno", None):
+        if getattr(error, "errno", None) not in (None, errno.EINVAL):  # that one is a seek to a corrupt offset
             raise
         raise damaged(str(error).partition("\n")[0].rstrip(":")) from error

@@ -1,0 +1,79 @@
+# Copyright 2027 The gr-sbldoa authors
+# SPDX-License-Identifier: GPL-3.0-or-later
+"""Shares a recording's frames among the cores, though each is estimated from the answer to the one before."""
+
+from __future__ import annotations
+
+import os
+from collections import deque
+from collections.abc import Iterable, Iterator, Mapping
+from concurrent.futures import Future, ThreadPoolExecutor
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from ..blocks.estimation.framing import Frames
+from ..core.array.geometry import Array
+from ..core.estimation.estimator import Estimator, estimate_frames
+from ..core.estimation.result import Results
+from ..io.recording import Segment
+
+_LANES = 8  # not the number of cores, so that every machine gives the same answers
+_MOST_WAITING = 1 << 24  # samples that are read ahead
+
+
+class Job(NamedTuple):
+    """Consecutive frames of one segment."""
+
+    segment: Segment
+    array: Array
+    frames: Frames
+
+
+class Batch(NamedTuple):
+    """The answers to a `Job`."""
+
+    segment: Segment
+    offsets: NDArray[np.int64]
+    """Where each frame begins in the recording."""
+    results: Results
+
+
+class _Lane:
+    """An estimator on a thread of its own. It sees the stream as a live block does that skips frames."""
+
+    def __init__(self, settings: Mapping[str, Any], independent: bool) -> None:
+        self.thread, self._settings, self._independent = ThreadPoolExecutor(1), settings, independent
+        self._last: tuple[Segment, Array, Estimator] | None = None
+
+    def estimate(self, job: Job) -> Batch:
+        if self._independent:
+            results = estimate_frames(job.frames.samples, job.array, threads=1, **self._settings)
+            return Batch(job.segment, job.frames.offsets, results)
+        kept = self._last[2] if self._last and self._last[1] is job.array else None
+        estimator = kept or Estimator(job.array, **self._settings)
+        if self._last and self._last[0] is not job.segment:
+            estimator.reset()
+        self._last = job.segment, job.array, estimator
+        return Batch(job.segment, job.frames.offsets, estimator.process(job.frames.samples))
+
+
+def estimated(jobs: Iterable[Job], settings: Mapping[str, Any], independent: bool, turn: int) -> Iterator[Batch]:
+    """Each job's batch, in order. `settings` are the estimator's. The lanes take turns of at least `turn` frames."""
+    lanes, cores = deque(_Lane(settings, independent) for _ in range(_LANES)), min(os.cpu_count() or 1, _LANES)
+    waiting: deque[Future[Batch]] = deque()
+    taken = 0
+    try:
+        for job in jobs:
+            waiting.append(lanes[0].thread.submit(lanes[0].estimate, job))
+            if (taken := taken + len(job.frames.offsets)) >= turn:
+                taken = 0
+                lanes.rotate()
+            while len(waiting) > min(cores, _MOST_WAITING // job.frames.samples.size):
+                yield waiting.popleft().result()
+        while waiting:
+            yield waiting.popleft().result()
+    finally:
+        for lane in lanes:
+            lane.thread.shutdown(wait=False, cancel_futures=True)
