@@ -41,10 +41,14 @@ requirements:
     # The kernel has no GNU Radio types, so one package serves every 3.10 release.
     - gnuradio-core >=3.10,<3.11
     - gnuradio-qtgui
+    - folium
     - h5py
     - matplotlib-base
     - numpy
+    - pynmea2
+    - pyproj
     - python
+    - python-dateutil
     - scipy
 
 tests:

@@ -16,12 +16,14 @@ _HOMES = {
     "Estimator": "core.estimation.estimator",
     "Result": "core.estimation.result",
     "Results": "core.estimation.result",
+    "Route": "core.location.route",
     "Tracker": "core.tracking.tracker",
     "calibrate": "core.calibration.calibrate",
     "estimate": "core.estimation.estimator",
     "estimate_frames": "core.estimation.estimator",
     "extract": "core.extraction.waveforms",
     "load_calibration": "io.calibration_file",
+    "load_route": "io.route_file",
     "open_recording": "io.recording",
     "save_calibration": "io.calibration_file",
     "alternating_sbl": "blocks.alternating_sbl",
@@ -40,6 +42,7 @@ _HOMES = {
     "recording_sink": "blocks.recording_sink",
     "recording_source": "blocks.recording_source",
     "source_extractor": "blocks.source_extractor",
+    "station": "blocks.station",
 }
 
 

@@ -8,13 +8,16 @@ number is [real, imaginary] and `rx_time` is [seconds, fraction].
 
 import math
 import time
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
+from contextlib import suppress
+from functools import lru_cache
 from typing import Any
 
 import numpy as np
 import pmt
 
 from ..core.estimation.result import INDEX_FIELDS
+from .pdu_layout import Layout
 from .support.guard import Pmt
 from .support.tags import time_to_pmt
 
@@ -24,6 +27,11 @@ COMMAND = pmt.intern("command")
 CALIBRATION = pmt.intern("calibration")
 
 BEARINGS_PER_SECOND = 5  # the stock Az-El Plot draws a message in about 40 ms, and hangs if they come faster
+
+_REAL_VECTORS = frozenset(("angle_std", "power_db", "rate", "unseen", "compass"))
+_LAYOUTS_ALIKE = 16
+_LONGEST_LAYOUT = 16384  # bytes
+_symbol = lru_cache(maxsize=256)(pmt.intern)
 
 
 class BearingPace:
@@ -43,8 +51,19 @@ class BearingPace:
 
 def pdu_to_record(pdu: Pmt) -> dict[str, Any]:
     """The record that a bearing PDU holds. Raises ValueError for any other message."""
-    record = {"angles": pdu_angles(pdu)}
-    return record | {key: _plain(value) for key, value in entries(pmt.car(pdu)).items() if key != "angles"}
+    try:
+        serialised = pmt.serialize_str(pdu)
+    except RuntimeError:
+        raise ValueError("expected a PDU that can be serialised") from None
+    alike = _layouts(len(serialised))
+    for layout in alike:
+        if (record := layout.read(serialised)) is not None:
+            return record
+    record, found = {"angles": pdu_angles(pdu)}, entries(pmt.car(pdu))
+    if len(alike) < _LAYOUTS_ALIKE and len(serialised) < _LONGEST_LAYOUT:
+        with suppress(LookupError):
+            alike.append(Layout(serialised, found, pmt.cdr(pdu)))
+    return record | {key: _plain(value) for key, value in found.items() if key != "angles"}
 
 
 def pdu_angles(pdu: Pmt) -> list[float]:
@@ -61,6 +80,22 @@ def record_to_pdu(record: Mapping[str, Any]) -> Pmt:
         if key != "angles":
             metadata = pmt.dict_add(metadata, pmt.intern(key), _value_to_pmt(key, value))
     return pmt.cons(metadata, pmt.init_f32vector(len(record["angles"]), list(record["angles"])))
+
+
+def with_entries(pdu: Pmt, added: Mapping[str, Any], without: Iterable[str] = ()) -> Pmt:
+    """A PDU like this one, less the keys `without`. These must include any of `added` that it has already.
+
+    Values are a record's, and `angles` replaces the vector.
+    """
+    metadata, vector = pmt.car(pdu), pmt.cdr(pdu)
+    for key in without:
+        metadata = pmt.dict_delete(metadata, _symbol(key))
+    for key, value in added.items():
+        if key == "angles":
+            vector = pmt.init_f32vector(len(value), value)
+        else:
+            metadata = pmt.dcons(pmt.cons(_symbol(key), _value_to_pmt(key, value)), metadata)
+    return pmt.cons(metadata, vector)
 
 
 def bearing_message(degrees: float) -> Pmt:
@@ -90,6 +125,12 @@ def command_value(message: Pmt, key: str) -> Any:
     return pmt.to_python(found[key])
 
 
+@lru_cache(maxsize=256)
+def _layouts(length: int) -> list[Layout]:
+    """Those seen so far among PDUs that serialise to this many bytes."""
+    return []
+
+
 def _plain(value: Pmt) -> Any:
     if pmt.is_f64vector(value):
         return pmt.f64vector_elements(value)
@@ -108,12 +149,18 @@ def _plain(value: Pmt) -> Any:
 
 
 def _value_to_pmt(key: str, value: Any) -> Pmt:
+    if key in _REAL_VECTORS and isinstance(value, list | tuple):
+        return pmt.init_f64vector(len(value), value)
     if key == "rx_time":
         return time_to_pmt(value)
     if key == "offset":
         return pmt.from_uint64(int(value))
     if key == "coupling":
         return pmt.init_c64vector(len(value), [complex(*pair) for pair in value])
+    if type(value) is float:
+        return pmt.from_double(value)
+    if key == "track_id":
+        return pmt.init_s32vector(len(value), value)
     if isinstance(value, list | tuple | np.ndarray):
         numbers = np.asarray(value)
         make = pmt.init_s32vector if key in INDEX_FIELDS or numbers.dtype.kind in "iub" else pmt.init_f64vector

@@ -3,7 +3,7 @@
 """One frame's record as text: a line of JSON, or rows of CSV.
 
 A record is a dict of JSON types: `Result.as_dict()`, `offset` and, where known, `rx_time` as
-[seconds, fraction], `frequency`, `station`, `skipped` and a tracker's keys.
+[seconds, fraction], `frequency`, `station`, `skipped`, and a station's, a survey's and a tracker's keys.
 Every text returned here ends with a newline.
 """
 
@@ -32,12 +32,18 @@ _FRAME_COLUMNS = (
     "inverted_channels",
     "unsynchronised_channels",
 )
-CSV_HEADER = ",".join([*_STREAM_COLUMNS, "emitter", *_EMITTER_COLUMNS, *_FRAME_COLUMNS]) + "\n"
+# Columns are only ever added at the end, since programs may read them by position.
+_STATION_COLUMNS = ("latitude", "longitude", "heading", "heading_std", "speed")
+_SIGNAL_COLUMNS = ("signal_id", "bandwidth", "start", "duration", "snr_db")
+_LATER_COLUMNS = (*_STATION_COLUMNS, *_SIGNAL_COLUMNS)
+CSV_HEADER = ",".join([*_STREAM_COLUMNS, "emitter", *_EMITTER_COLUMNS, *_FRAME_COLUMNS, "elevation", *_LATER_COLUMNS])
+CSV_HEADER += "\n"
+_encode = json.JSONEncoder(separators=(",", ":"), allow_nan=False, check_circular=False).encode
 
 
 def json_line(record: Mapping[str, Any]) -> str:
     """The whole record on one line."""
-    return json.dumps(record, separators=(",", ":"), allow_nan=False) + "\n"
+    return _encode(record) + "\n"
 
 
 def csv_rows(record: Mapping[str, Any]) -> str:
@@ -45,13 +51,15 @@ def csv_rows(record: Mapping[str, Any]) -> str:
     timed = {**record, "time": format_time(record["rx_time"])} if "rx_time" in record else record
     stream = [_cell(timed.get(name)) for name in _STREAM_COLUMNS]
     frame = [_cell(record.get(name)) for name in _FRAME_COLUMNS]
-    columns = [record.get(name, []) for name in _EMITTER_COLUMNS.values()]
+    later = [_cell(record.get(name)) for name in _LATER_COLUMNS]
+    columns = [record.get(name, []) for name in (*_EMITTER_COLUMNS.values(), "elevations")]
     emitters = [
         [str(index), *(_cell(column[index]) if index < len(column) else "" for column in columns)]
         for index in range(len(record["angles"]))
     ]
     text = io.StringIO()
-    rows = ([*stream, *emitter, *frame] for emitter in emitters or [[""] * (1 + len(columns))])
+    blank = [[""] * (1 + len(columns))]
+    rows = ([*stream, *emitter, *frame, elevation, *later] for *emitter, elevation in emitters or blank)
     csv.writer(text, lineterminator="\n").writerows(rows)
     return text.getvalue()
 

@@ -1,0 +1,125 @@
+# Copyright 2027 The gr-sbldoa authors
+# SPDX-License-Identifier: GPL-3.0-or-later
+"""The block that adds the station's position and heading to bearing PDUs."""
+
+import os
+import threading
+import time
+from collections import deque
+from dataclasses import replace
+from typing import Any
+
+import pmt
+from gnuradio import gr
+
+from ..core.location.clock_link import ClockLink
+from ..core.location.route import Route
+from ..core.location.station import Station, moment_of
+from ..io.gpsd import GpsdClient
+from ..io.route_file import load_route
+from .messages import ANGLES, COMMAND, entries, pdu_to_record, with_entries
+from .support.guard import Guard, Pmt, guarded_handler
+
+_TICK = 0.02  # seconds
+_MOST_HELD = 50_000  # PDUs
+_RADIO_LATENCY = 3.0  # seconds; a KrakenSDR's frames alone take half of one
+
+
+class station(Guard, gr.basic_block):
+    """Passes PDUs from `angles` to `angles`, adding what is known of the station at the moment of each.
+
+    The position is `position`, as (latitude, longitude), or comes from `track` or `gpsd`; so does the heading, in
+    degrees east of north. `track` is a GPX or NMEA file or a `Route`, on the clock of `rx_time`. `gpsd` is "host" or
+    "host:port"; each PDU then waits for the next report. `mounting` is the degrees by which the array is turned
+    clockwise on a vehicle. The port `command` takes `heading` and `position`.
+    """
+
+    def __init__(
+        self,
+        name: str = "",
+        position: tuple[float, float] | None = None,
+        heading: float | None = None,
+        gpsd: str | None = None,
+        track: Route | str | os.PathLike[str] | None = None,
+        mounting: float = 0.0,
+    ) -> None:
+        if gpsd is not None and track is not None:
+            raise ValueError("a station follows gpsd or a track, not both")
+        gr.basic_block.__init__(self, "station", None, None)
+        self._gpsd = None if gpsd is None else GpsdClient(gpsd, self.logger.warn)
+        route = track if track is None or isinstance(track, Route) else load_route(track)
+        self._station = Station(name, position, heading, self._gpsd.route if self._gpsd else route, mounting)
+        self._clock = ClockLink(_RADIO_LATENCY)
+        self._held: deque[tuple[float, float, dict[str, Any], Pmt]] = deque()
+        self._stopped = threading.Event()
+        self.listen(ANGLES, self._on_angles)
+        self.listen(COMMAND, self._on_command)
+        self.offer(ANGLES)
+
+    def set_position(self, position: tuple[float, float] | None) -> None:
+        self._station = replace(self._station, position=position)
+
+    def set_heading(self, heading: float | None) -> None:
+        self._station = replace(self._station, heading=heading)
+
+    def start(self) -> bool:
+        if self._gpsd:
+            self._gpsd.start()
+            self._stopped = threading.Event()
+            threading.Thread(target=self._keep_releasing, args=(self._stopped,), name="station", daemon=True).start()
+        return super().start()
+
+    def stop(self) -> bool:
+        if self._gpsd:
+            self._stopped.set()
+            self._gpsd.stop()
+            self._release(everything=True)
+        return super().stop()
+
+    def _on_publisher_done(self, message: Pmt) -> None:
+        """What is held must go out before the word of the ending does."""
+        while self.nmsgs(ANGLES):
+            self._on_angles(self.delete_head_nowait(ANGLES))
+        self._release(everything=True)
+        super()._on_publisher_done(message)
+
+    @guarded_handler
+    def _on_command(self, command: Pmt) -> None:
+        changes = {key: pmt.to_python(value) for key, value in entries(command).items()}
+        if not changes.keys() <= {"heading", "position"}:
+            raise ValueError("expected the keys 'heading' and 'position'")
+        self._station = replace(self._station, **changes)
+
+    @guarded_handler
+    def _on_angles(self, pdu: Pmt) -> None:
+        for each in self.with_queued(pdu, ANGLES):
+            record = pdu_to_record(each)
+            moment = moment_of(record)
+            if self._gpsd is None:
+                self._publish(moment, record, each)
+                continue
+            now, to_end = time.time(), record.get("duration", 0.0) / 2
+            moment = (now if moment is None else self._clock.local(moment + to_end, now)) - to_end
+            self._held.append((time.monotonic(), moment, record, each))
+            if len(self._held) > _MOST_HELD:
+                self._release()
+
+    def _keep_releasing(self, stopped: threading.Event) -> None:
+        while not stopped.wait(_TICK):
+            self._release()
+
+    def _release(self, everything: bool = False) -> None:
+        """All wait equally long, so that PDUs leave as evenly as they came."""
+        if self._gpsd:
+            with self._gpsd.lock:
+                due = time.monotonic() - self._gpsd.wait_for_report()
+                while self._held and (everything or self._held[0][0] <= due or len(self._held) > _MOST_HELD):
+                    self._publish(*self._held.popleft()[1:])
+
+    def _publish(self, moment: float | None, record: dict[str, Any], pdu: Pmt) -> None:
+        station = self._station
+        keys = station.keys(record["angles"], moment)
+        if station.route is not None and not self._gpsd and "latitude" not in keys:
+            why = "some lie outside the track's times" if moment else "they have no rx_time to look up in the track"
+            self.warn_once(f"bearings go on without a position: {why}")
+        self.gateway.message_port_pub(ANGLES, with_entries(pdu, keys, keys.keys() & record.keys()))

@@ -1,0 +1,44 @@
+# Copyright 2027 The gr-sbldoa authors
+# SPDX-License-Identifier: GPL-3.0-or-later
+"""Courses and distances on WGS 84, for numbers or arrays. A course is degrees east of north."""
+
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike
+from pyproj import Geod
+
+_EARTH = Geod(ellps="WGS84")
+
+
+def checked_position(position: Any) -> tuple[float, float]:
+    """(latitude, longitude) as floats. Raises ValueError if that is no place on Earth."""
+    try:
+        latitude, longitude = map(float, () if isinstance(position, str) else position)
+    except (TypeError, ValueError):
+        raise ValueError(f"a position must be (latitude, longitude) in degrees, not {position!r}") from None
+    if not abs(latitude) <= 90:
+        raise ValueError(f"a latitude must be from -90 to 90 degrees, not {latitude:g}")
+    if not abs(longitude) <= 360:
+        raise ValueError(f"a longitude must be from -180 to 180 degrees, not {longitude:g}")
+    return latitude, longitude
+
+
+def geodesic(start: tuple[ArrayLike, ArrayLike], end: tuple[ArrayLike, ArrayLike]) -> tuple[Any, Any, Any]:
+    """From one (latitude, longitude) to another: the course on leaving, the course on arriving, and the metres."""
+    leaving, back, metres = _EARTH.inv(*_alike(start[1], start[0], end[1], end[0]))
+    return leaving % 360, back + 180, metres
+
+
+def destination(start: tuple[ArrayLike, ArrayLike], course: ArrayLike, metres: ArrayLike) -> tuple[Any, Any]:
+    """The (latitude, longitude) that lies `metres` from `start` along `course`."""
+    longitude, latitude, _ = _EARTH.fwd(*_alike(start[1], start[0], course, metres))
+    return latitude, longitude
+
+
+def _alike(*values: Any) -> tuple[Any, Any, Any, Any]:
+    """pyproj does not broadcast."""
+    first, second, third, fourth = (
+        values if all(isinstance(value, float) for value in values) else map(np.array, np.broadcast_arrays(*values))
+    )
+    return first, second, third, fourth

@@ -1,0 +1,56 @@
+# Copyright 2027 The gr-sbldoa authors
+# SPDX-License-Identifier: GPL-3.0-or-later
+"""Gives bearings the position and heading of the station that took them."""
+
+import math
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass
+from typing import Any
+
+from .geodesy import checked_position
+from .route import Pose, Route
+
+
+@dataclass(frozen=True)
+class Station:
+    """A fixed `position` (latitude, longitude) or `heading` (degrees east of north) overrides the `route`'s.
+
+    `mounting` is the degrees by which the array's straight ahead lies clockwise of the route's heading.
+    """
+
+    name: str = ""
+    position: tuple[float, float] | None = None
+    heading: float | None = None
+    route: Route | None = None
+    mounting: float = 0.0
+
+    def __post_init__(self) -> None:
+        if self.position is not None:
+            object.__setattr__(self, "position", checked_position(self.position))
+        for name in ("heading", "mounting"):
+            if not math.isfinite(getattr(self, name) or 0.0):
+                raise ValueError(f"{name} must be finite degrees, not {getattr(self, name)}")
+
+    def pose(self, time: float | None) -> Pose:
+        """The array's pose at a moment on the route's clock, if that is known."""
+        pose = Pose() if self.route is None or time is None else self.route.at(time)
+        if self.position is not None:
+            pose = Pose(*self.position, pose.heading, pose.heading_std)
+        if self.heading is not None:
+            return pose._replace(heading=float(self.heading % 360), heading_std=None)
+        return pose if pose.heading is None else pose._replace(heading=(pose.heading + self.mounting) % 360)
+
+    def keys(self, angles: Iterable[float], time: float | None) -> dict[str, Any]:
+        """What to add to the record of these bearings. What is not known is left out."""
+        pose = self.pose(time)
+        known: dict[str, Any] = {key: value for key, value in zip(Pose._fields, pose, strict=True) if value is not None}
+        if pose.heading is not None:
+            known["compass"] = [(angle + pose.heading) % 360 for angle in angles]
+        return known | {"station": self.name} if self.name else known
+
+
+def moment_of(record: Mapping[str, Any]) -> float | None:
+    """When a record's bearings were taken: its `rx_time`, or the middle of a surveyed signal."""
+    if "rx_time" not in record:
+        return None
+    return float(sum(record["rx_time"]) + record.get("duration", 0.0) / 2)

@@ -1,0 +1,122 @@
+# Copyright 2027 The gr-sbldoa authors
+# SPDX-License-Identifier: GPL-3.0-or-later
+"""Where a station was, from reports, files and typed text."""
+
+import numpy as np
+import pytest
+from gnuradio.sbldoa import Route, load_route
+from gnuradio.sbldoa.core.array.geometry import wrap_degrees
+from gnuradio.sbldoa.core.location.clock_link import ClockLink
+from gnuradio.sbldoa.core.location.geodesy import geodesic
+from gnuradio.sbldoa.core.location.route import Pose, Report
+from gnuradio.sbldoa.core.location.station import Station
+from gnuradio.sbldoa.io.coordinates import parse_degrees, parse_position
+from hypothesis import given
+from hypothesis import strategies as st
+
+from places import HOME, NOON, gpx, nmea, place, sentence
+
+
+def circling(times, origin=HOME):
+    """10 m/s clockwise around a circle of 100 m: positions and headings."""
+    turn = 0.1 * np.asarray(times)
+    return *place(100 * np.sin(turn), 100 * np.cos(turn), origin), np.degrees(turn) + 90
+
+
+@pytest.mark.parametrize("origin", [HOME, (-17.0, 180.0)])
+@pytest.mark.parametrize("interval", [0.1, 1.0, 3.0])
+def test_each_moment_has_its_own_position_and_heading(origin, interval):
+    times = np.arange(0, 80, interval)
+    route = Route(times, *circling(times, origin)[:2])
+    for time in np.arange(4, 70, 1.37):
+        pose, (*position, heading) = route.at(time), circling(time, origin)
+        assert geodesic(pose[:2], position)[2] < 1.2
+        assert abs(wrap_degrees(pose.heading - heading)) < 0.1
+        assert pose.speed == pytest.approx(10, rel=0.03)
+
+
+def test_a_parked_station_has_a_position_and_no_heading():
+    jitter = np.random.default_rng(1).normal(0, 0.5, (2, 60))
+    route = Route([*range(59), 600], *place(*jitter))
+    for time in (0, 20.5, 300):
+        assert route.at(time).heading is None
+        assert geodesic(route.at(time)[:2], HOME)[2] < 2
+
+
+def test_a_receivers_course_counts_only_while_it_moves():
+    route = Route()
+    for time, speed in enumerate([9, 9, 0.4, 0.1]):
+        route.add(Report(time, *HOME, speed, 359 + 2 * time))
+    assert [route.at(time).heading for time in (0.5, 1.5, 2.5)] == [pytest.approx(0), None, None]
+
+
+def test_nothing_stale_is_used():
+    times = np.r_[0:10, 40:50]
+    route = Route(times, *place(10.0 * times, 0.0))
+    assert [route.at(time) for time in (-2, 11, 25, 51)] == [Pose()] * 4
+    assert route.at(9.5).heading == pytest.approx(90, abs=0.1)
+
+
+def test_a_compass_gives_a_heading_at_rest_and_the_mounting_turns_it():
+    route = Route([0, 1], [HOME[0]] * 2, [HOME[1]] * 2, headings=[350, 354])
+    keys = Station("car", route=route, mounting=10).keys([-5.0], 0.5)
+    assert (keys["station"], keys["heading"], keys["compass"]) == ("car", 2, [357])
+    assert Station(route=route).keys([-5.0], 9.0) == {}
+
+
+@pytest.mark.parametrize("name", ["drive.GPX", "drive.log"])
+def test_gpx_and_nmea_give_the_same_drive_across_midnight(tmp_path, name):
+    seconds = np.arange(20.0)
+    times, (latitudes, longitudes, headings) = NOON + 43190 + seconds, circling(seconds)
+    if name.endswith("GPX"):
+        text = "\ufeff" + gpx(times, latitudes, longitudes)
+    else:
+        rows = zip(times, latitudes, longitudes, [10] * 20, headings, strict=True)
+        lost = sentence("GPRMC,235959.50,V,0000.000,N,00000.000,E,,,310127,,")
+        text = "45,N*1\n\xff\n$GPRMC,12*00\n" + lost + "".join(f"12:00 {nmea(*row)}" for row in rows)
+    (tmp_path / name).write_text(text, encoding="utf-8")
+    pose, (*position, heading) = load_route(tmp_path / name).at(times[9] + 0.5), circling(9.5)
+    assert geodesic(pose[:2], position)[2] < 0.2
+    assert (pose.heading, pose.speed) == pytest.approx((heading, 10), abs=0.1)
+
+
+@pytest.mark.parametrize(
+    ("name", "text", "words"),
+    [
+        ("a.gpx", '<gpx><rte><rtept lat="1" lon="2"/></rte></gpx>', "no track point with a time"),
+        ("a.gpx", "<gpx><trk>", "no element found"),
+        ("a.gpx", gpx([NOON], [91], [0]), "latitude must be"),
+        ("a.gpx", '<gpx><trkpt lat="1" lon="2"><time>noon</time></trkpt></gpx>', "'noon' is no time"),
+        ("a.nmea", nmea(NOON, 1, 2, 0, 0).splitlines()[0], "with a date"),
+    ],
+)
+def test_a_track_that_cannot_serve_is_named_with_the_cause(tmp_path, name, text, words):
+    (tmp_path / name).write_text(text)
+    with pytest.raises(ValueError, match=f"{name}: .*{words}"):
+        load_route(tmp_path / name)
+
+
+@pytest.mark.parametrize("offset", [0.0, -NOON, 500.0])
+def test_another_clock_is_put_on_ours_without_the_jitter_of_its_news(offset):
+    link, delays = ClockLink(latency=1.0), np.random.default_rng(1).uniform(0, 0.8, 100)
+    errors = [link.local(NOON + n + offset, NOON + n + delay) - NOON - n for n, delay in enumerate(delays)]
+    assert max(map(abs, errors[50:])) < 0.05
+
+
+@pytest.mark.parametrize(
+    "text",
+    ["-33.5,-70.25", "33.5 S, 70.25 W", "S33.5 W70.25", "33°30'S 70°15'00\"W", "-33,5; −70,25", "S 33 30.0 W 070 15.0"],
+)
+def test_a_position_as_people_type_it(text):
+    assert parse_position(text) == (-33.5, -70.25)
+
+
+@pytest.mark.parametrize("text", ["", "12 E", "-12 S", "12 61", "1.5 30", "nan", "1,234.5"])
+def test_a_doubtful_latitude_is_refused(text):
+    with pytest.raises(ValueError, match="no latitude"):
+        parse_degrees(text, "latitude")
+
+
+@given(st.floats(-180, 180))
+def test_any_decimal_longitude_reads_back(degrees):
+    assert parse_degrees(repr(degrees), "longitude") == degrees
