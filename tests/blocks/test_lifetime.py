@@ -11,6 +11,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 from gnuradio import blocks, gr, sbldoa
+from gnuradio.sbldoa.blocks.support import lifetime
 from gnuradio.sbldoa.blocks.support.tags import radio_tags
 
 from flowgraphs import collect, feed, finish, records, run, wait_until
@@ -50,6 +51,53 @@ def test_a_flowgraph_lets_go_of_a_block_that_is_disconnected():
     alive, block = weakref.ref(block), None
     gc.collect()
     assert alive() is None
+
+
+def test_a_block_is_kept_while_any_connection_is_left():
+    graph, sink, block = gr.top_block(), blocks.message_debug(), sbldoa.doa_estimator(PAIR, 1000)
+    feed(graph, block, SAMPLES)
+    graph.msg_connect(block, "angles", sink, "store")
+    graph.msg_connect(block, "bearing", sink, "store")
+    graph.msg_disconnect(block, "bearing", sink, "store")
+    alive, block = weakref.ref(block), None
+    gc.collect()
+    assert alive() is not None
+    run(graph)
+    assert sink.num_messages() == 20
+
+
+def test_a_block_that_is_disconnected_while_running_lasts_until_the_unlock():
+    graph, source, sink = gr.top_block(), blocks.null_source(16), blocks.null_sink(16)
+    block = sbldoa.alternating_sbl(PAIR, 1000)
+    graph.connect(source, sink)
+    graph.connect(source, block)
+    graph.start()
+    graph.lock()
+    graph.disconnect(source, block)
+    alive, block = weakref.ref(block), None
+    gc.collect()
+    assert alive() is not None
+    graph.unlock()
+    graph.stop()
+    graph.wait()
+    gc.collect()
+    assert alive() is None
+
+
+def test_blocks_are_kept_and_a_warning_given_if_gnu_radio_connects_them_another_way(monkeypatch, request):
+    def connect(graph, *ends):
+        graph.primitive_connect(*(part for end in ends for part in (end.to_basic_block(), 0)[: len(ends)]))
+
+    monkeypatch.setattr(gr.hier_block2, "connect", connect)
+    monkeypatch.setattr(lifetime, "_kept_for_good", set())
+    lifetime._can_tie.cache_clear()
+    request.addfinalizer(lifetime._can_tie.cache_clear)
+    graph, block = gr.top_block(), sbldoa.noncircular_augment(2)
+    with pytest.warns(UserWarning, match="until the program ends"):
+        graph.connect(blocks.null_source(16), block)
+    alive, block = weakref.ref(block), None
+    gc.collect()
+    assert alive() is not None
 
 
 @pytest.mark.parametrize(

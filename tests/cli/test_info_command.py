@@ -4,7 +4,9 @@ import re
 
 import numpy as np
 import pytest
+from gnuradio import sbldoa
 from gnuradio.sbldoa.cli.main import main
+from gnuradio.sbldoa.core.estimation import estimator
 
 from recording_files import WAVELENGTH, capture, geometry, heard, write_npy, write_sigmf
 
@@ -66,3 +68,19 @@ def test_silence_one_snapshot_and_one_channel(tmp_path, info):
     assert states(info(write_npy(tmp_path / "x.npy", np.zeros((3, 100), complex)))) == ["dead"] * 3
     assert "1 snapshots" in info(write_sigmf(tmp_path / "x", heard(snapshots=1)))
     assert states(info(write_npy(tmp_path / "x.npy", heard()[0]))) == ["ok"]
+
+
+def test_a_strong_signal_that_fits_nothing_is_named(tmp_path, info, monkeypatch):
+    answers = iter([sbldoa.Result(), sbldoa.Result(array_error=0.6)])
+    monkeypatch.setattr(estimator, "estimate_frames", lambda *_: [next(answers)])
+    text = info(write_sigmf(tmp_path / "x", heard(snapshots=8192)))
+    assert "fits no bearing, in 1 of 2 stretches" in text
+    assert "array error  0.600" in text
+
+
+def test_an_array_that_is_not_level_is_still_described(tmp_path, capsys):
+    meta = write_sigmf(tmp_path / "x", heard(), captures=[capture(**geometry([(0, 0, 0.3 * n) for n in range(4)]))])
+    assert main(["info", str(meta)]) == 0
+    output = capsys.readouterr()
+    assert "heights      0 0.3 0.6 0.9" in output.out
+    assert "differ in height" in output.err

@@ -442,3 +442,21 @@ def test_a_calibration_antennas_place_gives_its_bearing_and_its_curved_wave(dist
     paths = np.linalg.norm(np.subtract(LINE, antenna), axis=1)
     straightened = np.exp(-2j * np.pi * paths / WAVELENGTH) / paths / recording.curvature(segment, FREQUENCY)
     assert straightened / straightened[0] == pytest.approx(Array.linear(4).steering(25))
+
+
+def test_a_captures_location_wins_over_the_recordings(tmp_path):
+    def point(*coordinates):
+        return {"type": "Point", "coordinates": list(coordinates)}
+
+    captures = [
+        capture(),
+        capture(100, core_geolocation=point(-3.2, 56, 40)),
+        capture(200, core_geolocation=point(0, 0)),
+    ]
+    recording = open_recording(
+        write_sigmf(tmp_path / "x", SAMPLES, captures=captures, core_geolocation=point(151, -34))
+    )
+    assert [segment.location for segment in recording.segments] == [(-34, 151), (56, -3.2), (-34, 151)]
+    with pytest.warns(UserWarning, match="core:geolocation is ignored"):
+        swapped = open_recording(write_sigmf(tmp_path / "x", SAMPLES, core_geolocation=point(-34, 151)))
+    assert swapped.segments[0].location is None

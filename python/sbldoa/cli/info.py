@@ -78,6 +78,8 @@ def _segment(segment: Segment) -> Iterator[str]:
         yield f"from {datetime.fromtimestamp(float(segment.time), timezone.utc):%Y-%m-%d %H:%M:%S.%f} UTC"
     elif segment.time:
         yield f"from {float(segment.time):.9g} s"
+    if segment.location:
+        yield "at {:.6f}, {:.6f}".format(*segment.location)
     if segment.heading is not None:
         yield f"heading {segment.heading:g}"
     if segment.bearing is not None:

@@ -41,6 +41,8 @@ class Segment:
     """Each element's, where there are `positions_m`."""
     calibration_antenna: Place | None = None
     """Where the calibration signal is sent from: (right, ahead, up) in metres."""
+    location: tuple[float, float] | None = None
+    """The array's latitude and longitude in degrees."""
 
     @property
     def snapshots(self) -> int:
@@ -73,6 +75,7 @@ def merge(parts: Sequence[Part], snapshots: int, samp_rate: float | None, freque
             is_calibration=any(capture.is_calibration for capture in row),
             bearing=_first(capture.bearing for capture in row),
             heights_m=tuple(up for _, _, up in places) if places else None,
+            location=_first(capture.location for capture in row),
             calibration_antenna=_first(capture.calibration_antenna for capture in row),
         )
         for (start, stop), row, tuning, time, places in zip(

@@ -38,6 +38,7 @@ _SYSTEM = pmt.intern("system")
 _LONG_QUEUE = 500  # messages
 _PATIENCE = 1.0  # seconds after which a silent listener counts as ended
 _listeners: "weakref.WeakSet[Guard]" = weakref.WeakSet()
+_running: set["Guard"] = set()  # a block that is disconnected in a locked flowgraph runs on until the unlock
 
 _Block = TypeVar("_Block", bound="Guard")
 
@@ -86,6 +87,7 @@ class Guard(Log):
 
     def start(self) -> bool:
         """Find those of our blocks that subscribe to this one. GNU Radio only gives their names."""
+        _running.add(self)
         self._ended = self.failure is not None
         wires = [self.gateway.message_subscribers(port) for port in self._outputs]
         names = [str(pmt.car(pmt.nth(i, port))) for port in wires for i in range(pmt.length(port))]
@@ -99,6 +101,7 @@ class Guard(Log):
             self._stale_endings = sum(self._publishers.values()) - self._publishers_done
         self._publishers.clear()
         self._publishers_done = 0
+        _running.discard(self)
         return bool(cast(Any, super()).stop())
 
     def audience(self) -> list["Guard"]:

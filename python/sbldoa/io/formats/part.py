@@ -32,6 +32,7 @@ class Capture:
     is_calibration: bool = False
     bearing: float | None = None
     calibration_antenna: Place | None = None
+    location: tuple[float, float] | None = None
 
 
 @dataclass(frozen=True)

@@ -139,7 +139,7 @@ class _ArchivedFiles(_Files):
 
 
 def _part(name: str, reader: Interleaved, fields: Fields, listed: list[Fields], geometry: list[Fields] | None) -> Part:
-    captures = sigmf_metadata.read_captures(listed, int(fields["core:offset"]), geometry)
+    captures = sigmf_metadata.read_captures(listed, fields, geometry)
     starts = [capture.start for capture in captures]
     # A non-conforming dataset may have a header before each capture's samples.
     skipped = list(itertools.accumulate(int(capture.get("core:header_bytes", 0)) for capture in listed))

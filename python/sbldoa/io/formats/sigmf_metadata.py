@@ -6,6 +6,7 @@ import cmath
 import json
 import math
 import re
+import warnings
 from contextlib import suppress
 from datetime import datetime
 from fractions import Fraction
@@ -96,12 +97,13 @@ def load_collection(file: Bytes) -> tuple[list[str], list[Fields] | None]:
     return [re.sub(r"(?i)\.sigmf-meta$", "", name) for name in names], fields.get("spatial:element_geometry")
 
 
-def read_captures(captures: list[Fields], offset: int, shared_geometry: list[Fields] | None) -> list[Capture]:
-    """One `Capture` for each of SigMF's, given `core:offset` and the collection's geometry.
+def read_captures(captures: list[Fields], whole: Fields, shared_geometry: list[Fields] | None) -> list[Capture]:
+    """One `Capture` for each of SigMF's, given the global fields and the collection's geometry.
 
     The frequency and the geometry carry over to captures that omit them, as recorders take for granted.
     """
     # The specification counts sample_start from the dataset in one place, and from core:offset in another.
+    offset, home = int(whole["core:offset"]), _location(whole)
     origin = offset if captures[0]["core:sample_start"] >= offset else 0
     lost, frequency, geometry, found = 0, None, None, []
     for fields in captures:
@@ -125,9 +127,25 @@ def read_captures(captures: list[Fields], offset: int, shared_geometry: list[Fie
             is_calibration=calibration is not False,
             bearing=_bearing(reference, antenna, fields),
             calibration_antenna=antenna,
+            location=_location(fields) or home,
         )
         found.append(capture)
     return found
+
+
+def _location(fields: Fields) -> tuple[float, float] | None:
+    """Latitude and longitude. Bearings do without them, so a slip here does not cost the recording."""
+    match fields.get("core:geolocation"):
+        case None | {"coordinates": [0, 0, *_]}:  # what a receiver writes until it has a fix
+            return None
+        case {"coordinates": [int() | float() as east, int() | float() as north, *_]} if (
+            abs(east) <= 180 and abs(north) <= 90
+        ):
+            return float(north), float(east)
+    warnings.warn(
+        'core:geolocation is ignored: write it as {"type": "Point", "coordinates": [longitude, latitude]}', stacklevel=1
+    )
+    return None
 
 
 def _bearing(reference: Fields, antenna: Place | None, capture: Fields) -> float | None:
