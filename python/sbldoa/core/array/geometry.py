@@ -22,7 +22,8 @@ from numpy.typing import ArrayLike, NDArray
 
 from .. import checks
 from .coupling import antenna_coupling
-from .response import MeasuredResponse, ResponseTable, interpolate, plane_waves
+from .report import MeasurementReport
+from .response import MeasuredResponse, Patterns, ResponseTable, interpolate, plane_waves
 
 SPEED_OF_LIGHT = 299_792_458.0
 # kappa, fitted to NEC-2's solutions for 50-ohm loads: half-wave dipoles, and quarter-wave whips on a car's roof
@@ -61,12 +62,12 @@ class Array:
     ) -> None:
         given = _one_unit("positions", positions, positions_m)
         self._frequency = checks.positive_or_none("frequency", frequency)
-        self._in_metres = positions_m is not None
         self._coupling_taps = 0
         self._kappa = _kappa(antennas)
         self._measured: MeasuredResponse | None = None
         points = _points(given)
-        if self._in_metres:
+        self._metres = None if positions_m is None else points.copy()  # as given, so that no retune adds rounding
+        if self.in_metres:
             if self._frequency is None:
                 raise ValueError("lengths in metres need the signal's frequency in Hz")
             points *= self._frequency / SPEED_OF_LIGHT
@@ -124,6 +125,8 @@ class Array:
     @property
     def positions_m(self) -> NDArray[np.float64] | None:
         """(elements, 2) in metres, where the frequency is known."""
+        if self._metres is not None:
+            return self._metres.copy()
         return None if self._frequency is None else self._positions * (SPEED_OF_LIGHT / self._frequency)
 
     @property
@@ -147,7 +150,21 @@ class Array:
     @cached_property
     def table(self) -> ResponseTable | None:
         """A measured array's whole response at its present frequency."""
-        return None if self._measured is None else self._measured.table(self._positions, self._frequency)
+        return None if self._patterns is None else self._patterns.table(self._positions)
+
+    @property
+    def bearing_error(self) -> float:
+        """The rms degrees by which a measured array errs beyond what its table's stray explains. Otherwise 0."""
+        return 0.0 if self._patterns is None else self._patterns.bearing_error
+
+    @property
+    def report(self) -> MeasurementReport | None:
+        """How well a measured array is known. Print it."""
+        return None if self._measured is None else self._measured.report
+
+    @cached_property
+    def _patterns(self) -> Patterns | None:
+        return None if self._measured is None else self._measured.at(self._frequency)
 
     @property
     def frequency(self) -> float | None:
@@ -156,7 +173,7 @@ class Array:
     @property
     def in_metres(self) -> bool:
         """Whether the geometry was given in metres, and so follows the frequency."""
-        return self._in_metres
+        return self._metres is not None
 
     @property
     def is_line(self) -> bool:
@@ -178,7 +195,8 @@ class Array:
         taps = self._coupling_taps
         if not taps:
             return self
-        return self._changed(_coupling_taps=0, _positions=self._positions[taps:-taps])
+        metres = None if self._metres is None else self._metres[taps:-taps]
+        return self._changed(_coupling_taps=0, _positions=self._positions[taps:-taps], _metres=metres)
 
     def with_coupling(self, coupling_taps: int) -> Array:
         """The same antennas, each coupled to `coupling_taps` neighbours a side. Needs a uniform line."""
@@ -204,7 +222,7 @@ class Array:
     def at_frequency(self, frequency: float) -> Array:
         """The same antennas at another frequency. Geometry given in wavelengths stays as it is."""
         frequency = checks.positive_number("frequency", frequency)
-        if not self._in_metres or frequency == self._frequency:
+        if not self.in_metres or frequency == self._frequency:
             return self
         retuned = Array(positions_m=self.positions_m, frequency=frequency, antennas=self._kappa)
         return retuned._changed(_coupling_taps=self._coupling_taps, _measured=self._measured)
@@ -229,7 +247,8 @@ class Array:
 
     def __getstate__(self) -> dict[str, Any]:
         """A copy or a pickle leaves out what is cached: a hash holds in one process only."""
-        return {name: value for name, value in vars(self).items() if name not in ("table", "_identity", "_hash")}
+        cached = ("table", "_patterns", "_identity", "_hash")
+        return {name: value for name, value in vars(self).items() if name not in cached}
 
     @cached_property
     def _hash(self) -> int:
@@ -237,7 +256,7 @@ class Array:
 
     @cached_property
     def _identity(self) -> tuple[object, ...]:
-        geometry = (self._positions + 0.0).tobytes(), self._frequency, self._in_metres
+        geometry = (self._positions + 0.0).tobytes(), self._frequency, self.in_metres
         return *geometry, self._coupling_taps, self._kappa, self._measured and self._measured.digest
 
     def _changed(self, **fields: object) -> Array:
@@ -303,12 +322,12 @@ class Array:
         if closest == 0:
             first, second = np.argwhere(apart == 0)[0]
             raise ValueError(f"elements {first} and {second} have the same position")
-        if self._in_metres and closest > _IMPLAUSIBLE_SPACING:
+        if self.in_metres and closest > _IMPLAUSIBLE_SPACING:
             raise ValueError(
                 f"the closest elements are {closest:.3g} wavelengths apart at {self._frequency:.6g} Hz: "
                 "were centimetres or millimetres typed as metres?"
             )
-        if self._in_metres and distances.max() < 1e-3:
+        if self.in_metres and distances.max() < 1e-3:
             raise ValueError(
                 f"the whole array spans {distances.max():.3g} wavelengths at {self._frequency:.6g} Hz: "
                 "was the frequency typed in MHz? Give it in Hz"

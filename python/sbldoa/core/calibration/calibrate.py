@@ -14,6 +14,7 @@ from .. import checks, robust
 from ..array.geometry import Array, require_array
 from .alignment import NO_COMMON_SIGNAL, find_delays, name_channels
 from .calibration import Calibration
+from .cleaning import clean
 from .common_signal import CommonSignal, fit_common_signal
 
 MIN_SNAPSHOTS = 64
@@ -29,8 +30,6 @@ MIN_SMALL_ARRAY_COHERENCE = 0.75
 
 _MOST_OUTLIERS = 0.35  # beyond this they are no impulses: two keyed signals fit one wherever their symbols agree
 _TRIM = 2 / 3  # clips at twice the median magnitude while the delays are searched
-_IMPULSE = 4.0  # in median magnitudes of a sample's surroundings; Gaussian noise exceeds it once in 65,000 samples
-_SURROUNDINGS = 16  # samples. A burst that fills half of them is signal, not an impulse
 
 
 def calibrate(
@@ -92,29 +91,14 @@ def reference_response(array: Array | None, bearing: float | None, frequency: fl
 
 
 def _cleaned(values: NDArray[Any], keep_dc: bool) -> tuple[NDArray[np.complex64], NDArray[np.float64]]:
-    """Each channel less its offset and over its median magnitude, with unusable samples as 0; and those medians."""
-    cleaned, scales = np.zeros(values.shape, np.complex64), np.zeros(len(values))
-    for channel, row in enumerate(values):
-        samples, usable, scale = robust.normalised(row[None])
-        if np.count_nonzero(usable) >= MIN_SNAPSHOTS // 2:
-            if not keep_dc:
-                scale *= robust.subtract(samples, usable, robust.offsets(samples, usable))
-            scales[channel] = scale
-            cleaned[channel] = _without_impulses(samples[0])
+    """What `clean` gives, once it is sure that no channel is silent."""
+    cleaned, scales = clean(values, keep_dc, MIN_SNAPSHOTS // 2)
     silent = np.flatnonzero(~cleaned.any(axis=1))
     if len(silent) == len(values):
         raise ValueError(NO_COMMON_SIGNAL)
     if len(silent):
         raise ValueError(f"there is no signal on {name_channels(silent)}: dead, or giving only constants or NaN")
     return cleaned, scales
-
-
-def _without_impulses(row: NDArray[np.complex128]) -> NDArray[np.complex128]:
-    magnitudes = np.abs(row)
-    blocks = np.pad(magnitudes, (0, -len(row) % _SURROUNDINGS), "reflect").reshape(-1, _SURROUNDINGS)
-    local = np.pad(np.sort(blocks)[:, _SURROUNDINGS // 2], 1)
-    level = np.max([local[:-2], local[1:-1], local[2:]], axis=0).clip(1, 1e6)
-    return np.where(magnitudes > _IMPULSE * level.repeat(_SURROUNDINGS)[: len(row)], 0, row)
 
 
 def _aligned(samples: NDArray[np.complex64], delays: NDArray[np.int64]) -> NDArray[np.complex64]:

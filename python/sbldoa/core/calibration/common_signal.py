@@ -42,7 +42,7 @@ class CommonSignal(NamedTuple):
 
     def _shared_residual(self) -> float:
         """Unlike noise, a second signal is correlated between channels. Two channels cannot show that."""
-        correlation, _ = _correlation(np.outer(self.gains, self.signal) + self.residuals)
+        correlation, _ = correlations(np.outer(self.gains, self.signal) + self.residuals)
         shares = self.coherence
         np.fill_diagonal(correlation, shares)
         chance = chance_correlation(self.residuals[0], self.residuals[-1])
@@ -115,13 +115,13 @@ class _Run:
 
 def _first_guess(samples: NDArray[np.complex64]) -> tuple[NDArray[Any], NDArray[Any]]:
     """Gains and noise powers."""
-    correlation, rms = _correlation(samples * (_LOUD / np.abs(samples).max(axis=0).clip(_LOUD)))
-    loadings = _loadings(correlation)
+    correlation, rms = correlations(samples * (_LOUD / np.abs(samples).max(axis=0).clip(_LOUD)))
+    loadings = factor_loadings(correlation)
     noise = rms**2 * np.maximum(1 - robust.power(loadings), 1e-4)
     return (loadings * rms).astype(np.complex64), noise.astype(np.float32)
 
 
-def _correlation(samples: NDArray[np.complex64]) -> tuple[NDArray[np.complex128], NDArray[np.float64]]:
+def correlations(samples: NDArray[np.complex64]) -> tuple[NDArray[np.complex128], NDArray[np.float64]]:
     """The correlation coefficients between channels, and each one's RMS. Zeros count as missing."""
     products, counts = np.zeros((2, len(samples), len(samples)), np.complex128)
     for run in robust.pieces(samples.shape[1], len(samples)):
@@ -133,7 +133,7 @@ def _correlation(samples: NDArray[np.complex64]) -> tuple[NDArray[np.complex128]
     return covariance / np.outer(rms, rms), rms
 
 
-def _loadings(correlation: NDArray[np.complex128]) -> NDArray[np.complex128]:
+def factor_loadings(correlation: NDArray[np.complex128]) -> NDArray[np.complex128]:
     """The vector whose outer product fits the correlations off the diagonal, which noise does not enter."""
     strengths, vectors = np.linalg.eigh(correlation)
     loadings, reduced = vectors[:, -1] * math.sqrt(strengths[-1]), correlation.copy()
