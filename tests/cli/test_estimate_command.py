@@ -118,6 +118,15 @@ def test_frames_keep_to_segments_and_follow_retunes(tmp_path, command):
     assert "calibration signal are left out" in output.err
 
 
+def test_the_station_comes_from_the_metadata_or_the_options(tmp_path, records):
+    meta = write_sigmf(tmp_path / "x", SAMPLES, core_geolocation={"type": "Point", "coordinates": [-3.2, 56]})
+    (recorded,) = records(meta)
+    assert (recorded["latitude"], recorded["longitude"], "compass" in recorded) == (56, -3.2, False)
+    (given,) = records(meta, "--station", "roof", "--location", "-34,151", "--heading", 350)
+    assert (given["station"], given["latitude"], given["longitude"]) == ("roof", -34, 151)
+    assert given["compass"] == pytest.approx([15], abs=0.5)
+
+
 def test_a_time_span(tmp_path, records):
     meta = write_sigmf(tmp_path / "x", np.hstack([heard(bearing=angle, snapshots=250) for angle in (0, 10, 20)]))
     found = records(meta, "--start", 0.001, "--duration", 0.001, "--snapshots", 100)

@@ -12,6 +12,7 @@ from typing import TYPE_CHECKING, Any
 
 from . import options
 from .console import Progress, discard_output, printable, say
+from .station_options import add_station_options
 
 if TYPE_CHECKING:
     from ..core.array.geometry import Array
@@ -33,6 +34,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     options.add_estimator_options(parser)
     parser.add_argument("--independent", action="store_true", help="let no frame learn from those before it")
     options.add_channel_options(parser)
+    add_station_options(parser)
     group = parser.add_argument_group("output")
     group.add_argument("--format", choices=("table", "jsonl", "csv"), default="table", help="default: table")
     group.add_argument(
@@ -73,7 +75,7 @@ class _Report:
         self._table = Table(
             name_width=max(len(printable(source.recording.name)) for source in sources) if self._several else 0,
             timed=any(source.recording.samp_rate for source in sources),
-            compass=any(segment.heading is not None for source in sources for segment in source.segments),
+            compass=any(source.station.has_heading for source in sources),
             elevation=not all(array.is_line for array in _arrays(sources)),
             fold=self._for_a_reader,
         )
@@ -91,7 +93,7 @@ class _Report:
 
         recording, advisor = source.recording, Advisor()
         label, whose = ({"recording": recording.name}, f"{recording.name}: ") if self._several else ({}, "")
-        summary = Summary(bool(recording.samp_rate), all(segment.heading is not None for segment in source.segments))
+        summary = Summary(bool(recording.samp_rate), source.station.has_heading)
         if left_out := len(recording.segments) - len(source.segments):
             say(f"note: {whose}segments that hold a calibration signal are left out ({left_out})")
         for batch in source.batches(self._progress.advance):

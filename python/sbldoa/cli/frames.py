@@ -22,6 +22,7 @@ from ..io.recording import Recording, Segment
 from ..io.recording_stream import PIECE_SAMPLES
 from . import options
 from .lanes import Batch, Job, estimated
+from .recording_station import RecordingStation
 
 _MOST_FRAMES = {"gridless": 1024, "grid": 1}  # in a batch, so that results and Ctrl-C are never long in coming
 _MUCH_UNUSED = 0.1
@@ -33,6 +34,7 @@ class FramedRecording:
     def __init__(self, recording: Recording, args: argparse.Namespace, settings: dict[str, Any]) -> None:
         self.recording, self._args, self._settings = recording, args, dict(settings)
         self.segments = recording.signal_segments()
+        self.station = RecordingStation(args, recording)
         self._calibration = settings["calibration"]
         self._overlap = self._calibration.span if self._calibration else 0
         self._arrays: dict[object, Array] = {}
@@ -82,7 +84,8 @@ class FramedRecording:
 
     def records(self, batch: Batch) -> Iterator[dict[str, Any]]:
         """Each frame's record, as `io.bearing_records` describes it."""
-        frequency, heading = options.signal_frequency(self._args, batch.segment.frequency), batch.segment.heading
+        frequency = options.signal_frequency(self._args, batch.segment.frequency)
+        middle = self._length_in(batch.segment) * self._step // 2
         offsets = batch.offsets.tolist()
         for record, offset, time in zip(
             _as_dicts(batch.results), offsets, self._times(batch.segment, offsets), strict=True
@@ -92,8 +95,7 @@ class FramedRecording:
                 record["rx_time"] = time
             if frequency is not None:
                 record["frequency"] = frequency
-            if heading is not None:
-                record |= {"heading": heading, "compass": [(angle + heading) % 360 for angle in record["angles"]]}
+            record.update(self.station.keys(record["angles"], batch.segment, offset + middle))
             yield record
 
     def _times(self, segment: Segment, offsets: list[int]) -> list[list[float] | None]:

@@ -40,12 +40,15 @@ class Summary:
     def __init__(self, timed: bool, compass: bool) -> None:
         self._timed, self._key = timed, "compass" if compass else "angles"
         self._tunings: dict[float, dict[int, _Bin]] = defaultdict(dict)
-        self._frames = self._empty = self._unfit = self._vague = 0
+        self._frames = self._empty = self._unfit = self._vague = self._unturned = 0
 
     def add(self, record: Mapping[str, Any], seconds: float | None) -> None:
         self._frames += 1
         self._empty += not record["angles"]
         self._unfit += fits_nothing(record)
+        if self._key not in record:
+            self._unturned += len(record["angles"])
+            return
         when, bins = record["offset"] if seconds is None else seconds, self._tunings[record.get("frequency", 0.0)]
         for angle, error, power in zip(record[self._key], record["angle_std"], record["power_db"], strict=True):
             if error > VAGUE_DEGREES:
@@ -82,6 +85,8 @@ class Summary:
             yield f"  and {len(found) - _MOST_ROWS} rarer directions"
         if self._vague:
             yield f"  {self._vague} vague bearings, with a std above {VAGUE_DEGREES:g} degrees, are left out"
+        if self._unturned:
+            yield f"  {self._unturned} bearings from times with no heading are left out"
 
     def _row(self, peak: dict[int, _Bin]) -> str:
         tallies, count = peak.values(), sum(tally.count for tally in peak.values())
