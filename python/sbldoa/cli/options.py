@@ -57,6 +57,13 @@ def add_array_options(parser: argparse.ArgumentParser, description: str | None =
     shape.add_argument("--radius-m", type=number, metavar="M", help="the same in metres")
     shape.add_argument("--positions", type=points, metavar="'X,Y ...'", help="any shape, y ahead: wavelengths")
     shape.add_argument("--positions-m", type=points, metavar="'X,Y ...'", help="the same in metres")
+    shape.add_argument("--array", metavar="FILE", help="an array file, measured or not")
+    group.add_argument(
+        "--numbering", metavar="ORDER", help="of a line: right-to-left or left-to-right; of a circle: [anti]clockwise"
+    )
+    group.add_argument(
+        "--antennas", metavar="KIND", help="dipoles, whips, uncoupled or a kappa (default: learn their coupling)"
+    )
     group.add_argument("--frequency", type=hertz, metavar="HZ", help="the radio's centre frequency, such as 433.92M")
     group.add_argument(
         "--coupling-taps", type=int, metavar="P", help="neighbours on each side that an element couples to"
@@ -65,7 +72,25 @@ def add_array_options(parser: argparse.ArgumentParser, description: str | None =
 
 def has_geometry(args: argparse.Namespace) -> bool:
     """Whether the options give the array's shape."""
-    return any(getattr(args, shape) is not None for shape in _SHAPES)
+    return any(getattr(args, shape) is not None for shape in (*_SHAPES, "array"))
+
+
+def stored_array(args: argparse.Namespace) -> Array | None:
+    """The array in the file that --array names. It is read once, however many segments ask."""
+    from ..io.array_file import load_array
+
+    if isinstance(args.array, str):
+        args.array = load_array(args.array)
+    array: Array | None = args.array
+    return array
+
+
+def stated_elements(args: argparse.Namespace) -> int | None:
+    """The number of antennas, if --elements, positions or an array file give it."""
+    if args.elements is not None:
+        return int(args.elements)
+    array, positions = stored_array(args), args.positions or args.positions_m
+    return array.elements if array else len(positions) if positions else None
 
 
 def array_from(
@@ -82,11 +107,15 @@ def array_from(
     name = next(iter(shape), "")
     if name.endswith("_m") and not frequency:
         raise ValueError("lengths in metres need the signal's frequency: give --frequency")
+    numbering = {} if args.numbering is None else {"numbering": args.numbering}
+    if numbering and not name.startswith(("spacing", "radius")):
+        raise ValueError("--numbering needs a spacing or a radius: positions already say where each element is")
     if not shape:
+        recorded = stored_array(args) or recorded
         if recorded is None:
             raise ValueError(
                 "the array's geometry is missing: give --spacing (a line) or --radius (a circle) in wavelengths, "
-                "or --spacing-m or --radius-m in metres"
+                "--spacing-m or --radius-m in metres, or --array"
             )
         array = recorded.at_frequency(frequency) if frequency else recorded
     elif name.startswith("positions"):
@@ -94,11 +123,13 @@ def array_from(
     elif elements is None:
         raise ValueError("the number of antennas is missing: give --elements")
     elif name.startswith("spacing"):
-        array = Array.linear(elements, **shape, frequency=frequency)
+        array = Array.linear(elements, **shape, **numbering, frequency=frequency)
     else:
-        array = Array.circular(elements, **shape, frequency=frequency)
+        array = Array.circular(elements, **shape, **numbering, frequency=frequency)
     if elements not in (None, array.elements):
         raise ValueError(f"{array.elements} positions are given for {elements} elements")
+    if args.antennas is not None:
+        array = array.with_coupling(0).with_antennas(args.antennas)
     return array if args.coupling_taps is None else array.with_coupling(args.coupling_taps)
 
 
@@ -124,14 +155,13 @@ def add_recording_options(parser: argparse.ArgumentParser) -> None:
     group.add_argument("--duration", type=seconds, metavar="S", help="seconds to read")
 
 
-def recordings_from(args: argparse.Namespace) -> list[Recording]:
-    """Every recording that the options name, cut to their time span."""
+def recordings_from(args: argparse.Namespace, paths: list[str] | None = None) -> list[Recording]:
+    """Every recording that the options name, or those in `paths`, cut to their time span."""
     from ..io.recording import open_recordings
 
-    positions = args.positions or args.positions_m
     recordings = open_recordings(
-        args.recordings,
-        elements=len(positions) if positions and args.elements is None else args.elements,
+        paths or args.recordings,
+        elements=stated_elements(args),
         datatype=args.datatype,
         samp_rate=args.sample_rate,
         frequency=args.frequency,
