@@ -2,9 +2,13 @@
 # SPDX-License-Identifier: GPL-3.0-or-later
 """Stand-ins for receivers: channels with known faults, and a USRP Source that has no radio behind it."""
 
+import time
+from types import SimpleNamespace
+
 import numpy as np
 import pmt
 from gnuradio import gr, uhd
+from gnuradio.sbldoa.blocks.support.tags import radio_tags, tag_outputs
 
 GAINS = np.array([1, 0.7 * np.exp(2j), 1.6 * np.exp(-1j), -0.9])
 DELAYS = np.array([0, 7, -12, 3])
@@ -35,43 +39,86 @@ def tags_on(sink):
     return [(tag.offset, str(tag.key), pmt.to_python(tag.value)) for tag in sink.tags()]
 
 
-class MockUsrp(gr.hier_block2):
-    """The part of `uhd.usrp_source` that a tuner uses. `streams` is a block whose outputs it passes on.
+# Each radio's motherboard, front ends as (daughterboard, name, connector), connectors, and oscillators' sources.
+_TWINRX = [(board, f"TwinRX RX{side}", f"RX{side + 1}") for board in "AB" for side in (0, 1)]
+RADIOS = {
+    "twinrx": ("X310", _TWINRX, ["RX1", "RX2"], ["internal", "external", "companion", "disabled", "reimport"]),
+    "ubx": ("X310", [(board, "UBX RX", "RX2") for board in "ABCD"], ["TX/RX", "RX2", "CAL"], ["internal"]),
+    "n310": ("n310", [(board, "Magnesium", "RX2") for board in "AABB"], ["TX/RX", "RX2", "CAL"], None),
+    "b210": ("B210", [("", "FE-RX2", "RX2"), ("", "FE-RX1", "RX2")], ["TX/RX", "RX2"], ["internal"]),
+}
 
-    `boards` gives each channel's daughterboard, and `lo_sources` what `get_lo_sources` answers or raises.
+
+class MockUsrp(gr.hier_block2):
+    """The part of `uhd.usrp_source` that we use, with the quirks that UHD's source shows for each of `RADIOS`.
+
+    Its clock runs from NOW. `streams` is a block whose outputs it passes on, such as `Air`.
+    - A TwinRX feeds two channels from one connector, without a word, if both name it.
+    - An N310 accepts a command time, ignores it, and takes `tuning_time` for each channel.
+    - A DSP frequency is written only if it changes, and only a timed write sets that oscillator's phase.
+    - Below 1 GHz a UBX's phases are left to chance, unless `address` slows its clock.
     """
 
     NOW = 1000.75
 
-    def __init__(self, streams, boards="AABB", lo_sources=("internal",), timed=True):
-        outputs = gr.io_signature(len(boards), len(boards), gr.sizeof_gr_complex)
+    def __init__(self, streams, radio="twinrx", channels=4, timed=True, address="", tuning_time=0.1):
+        outputs = gr.io_signature(channels, channels, gr.sizeof_gr_complex)
         gr.hier_block2.__init__(self, "mock_usrp", gr.io_signature(0, 0, 0), outputs)
         self.message_port_register_hier_in("command")
-        self.streams = streams
-        for port in range(len(boards) if streams else 0):
+        self.streams, self.radio, self.timed, self.address = streams, radio, timed, address
+        for port in range(channels if streams else 0):
             self.connect((streams, port), (self, port))
-        self.boards, self.lo_sources, self.timed = boards, lo_sources, timed
+        self.motherboard, front_ends, self.connectors, self.lo_sources = RADIOS[radio]
+        self.front_ends = front_ends[:channels]
+        self.tuning_time = tuning_time if radio == "n310" else 0
+        self.epoch = time.monotonic()
         self.command_time = None
-        self.tunes = []
-        self.settings = {}
+        self.asked_for = None
+        self.changes = [[] for _ in range(channels)]
+        """Each channel's analogue tunings: when they take effect, and their frequency."""
+        self.dsp = [(0.0, None)] * channels
+        """Each channel's DSP frequency, and the time at which its phase was set, if it was."""
+        self.settings = {("antenna", chan): connector for chan, (*_, connector) in enumerate(self.front_ends)}
+        self.commands = []
+        if isinstance(streams, Air):
+            streams.usrp = self
+
+    def now(self):
+        return self.NOW + time.monotonic() - self.epoch
+
+    def phases_repeat(self):
+        chancy = self.radio == "ubx" and self.asked_for < 1e9 and "dboard_clock_rate=20e6" not in self.address
+        return len(set(self.dsp)) == 1 and self.dsp[0][1] is not None and not chancy
+
+    def element_of(self, chan):
+        """The antenna that a channel hears, if they are plugged in in order."""
+        return chan // 2 * 2 + (self.settings["antenna", chan] == "RX2") if self.radio == "twinrx" else chan
 
     def detail(self):
         """The scheduler's side of `streams`. A hierarchical block has none."""
         return self.streams.detail() if hasattr(self.streams, "detail") else None
 
+    def nitems_written(self, port):
+        return self.streams.nitems_written(port)
+
+    def overhear_commands(self):
+        """From now on, messages to the source go to `commands`. It can no longer be connected."""
+        self.to_basic_block = lambda: SimpleNamespace(_post=lambda _, sent: self.commands.append(pmt.to_python(sent)))
+
     def get_freq_range(self, chan):
         return uhd.freq_range(10e6, 6e9)
 
     def get_time_now(self, mboard):
-        return uhd.time_spec(self.NOW)
+        return uhd.time_spec(self.now())
 
     def get_usrp_info(self, chan):
-        return {"mboard_serial": "1", "rx_serial": self.boards[chan]}
+        board, name, _ = self.front_ends[chan]
+        return {"mboard_id": self.motherboard, "mboard_serial": "1", "rx_serial": board, "rx_subdev_name": name}
 
     def get_lo_sources(self, name, chan):
-        if isinstance(self.lo_sources, Exception):
-            raise self.lo_sources
-        return list(self.lo_sources)
+        if self.lo_sources is None:
+            raise RuntimeError("no such LO stage")
+        return self.lo_sources
 
     def set_lo_source(self, src, name, chan):
         assert src in self.lo_sources
@@ -91,16 +138,22 @@ class MockUsrp(gr.hier_block2):
         self.command_time = None
 
     def set_center_freq(self, tune_request, chan):
-        """Each channel's synthesiser misses by its own amount, which its DSP makes up unless told otherwise."""
-        if isinstance(tune_request, float | int):
-            tune_request = uhd.tune_request(tune_request)
-        manual = uhd.tune_request.POLICY_MANUAL
-        oscillator = tune_request.rf_freq if tune_request.rf_freq_policy == manual else tune_request.target_freq
+        """A TwinRX's synthesisers each miss by their own amount, which the DSP makes up unless told otherwise."""
+        request = uhd.tune_request(tune_request) if isinstance(tune_request, float | int) else tune_request
+        self.asked_for = request.target_freq
+        if request.rf_freq_policy != request.POLICY_NONE:
+            time.sleep(self.tuning_time)
+            wanted = request.rf_freq if request.rf_freq_policy == request.POLICY_MANUAL else request.target_freq
+            when = self.now() if self.command_time is None or self.radio == "n310" else self.command_time
+            self.changes[chan].append((when, wanted + 10 * (chan + 1) * (self.radio == "twinrx")))
         result = uhd.tune_result()
-        result.actual_rf_freq = oscillator + 10 * (chan + 1)
-        automatic = result.actual_rf_freq - tune_request.target_freq
-        result.actual_dsp_freq = tune_request.dsp_freq if tune_request.dsp_freq_policy == manual else automatic
-        self.tunes.append((self.command_time, chan, tune_request.target_freq, result.actual_dsp_freq))
+        result.actual_rf_freq = self.changes[chan][-1][1] if self.changes[chan] else 0.0
+        if request.dsp_freq_policy != request.POLICY_NONE:
+            manual = request.dsp_freq_policy == request.POLICY_MANUAL
+            wanted = request.dsp_freq if manual else result.actual_rf_freq - request.target_freq
+            if wanted != self.dsp[chan][0]:
+                self.dsp[chan] = wanted, self.command_time
+        result.actual_dsp_freq = self.dsp[chan][0]
         return result
 
     def set_samp_rate(self, rate):
@@ -115,7 +168,14 @@ class MockUsrp(gr.hier_block2):
     def set_normalized_gain(self, norm_gain, chan):
         self.settings["normalized_gain", chan] = norm_gain
 
+    def get_antennas(self, chan):
+        return self.connectors
+
+    def get_antenna(self, chan):
+        return self.settings["antenna", chan]
+
     def set_antenna(self, ant, chan):
+        assert ant in self.connectors
         self.settings["antenna", chan] = ant
 
     def set_subdev_spec(self, spec, mboard):
@@ -129,3 +189,33 @@ class MockUsrp(gr.hier_block2):
 
     def set_time_unknown_pps(self, time_spec):
         self.settings["time"] = time_spec.get_real_secs()
+
+
+class Air(gr.sync_block):
+    """What a `MockUsrp` receives, in real time. `bands` gives the antennas' samples at each frequency, in a loop.
+
+    As from a USRP Source, the tags give a new frequency as soon as it is asked for.
+    """
+
+    RATE = 100e3
+
+    def __init__(self, bands):
+        gr.sync_block.__init__(self, "air", None, [np.complex64] * len(next(iter(bands.values()))))
+        self.bands, self.usrp = bands, None
+        self._began = self._tagged = None
+
+    def work(self, input_items, output_items):
+        usrp, offset, count = self.usrp, self.nitems_written(0), min(len(output_items[0]), 1000)
+        self._began = self._began or usrp.now()
+        times = self._began + (offset + np.arange(count)) / self.RATE
+        time.sleep(max(times[-1] - usrp.now(), 0))
+        if self._tagged != usrp.asked_for:
+            self._tagged = usrp.asked_for
+            tag_outputs(self, len(output_items), radio_tags(offset, divmod(times[0], 1), self.RATE, self._tagged))
+        for chan, output in enumerate(output_items):
+            output[:count] = 0
+            for when, frequency in list(usrp.changes[chan]):
+                heard = self.bands[min(self.bands, key=lambda band: abs(band - frequency))][usrp.element_of(chan)]
+                since = np.flatnonzero(times >= when)
+                output[since] = heard.take(offset + since, mode="wrap")
+        return count

@@ -2,9 +2,7 @@
 # SPDX-License-Identifier: GPL-3.0-or-later
 """A USRP Source tags a new frequency before it has changed to it. The samples between must not be used."""
 
-import threading
 from itertools import pairwise
-from types import SimpleNamespace
 
 import numpy as np
 import pytest
@@ -13,11 +11,11 @@ from gnuradio.sbldoa.blocks.support.tags import UNSETTLED_UNTIL, make_tag, radio
 from gnuradio.sbldoa.simulation import Scene, simulate
 
 from flowgraphs import collect, feed, finish, records, records_from, run, wait_until
-from receivers import MockUsrp
+from receivers import Air, MockUsrp
 
 LINE = sbldoa.Array.linear(4)
-RATE, ASKED, SETTLED, LENGTH = 1e5, 10_000, 25_000, 40_000  # the tuner's defaults make 0.15 s
-START = (1000, 0.65)  # so that the mock's present is at sample ASKED
+RATE, ASKED, SETTLED, LENGTH = 1e5, 10_000, 25_000, 40_000
+START = (1000, 0.65)
 
 
 def heard(angle, length):
@@ -29,48 +27,28 @@ TAGS = [*radio_tags(0, START, RATE, 1e9), *radio_tags(ASKED, (1000, 0.75), RATE,
 MARKED = [*TAGS, make_tag(ASKED, UNSETTLED_UNTIL, time_to_pmt((1000, 0.9)))]
 
 
-class pausing_radio(gr.sync_block):
-    """Plays SAMPLES with TAGS, and waits at sample ASKED until it may `resume`."""
-
-    def __init__(self):
-        gr.sync_block.__init__(self, "pausing_radio", None, [np.complex64] * 4)
-        self.resume = threading.Event()
-
-    def work(self, input_items, output_items):
-        offset = self.nitems_written(0)
-        if offset == ASKED:
-            self.resume.wait(30)
-        count = min(len(output_items[0]), (ASKED if offset < ASKED else LENGTH) - offset)
-        for port, output in enumerate(output_items):
-            output[:count] = SAMPLES[port, offset : offset + count]
-            for tag in TAGS:
-                if tag.offset == offset:
-                    self.add_item_tag(port, tag)
-        return count or -1
-
-
-@pytest.mark.parametrize("selected", [False, True])
-def test_the_old_frequencys_emitter_is_never_reported_at_the_new_one(selected, monkeypatch):
-    graph, radio = gr.top_block(), pausing_radio()
-    usrp = MockUsrp(radio)
+@pytest.mark.parametrize(("radio", "selected"), [("ubx", False), ("twinrx", True), ("n310", False), ("n310", True)])
+def test_the_old_frequencys_emitter_is_never_reported_at_the_new_one(radio, selected):
+    graph, usrp = gr.top_block(), MockUsrp(Air({1e9: heard(-30, 10_000), 2e9: heard(20, 10_000)}), radio)
     tuner, estimator = sbldoa.coherent_tuner(usrp, 1e9), sbldoa.doa_estimator(LINE, 500, sources=1)
     middle = [sbldoa.calibrator(), sbldoa.channel_selector(4, RATE, 0, RATE / 4)] if selected else []
     for source, sink in pairwise([usrp, *middle, estimator]):
         for port in range(4):
             graph.connect((source, port), (sink, port))
-    frames, commands = collect(graph, estimator), []
-    monkeypatch.setattr(
-        usrp, "to_basic_block", lambda: SimpleNamespace(_post=lambda *command: commands.append(command))
-    )
+    frames = collect(graph, estimator)
+    usrp.overhear_commands()
     graph.start()
-    wait_until(lambda: radio.nitems_written(0) == ASKED)
-    tuner.set_frequency(2e9)
-    radio.resume.set()
-    finish(graph)
-    wait_until(lambda: commands)  # for fresh tags, though the tuner has no wire
+    try:
+        wait_until(frames.num_messages)
+        tuner.set_frequency(2e9)
+        wait_until(lambda: usrp.commands)  # for fresh tags, though the tuner has no wire
+        wait_until(lambda: records(frames)[-1]["frequency"] == 2e9)
+    finally:
+        graph.stop()
+        finish(graph)
     assert {(record["frequency"], round(record["angles"][0])) for record in records(frames)} == {(1e9, -30), (2e9, 20)}
     first = next(record for record in records(frames) if record["frequency"] == 2e9)
-    assert first["rx_time"] == [1000, pytest.approx(0.9, abs=2 / RATE)]
+    assert sum(first["rx_time"]) >= usrp.changes[3][-1][0] + 0.05 - 4 / RATE
 
 
 def test_a_clock_that_is_set_back_ends_the_wait():

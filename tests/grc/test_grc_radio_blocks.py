@@ -13,7 +13,7 @@ __all__ = ["canvas", "platform"]
 
 @pytest.mark.parametrize("radio", ["a_radio", "z_radio"])
 def test_the_tuner_is_made_after_its_radio_and_follows_a_variable(canvas, monkeypatch, radio):
-    usrp = MockUsrp(sbldoa.array_simulator(sbldoa.Array.linear(2)), "AA")
+    usrp = MockUsrp(sbldoa.array_simulator(sbldoa.Array.linear(2)), "b210", 2)
     monkeypatch.setattr(uhd, "usrp_source", lambda address, stream: usrp)
     canvas.add("variable", "frequency", value=2e9)
     canvas.terminate(canvas.add("uhd_usrp_source", radio, nchan=2, samp_rate=1e6, center_freq0=1e9, center_freq1=1e9))
@@ -21,7 +21,7 @@ def test_the_tuner_is_made_after_its_radio_and_follows_a_variable(canvas, monkey
     flowgraph = canvas.construct()
     flowgraph.set_frequency(3e9)
     flowgraph.set_frequency(3.0)
-    assert [frequency for time, _, frequency, _ in usrp.tunes if time] == [2e9, 2e9, 3e9, 3e9]
+    assert [[frequency for _, frequency in changes] for changes in usrp.changes] == [[1e9, 2e9, 3e9]] * 2
 
 
 def test_the_radios_id_cannot_carry_code(canvas):
