@@ -19,6 +19,7 @@ from ..formats.part import Capture, Part
 from .header import HEADER_BYTES, SAMPLE, SYNC, FrameClock, Header
 
 _PADDING = 1 << 18  # zero bytes that Heimdall's recorder leaves after a frame
+_RESTART_MS = 1000  # less than Heimdall takes to start again, and count from 0
 _ENCODING = Encoding.named("cf32")
 
 
@@ -41,17 +42,14 @@ def is_iqf(path: Path) -> bool:
 
 
 def read_iqf(paths: Sequence[Path]) -> Part:
-    """The frames that hold bearings, of all these files and folders, in the order of their times."""
+    """The frames that hold bearings, of all these files and folders, in the order in which they were taken."""
     files = {file.resolve(): file for path in paths for file in _files(path)}.values()
     name = str(paths[0]) if len(paths) == 1 else f"{paths[0]} ... {paths[-1]}"
     found: list[_Frame] = []
     for file in files:
         with blamed_on(file):
             found += _frames(file)
-    frames = sorted(
-        (frame for frame in found if frame.header.holds_bearings),
-        key=lambda frame: (frame.header.end_ms, frame.header.index),
-    )
+    frames = _in_order([frame for frame in found if frame.header.holds_bearings])
     with blamed_on(name):
         _check_one_recording([frame.header for frame in frames], len(found))
     _warn_of_overdrive(name, [frame.header for frame in frames])
@@ -103,6 +101,16 @@ def _frames(path: Path) -> Iterator[_Frame]:
             offset += _PADDING
         if offset >= file.size:
             return
+
+
+def _in_order(frames: list[_Frame]) -> list[_Frame]:
+    """By index within each run of Heimdall, since the times of short frames jitter out of order."""
+    runs: list[list[_Frame]] = []
+    for frame in sorted(frames, key=lambda frame: frame.header.end_ms):
+        if not runs or frame.header.end_ms - runs[-1][-1].header.end_ms > _RESTART_MS:
+            runs.append([])
+        runs[-1].append(frame)
+    return [frame for run in runs for frame in sorted(run, key=lambda frame: frame.header.index)]
 
 
 def _check_one_recording(headers: list[Header], found: int) -> None:

@@ -1,0 +1,99 @@
+# Copyright 2027 The gr-sbldoa authors
+# SPDX-License-Identifier: GPL-3.0-or-later
+import contextlib
+from fractions import Fraction
+
+import numpy as np
+import pytest
+from gnuradio import sbldoa
+from gnuradio.sbldoa.io.kraken.header import FrameClock, Header
+from hypothesis import given
+from hypothesis import strategies as st
+
+from kraken_frames import EPOCH_MS, FREQUENCY, NONSENSE, RATE, UNUSABLE, frame, numbered
+
+PADDING = bytes(262_144)
+
+
+def recorded(folder, frames):
+    for number, data in enumerate(frames):
+        (folder / f"VEGAM_{number}.iqf").write_bytes(data + PADDING)
+    return folder
+
+
+@pytest.mark.parametrize("named", ["folder", "wildcard", "joined", "joined without padding"])
+def test_frames_are_read_in_the_order_of_their_times(tmp_path, named):
+    frames = [frame(numbered(i), i, late_ms=i % 3 * 20) for i in range(12)]
+    paths = recorded(tmp_path, frames)
+    if named == "wildcard":
+        paths = sorted(tmp_path.iterdir())
+    elif named != "folder":
+        (paths := tmp_path / "ALL.IQF").write_bytes((PADDING if named == "joined" else b"").join(frames))
+    recording = sbldoa.open_recording(paths)
+    (segment,) = recording.segments
+    assert (recording.samp_rate, segment.frequency, segment.time) == (RATE, FREQUENCY, EPOCH_MS // 1000)
+    whole = np.hstack([numbered(i) for i in range(12)])
+    np.testing.assert_array_equal(recording.read(), whole)
+    np.testing.assert_array_equal(recording.read(2399, 7201), whole[:, 2399:7201])
+
+
+def test_calibration_frames_are_left_out_and_gaps_and_retunes_begin_segments(tmp_path):
+    frames = [frame(numbered(0)), *(frame(numbered(-1), 1 + i, **fault) for i, fault in enumerate(UNUSABLE))]
+    frames += [frame(numbered(1), 6), frame(numbered(2), 9), frame(numbered(3), 10, frequency=146_000_000)]
+    (tmp_path / "._VEGAM_0.iqf").write_bytes(b"macOS")
+    recording = sbldoa.open_recording(recorded(tmp_path, frames))
+    np.testing.assert_array_equal(recording.read(), np.hstack([numbered(i) for i in range(4)]))
+    assert [(segment.time * 1000 - EPOCH_MS, segment.frequency) for segment in recording.segments] == [
+        (0, FREQUENCY),
+        (6, FREQUENCY),
+        (9, FREQUENCY),
+        (10, 146e6),
+    ]
+    assert "5 of 9 frames" in recording.description
+
+
+@pytest.mark.parametrize("kept", [0, 500, 50_000])
+def test_a_last_file_that_was_cut_short_costs_only_itself(tmp_path, kept):
+    (recorded(tmp_path, [frame(numbered(0))]) / "VEGAM_1.iqf").write_bytes(frame(numbered(1), 1)[:kept])
+    with pytest.warns(UserWarning, match="VEGAM_1.iqf is cut short"):
+        assert sbldoa.open_recording(tmp_path).snapshots == 2400
+
+
+def test_overdrive_is_told(tmp_path):
+    with pytest.warns(UserWarning, match="1 of 1 frames were overdriven"):
+        sbldoa.open_recording(recorded(tmp_path, [frame(numbered(0), overdrive=2)]))
+
+
+@pytest.mark.parametrize(
+    ("frames", "cause"),
+    [
+        *(([fields], f"VEGAM_0.iqf: .*{cause}") for fields, cause in NONSENSE),
+        (UNUSABLE, "every frame is the noise source's"),
+        ([{}, {"rate": 1_200_000}], "differ in sample rate"),
+        ([{}, {}], "there twice"),
+    ],
+)
+def test_what_cannot_be_used_is_refused_with_its_cause(tmp_path, frames, cause):
+    with pytest.raises(ValueError, match=cause):
+        sbldoa.open_recording(recorded(tmp_path, [frame(numbered(0), **fields) for fields in frames]))
+
+
+@given(st.lists(st.tuples(st.integers(4, 255), st.integers(0, 255)), max_size=4))
+def test_a_damaged_header_is_refused_or_survives_being_written_again(damage):
+    data = bytearray(frame(numbered(0), overdrive=5)[:1024])
+    for offset, value in damage:
+        data[offset] = value
+    with contextlib.suppress(ValueError):
+        header = Header.parse(data)
+        assert Header.parse(header.pack()) == header
+
+
+@given(st.lists(st.tuples(st.integers(1, 3), st.integers(0, 90)), min_size=1, max_size=20))
+def test_jitter_breaks_no_run_and_never_turns_time_back(steps):
+    clock, index, end = FrameClock(), 2**32 - 3, None
+    for step, late_ms in steps:
+        index += step
+        start, broken = clock.place(Header(5, 2400, FREQUENCY, RATE, index + late_ms, index % 2**32, (0,) * 5))
+        assert broken == (end is None or step > 1)
+        assert end is None or start >= end
+        end = start + Fraction(1, 1000)
