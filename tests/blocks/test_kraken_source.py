@@ -20,6 +20,8 @@ from flowgraphs import finish, post, post_done, wait_until
 from kraken_frames import EPOCH_MS, FREQUENCY, NONSENSE, RATE, UNUSABLE, frame, numbered
 from receivers import tags_on
 
+STALE = [frame(numbered(-5), number, late_ms=-3_600_000) for number in (0, 1)]
+
 
 @pytest.fixture(autouse=True)
 def quick_retries(monkeypatch):
@@ -42,7 +44,7 @@ def receiving(port, control_port, **settings):
 
 
 def received(frames, usable):
-    with LoopbackKraken(frames) as server, receiving(server.port, server.control_port) as (source, sinks):
+    with LoopbackKraken(STALE + frames) as server, receiving(server.port, server.control_port) as (source, sinks):
         wait_until(lambda: server.finished.is_set() and all(sink.nitems_read(0) >= usable * 2400 for sink in sinks))
     return source, sinks
 
@@ -58,6 +60,13 @@ def bound():
         server.bind(("127.0.0.1", 0))
         server.settimeout(10)
         yield server, server.getsockname()[1]
+
+
+def greet(client):
+    for request, stale in zip([b"streaming", b"IQDownload"], STALE, strict=True):
+        assert client.recv(99) == request
+        client.sendall(stale)
+    assert client.recv(99) == b"IQDownload"
 
 
 def test_only_frames_that_hold_bearings_come_out_and_each_gap_is_tagged():
@@ -110,7 +119,7 @@ def test_the_bytes_on_the_wire_are_heimdalls_and_a_stop_waits_for_the_frame_unde
         data.listen()
         control.listen()
         with receiving(port, control_port, frequency=146e6) as (source, _), data.accept()[0] as frames:
-            assert frames.recv(99) == b"streaming"
+            greet(frames)
             frames.sendall(frame(numbered(0)))
             with control.accept()[0] as settings:
                 assert settings.recv(999) == b"INIT" + bytes(124)
@@ -141,10 +150,10 @@ def test_a_refused_cut_or_silent_connection_is_told_and_tried_again(capfd, monke
         wait_until(lambda: logged("refused (is Heimdall running, with out_data_iface_type = eth?); trying again"))
         server.listen()
         with server.accept()[0] as cut:
-            cut.recv(99)
+            greet(cut)
             cut.sendall(frame(numbered(7))[:3000])
         with server.accept()[0], server.accept()[0] as good:
-            good.recv(99)
+            greet(good)
             good.sendall(frame(numbered(0)))
             wait_until(lambda: sinks[4].nitems_read(0) == 2400)
     assert logged("it closed the connection")

@@ -30,11 +30,14 @@ class kraken_source(Guard, LargeBuffers, gr.sync_block):
     `control_port`, by default the next one, and None leaves the radio's own. `set_frequency`, `set_gain` and the
     keys `freq` and `gain` on the port `command` change them.
 
-    Frames from a calibration, with the channels out of step, or at another frequency are dropped. The first sample
-    after any gap has `rx_time` (Unix time), `rx_rate` and `rx_freq`. An overdriven channel is logged, and has the
-    tag `overdrive` on the first sample of each such frame. A connection that is refused or lost is logged and tried
-    again each second. A server that is no KrakenSDR of this size ends the flowgraph.
+    Frames from a calibration, with the channels out of step, at another frequency or from before the connection are
+    dropped. The first sample after any gap has `rx_time` (Unix time), `rx_rate` and `rx_freq`. An overdriven channel
+    is logged, and has the tag `overdrive` on the first sample of each such frame. A connection that is refused or
+    lost is logged and tried again each second. A server that is no KrakenSDR of this size ends the flowgraph.
     """
+
+    frequency: float | None = None
+    """In Hz, of the latest samples."""
 
     def __init__(
         self,
@@ -104,6 +107,7 @@ class kraken_source(Guard, LargeBuffers, gr.sync_block):
 
     def _tag(self, frame: Frame) -> None:
         offset, header = self.nitems_written(0), frame.header
+        self.frequency = float(header.frequency)
         if frame.after_break:
             tags = radio_tags(offset, rx_time(frame.time), header.samp_rate, header.frequency)
             tag_outputs(self, header.channels, tags)

@@ -3,7 +3,6 @@
 """Keeps the frames of a KrakenSDR coming, in a thread of its own, through lost connections."""
 
 import contextlib
-import itertools
 import queue
 import threading
 import time
@@ -21,7 +20,6 @@ from .header import MAX_CHANNELS, FrameClock, Header
 _RETRY_SECONDS = 1.0
 _POLL_SECONDS = 0.05
 _LONG_WAIT = 30.0  # seconds without a usable frame, which is more than a calibration takes
-_STALE_FRAMES = 2  # Heimdall holds these from before the connection, and what it dropped since then is no loss
 _REMINDER = 60.0  # seconds between warnings of one kind
 
 
@@ -105,18 +103,20 @@ class Client:
                 return
 
     def _converse(self, stopping: threading.Event) -> None:
-        clock, latest, usable_at = FrameClock(), None, time.monotonic()
+        clock, latest, usable_at, stale = FrameClock(), None, time.monotonic(), protocol.STALE_FRAMES
         with (
             contextlib.closing(protocol.ControlConnection(self._host, self._control_port)) as control,
             contextlib.closing(protocol.FrameConnection(self._host, self._port, stopping)) as connection,
         ):
-            for count in itertools.takewhile(lambda _: not stopping.is_set(), itertools.count()):
+            while not stopping.is_set():
                 header, samples = connection.next_frame()
                 if header.channels != self._channels:
                     raise ValueError(f"it has {header.channels} channels, and the array {self._channels} elements")
+                if (stale := stale - 1) >= 0:
+                    continue
                 control.steer(header, self._frequency, self._gain)
                 if header.holds_bearings and self._frequency in (None, header.frequency):
-                    self._review(header, latest, count > _STALE_FRAMES)
+                    self._review(header, latest)
                     self._hand_over(Frame(header, samples, *clock.place(header)), stopping)
                     self.delivered += 1
                     usable_at = time.monotonic()
@@ -125,10 +125,10 @@ class Client:
                     self._warn("waiting", f"no samples for {time.monotonic() - usable_at:.0f} s: {self.name} {cause}")
                 latest = header
 
-    def _review(self, header: Header, latest: Header | None, live: bool) -> None:
+    def _review(self, header: Header, latest: Header | None) -> None:
         if latest is None or not latest.holds_bearings or latest.frequency != header.frequency:
             self._tell("info", f"{self.name} is in step at {header.frequency / 1e6:.9g} MHz")
-        elif live and 1 < (step := header.frames_since(latest)) < 2**31:
+        elif 1 < (step := header.frames_since(latest)) < 2**31:
             self.lost += step - 1
             self._warn("lost", f"{self.lost} frames are lost so far: the network or this computer is too slow")
         if header.overdriven:

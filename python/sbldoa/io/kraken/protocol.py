@@ -21,6 +21,8 @@ from .header import HEADER_BYTES, SAMPLE, Header
 
 DATA_PORT = 5000
 FIRST_REQUEST, NEXT_REQUEST, GOODBYE = b"streaming", b"IQDownload", b"q"
+STALE_FRAMES = 2
+"""A connection begins with the frames that filled Heimdall's buffers when the last client left, however long ago."""
 COMMAND_BYTES = 128
 HELLO, TUNE, AMPLIFY, LEAVE, DONE = b"INIT", b"FREQ", b"GAIN", b"EXIT", b"FNSD"
 # fmt: off
