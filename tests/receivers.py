@@ -108,6 +108,9 @@ class MockUsrp(gr.hier_block2):
     def get_freq_range(self, chan):
         return uhd.freq_range(10e6, 6e9)
 
+    def get_clock_rate(self, mboard):
+        return 184.32e6 if "master_clock_rate=184.32e6" in self.address else 200e6
+
     def get_time_now(self, mboard):
         return uhd.time_spec(self.now())
 
@@ -203,6 +206,10 @@ class Air(gr.sync_block):
         gr.sync_block.__init__(self, "air", None, [np.complex64] * len(next(iter(bands.values()))))
         self.bands, self.usrp = bands, None
         self._began = self._tagged = None
+
+    def start(self):
+        self.usrp.overhear_commands()
+        return True
 
     def work(self, input_items, output_items):
         usrp, offset, count = self.usrp, self.nitems_written(0), min(len(output_items[0]), 1000)

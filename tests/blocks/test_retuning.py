@@ -36,7 +36,6 @@ def test_the_old_frequencys_emitter_is_never_reported_at_the_new_one(radio, sele
         for port in range(4):
             graph.connect((source, port), (sink, port))
     frames = collect(graph, estimator)
-    usrp.overhear_commands()
     graph.start()
     try:
         wait_until(frames.num_messages)

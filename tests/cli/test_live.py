@@ -7,33 +7,25 @@ import os
 import signal
 import subprocess
 import sys
+from itertools import groupby
 from pathlib import Path
 
 import numpy as np
 import pytest
-from gnuradio import blocks, gr, sbldoa, uhd
-from gnuradio.sbldoa.blocks.support.tags import radio_tags
+from gnuradio import sbldoa, uhd
+from gnuradio.sbldoa.blocks import channel_selector
 from gnuradio.sbldoa.cli import live_receiver
 from gnuradio.sbldoa.cli.main import main
 
-from receivers import GAINS, MockUsrp, noise, tone
+from receivers import GAINS, Air, MockUsrp, noise, tone
 
 ARRAY = sbldoa.Array.linear(4, spacing_m=0.15, frequency=915e6)
 LIVE = ["live", "--elements", "4", "--spacing-m", "0.15", "--frequency", "915M", "--sample-rate", "100k"]
 
 
-class Air(gr.hier_block2):
-    """Plays samples in a loop at 100 kS/s, through channels with `GAINS`."""
-
-    def __init__(self, samples):
-        gr.hier_block2.__init__(self, "air", gr.io_signature(0, 0, 0), gr.io_signature(4, 4, gr.sizeof_gr_complex))
-        hiss = 0.1 * noise(np.random.default_rng(0), *samples.shape)
-        tags = radio_tags(0, (1001, 0.0), 100e3, 915e6)
-        for port, row in enumerate(GAINS[:, None] * samples + hiss):
-            source = blocks.vector_source_c(row.tolist(), True, 1, tags)
-            throttle = blocks.throttle(gr.sizeof_gr_complex, 100e3, True)
-            throttle.set_max_noutput_items(2000)
-            self.connect(source, throttle, (self, port))
+def air(samples, gains=GAINS):
+    """Samples as they come out of channels with these gains."""
+    return gains[:, None] * samples + 0.1 * noise(np.random.default_rng(0), *samples.shape)
 
 
 def emitter(bearing, length=40_000):
@@ -46,17 +38,22 @@ def receive(monkeypatch, capsys, tmp_path):
     real_records, seen = live_receiver.Receiver.records, []
 
     def records_until_interrupted(receiver):
-        if sum(bool(record["angles"]) for record in seen) >= 10:
+        if sum(bool(record["angles"]) for record in seen) >= 10 and receiver._stepper._steps == 1:
             raise KeyboardInterrupt
         seen.extend(records := real_records(receiver))
         return records
 
-    def run(samples, *arguments):
-        usrp = MockUsrp(Air(samples))
-        monkeypatch.setattr(uhd, "usrp_source", lambda address, stream: usrp)
-        status = main([*LIVE, *["--duration", "30"] * ("--duration" not in arguments), *arguments])
+    def run(samples, *arguments, radio="twinrx", command=LIVE):
+        bands, opened = samples if isinstance(samples, dict) else {915e6: air(samples)}, [None]
+
+        def usrp_source(address, stream):
+            opened.append(MockUsrp(Air(bands), radio, address=address))
+            return opened[-1]
+
+        monkeypatch.setattr(uhd, "usrp_source", usrp_source)
+        status = main([*command, *arguments, *([] if "--duration" in arguments else ["--duration", "30"])])
         out, err = capsys.readouterr()
-        return status, [json.loads(line) for line in out.splitlines()], err, usrp
+        return status, [json.loads(line) for line in out.splitlines()], err, opened[-1]
 
     monkeypatch.setattr(live_receiver.Receiver, "records", records_until_interrupted)
     monkeypatch.chdir(tmp_path)
@@ -72,17 +69,82 @@ def bearings(records):
 
 
 def test_it_sets_up_the_radio_and_prints_calibrated_bearings(receive):
-    radio = ["--gain", "30", "--antenna", "RX2", "--subdev", "A:0 A:1 B:0 B:1", "--sync", "external"]
+    radio = ["--gain", "30", "--antenna", "rx1,rx2", "RX1", "RX2", "--subdev", "A:0 A:1 B:0 B:1", "--sync", "external"]
     _, records, _, usrp = receive(emitter(-30), "--calibration", "cal.json", "--station", "roof", *radio)
     np.testing.assert_allclose(bearings(records), -30, atol=0.5)
-    assert {"frequency": 915e6, "station": "roof", "offset": 0, "rx_time": [1001, 0.0]}.items() <= records[0].items()
+    assert {"frequency": 915e6, "station": "roof", "offset": 0}.items() <= records[0].items()
     assert {("gain", 3): 30, ("antenna", 3): "RX2", "time_source": "external"}.items() <= usrp.settings.items()
-    assert [tune[:3] for tune in usrp.tunes] == [(MockUsrp.NOW + 0.1, channel, 915e6) for channel in range(4)]
+    assert usrp.phases_repeat()
+
+
+def test_a_twinrx_hears_four_antennas_by_default(receive):
+    _, records, _, usrp = receive(emitter(30), "--calibration", "cal.json")
+    np.testing.assert_allclose(bearings(records), 30, atol=0.5)
+    assert usrp.address == ""
+
+
+@pytest.mark.parametrize(
+    ("connectors", "cause"),
+    [("RX2", "would hear one antenna"), ("RX1 RX2", "2 connectors are named for 4"), ("TX/RX", "only RX1, RX2")],
+)
+def test_connectors_that_a_twinrx_would_share_or_lacks_are_refused(receive, connectors, cause):
+    status, records, err, _ = receive(emitter(30), "--calibration", "cal.json", "--antenna", connectors)
+    assert (status, records) == (1, [])
+    assert cause in err
+
+
+@pytest.mark.parametrize("address", ["addr=x", "dboard_clock_rate=20e6"])
+def test_a_ubx_below_1_ghz_gets_the_clock_that_makes_its_phases_repeat(receive, address):
+    options = ["--calibration", "cal.json", "--antenna", "TX/RX", "--args", address]
+    _, _, _, usrp = receive(emitter(0), *options, radio="ubx")
+    assert usrp.phases_repeat()
+    assert (usrp.address.startswith(address), usrp.address.count("dboard")) == (True, 1)
+    assert usrp.get_antenna(3) == "TX/RX"
+
+
+STEPPING = [*LIVE[:5], "--sample-rate", "100k", "--frequencies", "915M", "600M", "--dwell", "0.1"]
+
+
+def test_it_steps_through_frequencies_with_each_ones_calibration_and_wavelength(receive):
+    low = np.outer(ARRAY.at_frequency(600e6).steering(-40), noise(np.random.default_rng(2), 40_000))
+    sbldoa.save_calibration(sbldoa.Calibration(GAINS[::-1] / GAINS[-1], frequency=600e6), "low.json")
+    bands = {915e6: air(emitter(25)), 600e6: air(low, GAINS[::-1])}
+    options = ["--calibrations", "cal.json", "low.json", "--duration", "1.5"]
+    status, records, _, _ = receive(bands, *options, command=STEPPING)
+    assert status == 0
+    assert [key for key, _ in groupby(record["frequency"] for record in records)][:3] == [915e6, 600e6, 915e6]
+    for frequency, truth in ((915e6, 25), (600e6, -40)):
+        np.testing.assert_allclose(bearings(each for each in records if each["frequency"] == frequency), truth, atol=1)
+
+
+@pytest.mark.parametrize(
+    ("radio", "options", "cause"),
+    [
+        ("twinrx", ["--calibration", "cal.json"], "give --calibrations 2 files"),
+        ("twinrx", ["--calibrations", "cal.json", "high.json"], "high.json: the calibration was measured at 915 MHz"),
+        ("n310", ["--calibrations", "cal.json", "cal.json"], "no calibration would hold"),
+    ],
+)
+def test_stepping_that_would_give_wrong_bearings_is_refused(receive, radio, options, cause):
+    sbldoa.save_calibration(sbldoa.Calibration(GAINS, frequency=915e6), "high.json")
+    status, _, err, _ = receive(emitter(0), *options, radio=radio, command=STEPPING)
+    assert status == 1
+    assert cause in err
+
+
+def test_it_ends_when_its_channel_selector_fails(receive, monkeypatch):
+    def fail(*_):
+        raise ArithmeticError("no more mixing")
+
+    monkeypatch.setattr(channel_selector.Mixer, "mix", fail)
+    status, _, err, _ = receive(emitter(0), "--calibration", "cal.json", "--offset", "25k", "--bandwidth", "20k")
+    assert status == 1
+    assert "the receiver stopped: no more mixing" in err
 
 
 def test_it_picks_one_signal_out_of_the_band(receive):
     samples = np.outer(ARRAY.steering(40), tone(0.25, 40_000)) + np.outer(ARRAY.steering(-10), tone(-0.25, 40_000))
-    channel = ["--offset", "25k", "--bandwidth", "20k", "--snapshots", "256"]
+    channel = ["--offset", "25k", "--bandwidth", "20k", "--frame", "10ms"]
     _, records, _, _ = receive(samples, "--calibration", "cal.json", *channel)
     np.testing.assert_allclose(bearings(records), 40, atol=0.5)
     assert records[0]["frequency"] == 915.025e6
@@ -137,12 +199,13 @@ _PROCESS = """
 import signal, sys
 from gnuradio.sbldoa.cli import live, main
 
-def mock_radio(address, elements):
-    from test_live import Air, MockUsrp, emitter
-    return MockUsrp(Air(emitter(0)))
+def with_mock_radio(args, receiver=live._receiver):
+    from test_live import Air, MockUsrp, air, emitter, uhd
+    uhd.usrp_source = lambda address, stream: MockUsrp(Air({915e6: air(emitter(0))}))
+    return receiver(args)
 
 signal.signal(signal.SIGINT, signal.default_int_handler)
-live.open_radio = mock_radio
+live._receiver = with_mock_radio
 sys.exit(main.main(sys.argv[1:]))
 """
 

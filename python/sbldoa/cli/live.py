@@ -1,20 +1,29 @@
 # Copyright 2027 The gr-sbldoa authors
 # SPDX-License-Identifier: GPL-3.0-or-later
-"""`sbldoa live`: bearings from a USRP, as JSON Lines."""
+"""`sbldoa live`: bearings from a USRP or a KrakenSDR, as JSON Lines."""
 
 from __future__ import annotations
 
 import argparse
 import math
 import os
+import signal
 import sys
+import threading
 import time
-from typing import Any
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import TYPE_CHECKING, Any
+from urllib.parse import urlsplit
 
 from . import options
 
-SUMMARY = "print bearings from a multi-channel USRP as JSON Lines, without a display"
+if TYPE_CHECKING:
+    from .live_receiver import Receiver
+
+SUMMARY = "print bearings from a multi-channel USRP or a KrakenSDR as JSON Lines, without a display"
 EXAMPLE = (
+    "sbldoa live --kraken 127.0.0.1 --radius-m 0.2 --frequency 433.8M --gain 20 --gpsd --serve\n"
     "sbldoa live --args type=b200 --elements 2 --spacing-m 0.16 --frequency 915M --calibration b210.json\n"
     "sbldoa live --elements 4 --spacing-m 0.16 --frequency 915M --offset 200k --bandwidth 25k --calibrate splitter"
 )
@@ -25,61 +34,107 @@ def reference(text: str) -> str | float:
     return text if text == "splitter" else options.number(text)
 
 
+def address(text: str) -> tuple[str, int | None]:
+    """HOST, HOST:PORT or PORT, for argparse. The host is this computer unless named."""
+    parts = urlsplit("//" + (f":{text}" if text.isdigit() else text.strip().removeprefix("http://")))
+    if not text.strip() or parts.path.strip("/"):
+        raise ValueError(text)
+    return parts.hostname or "127.0.0.1", parts.port
+
+
+def frequencies(text: str) -> list[float]:
+    """One or several with commas between, for argparse."""
+    return [options.hertz(each) for each in text.split(",") if each.strip()]
+
+
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     options.add_array_options(parser)
     radio = parser.add_argument_group("radio")
-    radio.add_argument("--args", default="", metavar="ARGS", help="UHD's device address, such as type=b200")
-    radio.add_argument("--subdev", metavar="SPEC", help="the front ends in element order, such as 'A:0 A:1 B:0 B:1'")
+    radio.add_argument("--kraken", type=address, metavar="HOST[:PORT]", help="a KrakenSDR's Heimdall (default: a USRP)")
     radio.add_argument(
-        "--sample-rate", "--samp-rate", type=options.hertz, default=1e6, metavar="HZ", help="(default: 1M)"
+        "--sample-rate", "--samp-rate", type=options.hertz, metavar="HZ", help="(default: 1M; 2.4M for a KrakenSDR)"
     )
-    radio.add_argument("--gain", type=options.number, metavar="DB", help="(default: the middle of the range)")
-    radio.add_argument("--antenna", metavar="NAME", help="the connector, such as RX2")
-    radio.add_argument("--sync", metavar="SOURCE", help="of the clock and PPS that radios share: external or gpsdo")
-    radio.add_argument("--lo-offset", type=options.hertz, default=0.0, metavar="HZ", help="moves the DC spike away")
-    radio.add_argument("--separate-lo", action="store_true", help="do not share a TwinRX's oscillators")
+    radio.add_argument(
+        "--gain", type=options.number, metavar="DB", help="(default: the middle of the range; a KrakenSDR's is 20.7)"
+    )
+    radio.add_argument(
+        "--frequencies", type=frequencies, nargs="+", metavar="HZ", help="step through these, in place of --frequency"
+    )
+    radio.add_argument("--dwell", type=options.seconds, metavar="S", help="at each (default: 1; 10 for a KrakenSDR)")
+    _add_usrp_options(parser)
     options.add_channel_options(parser)
     options.add_estimator_options(parser)
     stream = parser.add_argument_group("stream")
+    stream.add_argument("--estimates-per-second", type=options.number, metavar="R", help="(default: every frame)")
     stream.add_argument(
+        "--max-delay", type=options.seconds, default=0.5, metavar="S", help="skip frames that are later (%(default)s)"
+    )
+    stream.add_argument("--duration", type=options.seconds, metavar="S", help="stop after this long")
+    stream.add_argument("--station", default="", metavar="NAME", help="put this name in every line")
+
+
+def _add_usrp_options(parser: argparse.ArgumentParser) -> None:
+    usrp = parser.add_argument_group("USRP")
+    usrp.add_argument("--args", metavar="ARGS", help="UHD's device address, such as type=b200")
+    usrp.add_argument("--subdev", metavar="SPEC", help="the front ends in element order, such as 'A:0 A:1 B:0 B:1'")
+    usrp.add_argument(
+        "--antenna", nargs="+", metavar="NAME", help="each channel's connector, or one for all (default: its own)"
+    )
+    usrp.add_argument("--sync", metavar="SOURCE", help="of the clock and PPS that radios share: external or gpsdo")
+    usrp.add_argument("--lo-offset", type=options.hertz, metavar="HZ", help="moves the DC spike away")
+    usrp.add_argument("--separate-lo", action="store_true", default=None, help="do not share a TwinRX's oscillators")
+    usrp.add_argument(
         "--calibrate",
         type=reference,
         metavar="splitter|DEG",
         help="calibrate at the start, through a splitter or on an emitter at this bearing",
     )
-    stream.add_argument("--estimates-per-second", type=options.number, metavar="R", help="(default: every frame)")
-    stream.add_argument(
-        "--max-delay", type=options.number, default=0.5, metavar="S", help="skip frames that are later (%(default)s)"
-    )
-    stream.add_argument("--duration", type=options.number, metavar="S", help="stop after this long")
-    stream.add_argument("--station", default="", metavar="NAME", help="put this name in every line")
+    usrp.add_argument("--calibrations", nargs="+", metavar="FILE", help="one for each of --frequencies")
 
 
 def run(args: argparse.Namespace) -> int:
     # GNU Radio would log to standard output, among the bearings. It reads this when it is first imported.
     os.environ.setdefault("GR_CONF_LOG_LOG_FILE", "stderr")
     from ..core import checks
-    from ..io.bearing_records import json_line
-    from .live_receiver import Receiver
 
     duration = math.inf if args.duration is None else checks.positive_number("--duration", args.duration)
-    try:
-        receiver = Receiver(args, open_radio)
-    except (RuntimeError, IndexError, KeyError) as error:  # what UHD's errors become in Python
-        raise OSError(f"the radio cannot be set up: {' '.join(str(error).split())}") from None
-    receiver.start()
-    try:
-        deadline = time.monotonic() + duration
-        while time.monotonic() < deadline:
-            sys.stdout.writelines(map(json_line, receiver.records()))
-            sys.stdout.flush()
-    finally:
-        receiver.stop()
-        receiver.wait()
+    receiver = _receiver(args)
+    with _termination() as terminated:
+        receiver.start()
+        try:
+            deadline = time.monotonic() + duration
+            while time.monotonic() < deadline and not terminated.is_set():
+                _print(receiver.records())
+        finally:
+            receiver.stop()
+            receiver.wait()
+            _print(receiver.last_records())
+    receiver.radio.check_heard()
     return 0
 
 
-def open_radio(address: str, elements: int) -> Any:
-    from gnuradio import uhd
+def _receiver(args: argparse.Namespace) -> Receiver:
+    from .live_receiver import Receiver
 
-    return uhd.usrp_source(address, uhd.stream_args(cpu_format="fc32", channels=list(range(elements))))
+    return Receiver(args)
+
+
+def _print(records: list[dict[str, Any]]) -> None:
+    from ..io.bearing_records import json_line
+
+    sys.stdout.writelines(map(json_line, records))
+    sys.stdout.flush()
+
+
+@contextmanager
+def _termination() -> Iterator[threading.Event]:
+    """A service manager's stop, or a closed terminal, must not cut a KrakenSDR off in mid-frame."""
+    terminated = threading.Event()
+    handled = [number for number in (signal.SIGTERM, signal.SIGHUP) if signal.getsignal(number) is signal.SIG_DFL]
+    for number in handled:
+        signal.signal(number, lambda *_: terminated.set())
+    try:
+        yield terminated
+    finally:
+        for number in handled:
+            signal.signal(number, signal.SIG_DFL)

@@ -4,90 +4,131 @@
 
 import argparse
 import queue
-import warnings
-from collections.abc import Callable
+import time
+from collections.abc import Iterator, Sequence
 from itertools import pairwise
 from typing import Any
 
-from gnuradio import gr, uhd
+from gnuradio import gr
 
-from ..blocks.calibrator import calibrator
 from ..blocks.channel_selector import channel_selector
-from ..blocks.coherent_tuner import coherent_tuner
 from ..blocks.doa_estimator import doa_estimator
 from ..blocks.messages import ANGLES, pdu_to_record
 from ..blocks.support.guard import Guard, Pmt, guarded_handler
+from ..core import checks
+from ..core.array.geometry import Array
 from . import options
 
 _QUEUE_LENGTH = 4096  # frames
-_POLL_SECONDS = 0.1
+_POLL_SECONDS = 0.05
 
 
 class Receiver(gr.top_block):
-    """USRP Source -> calibrator -> channel selector, if a channel is given -> estimator."""
+    """Radio -> channel selector, if a channel is given -> estimator."""
 
-    def __init__(self, args: argparse.Namespace, open_radio: Callable[[str, int], Any]) -> None:
+    def __init__(self, args: argparse.Namespace) -> None:
         gr.top_block.__init__(self, "sbldoa_live")
-        if args.frequency is None:
-            raise ValueError("the frequency to tune to is missing: give --frequency")
-        channel = options.channel_from(args, args.sample_rate)
-        array = options.array_from(args, frequency=options.signal_frequency(args, args.frequency))
-        settings = options.estimator_options(args)
-        calibration = settings.pop("calibration")
-        if calibration is None and args.calibrate is None:
-            warnings.warn("without --calibration or --calibrate, a USRP's own phases turn the bearings", stacklevel=1)
-        bearing = None if args.calibrate == "splitter" else args.calibrate
-        self._calibrator = calibrator(array.elements, calibration, array=array, bearing=bearing)
-        self._estimator = doa_estimator(
-            array,
-            options.DEFAULT_SNAPSHOTS if args.snapshots is None else args.snapshots,
-            max_delay=args.max_delay,
-            estimates_per_second=args.estimates_per_second,
-            station=args.station,
-            **settings,
-        )
-        self._sink = _Queue()
-        self.msg_connect(self._estimator, "angles", self._sink, "angles")
-
-        usrp = open_radio(args.args, array.elements)  # last, since it takes seconds
-        _configure(usrp, args, array.elements)
-        self._tuner = coherent_tuner(usrp, args.frequency, lo_offset=args.lo_offset, share_lo=not args.separate_lo)
-        if args.calibrate is not None:
-            self._calibrator.measure(self._tuner.settled_at)
-        selectors = []
-        if channel is not None:
-            selectors = [channel_selector(array.elements, usrp.get_samp_rate(), channel.offset, channel.bandwidth)]
-        self._chain = [usrp, self._calibrator, *selectors, self._estimator]
-        for source, sink in pairwise(self._chain):
+        kind, frequencies = _radio_kind(args), _frequencies(args)
+        array = _array(args, kind.ELEMENTS, frequencies)
+        _finder(args, array, args.sample_rate or kind.SAMP_RATE, None)  # a USRP takes seconds to open: check first
+        self.radio = kind(args, array, frequencies)
+        streaming = [*self.radio.chain, *_finder(args, array, self.radio.samp_rate, self.radio.calibration)]
+        for source, sink in pairwise(streaming):
             for port in range(array.elements):
                 self.connect((source, port), (sink, port))
+        self._sink = _Queue()
+        self.msg_connect(streaming[-1], "angles", self._sink, "angles")
+        self._blocks = [*streaming, self._sink]
+        dwell = kind.DWELL if args.dwell is None else checks.positive_number("--dwell", args.dwell)
+        self._stepper = _Stepper(self.radio, len(frequencies), dwell)
 
     def records(self) -> list[dict[str, Any]]:
         """The frames that have arrived, after a short wait for the first. Raises if the receiver cannot go on."""
-        records = self._sink.take()
-        if self._calibrator.refusal is not None:
-            raise ValueError(f"the calibration failed: {self._calibrator.refusal}")
-        for block in (self._calibrator, self._estimator):
+        ended = self._sink.ended
+        self.radio.check()
+        for block in _guards(self._blocks):
             if block.failure is not None:
                 raise ValueError(f"the receiver stopped: {block.failure}")
-        return records
+        if ended:
+            raise OSError("the receiver stopped: the radio's stream has ended")
+        self._stepper.advance()
+        return self._sink.take(_POLL_SECONDS)
+
+    def last_records(self) -> list[dict[str, Any]]:
+        """What is left once the flowgraph has stopped."""
+        return self._sink.take(0.0)
 
 
-def _configure(usrp: Any, args: argparse.Namespace, elements: int) -> None:
-    if args.sync:
-        usrp.set_clock_source(args.sync, uhd.ALL_MBOARDS)
-        usrp.set_time_source(args.sync, uhd.ALL_MBOARDS)
-    if args.subdev:
-        usrp.set_subdev_spec(args.subdev, uhd.ALL_MBOARDS)
-    usrp.set_samp_rate(args.sample_rate)
-    usrp.set_time_unknown_pps(uhd.time_spec(0.0))  # timed commands need one time on all channels
-    for channel in range(elements):
-        if args.antenna:
-            usrp.set_antenna(args.antenna, channel)
-        if args.gain is None:
-            usrp.set_normalized_gain(0.5, channel)
-        else:
-            usrp.set_gain(args.gain, channel)
+def _radio_kind(args: argparse.Namespace) -> Any:
+    """A KrakenSDR's owner may have a GNU Radio without UHD."""
+    if args.kraken:
+        from .live_kraken import KrakenRadio
+
+        return KrakenRadio
+    from .live_usrp import UsrpRadio
+
+    return UsrpRadio
+
+
+def _frequencies(args: argparse.Namespace) -> list[float]:
+    listed = [frequency for group in args.frequencies or () for frequency in group]
+    if listed and args.frequency is not None:
+        raise ValueError("give --frequency or --frequencies, not both")
+    if not listed and args.frequency is None:
+        raise ValueError("the frequency to tune to is missing: give --frequency")
+    if args.dwell is not None and len(listed) < 2:
+        raise ValueError("--dwell needs several --frequencies")
+    return [checks.positive_number("the frequency", each) for each in listed or [args.frequency]]
+
+
+def _array(args: argparse.Namespace, usual_elements: int | None, frequencies: Sequence[float]) -> Array:
+    """At the first frequency, once it is sure that it serves at all of them."""
+    uniform = any((args.spacing, args.spacing_m, args.radius, args.radius_m))
+    elements = usual_elements if uniform and args.elements is None else None
+    arrays = [options.array_from(args, elements, options.signal_frequency(args, each)) for each in frequencies]
+    if len(set(frequencies)) > 1 and not arrays[0].in_metres:
+        raise ValueError("a wavelength changes with --frequencies: give the array in metres, as with --radius-m")
+    return arrays[0]
+
+
+def _finder(args: argparse.Namespace, array: Array, samp_rate: float, calibration: Any) -> list[Any]:
+    """The blocks from the radio's streams to bearings."""
+    channel = options.channel_from(args, samp_rate)
+    estimator = doa_estimator(
+        array,
+        options.frame_snapshots(args, channel.output_rate if channel else samp_rate) or options.DEFAULT_SNAPSHOTS,
+        max_delay=args.max_delay,
+        estimates_per_second=args.estimates_per_second,
+        station=args.station,
+        **options.estimator_options(args) | {"calibration": calibration},
+    )
+    if channel is None:
+        return [estimator]
+    return [channel_selector(array.elements, samp_rate, channel.offset, channel.bandwidth), estimator]
+
+
+def _guards(blocks: Sequence[Any]) -> Iterator[Guard]:
+    """Those of our blocks that these are, or are made of."""
+    for block in blocks:
+        parts = vars(block).values() if isinstance(block, gr.hier_block2) else [block]
+        yield from (part for part in parts if isinstance(part, Guard))
+
+
+class _Stepper:
+    """Takes a radio round its frequencies. The dwell counts from when it has settled, however long that takes."""
+
+    def __init__(self, radio: Any, steps: int, dwell: float) -> None:
+        self._radio, self._steps, self._dwell = radio, steps, dwell
+        self._step = 0
+        self._leave_at: float | None = None
+
+    def advance(self) -> None:
+        if self._leave_at is None:
+            if self._steps > 1 and self._radio.has_settled():
+                self._leave_at = time.monotonic() + self._dwell
+        elif time.monotonic() >= self._leave_at:
+            self._step, self._leave_at = (self._step + 1) % self._steps, None
+            self._radio.tune(self._step)
 
 
 class _Queue(Guard, gr.basic_block):
@@ -96,18 +137,22 @@ class _Queue(Guard, gr.basic_block):
     def __init__(self) -> None:
         gr.basic_block.__init__(self, "live", None, None)
         self._frames: queue.Queue[tuple[Pmt, int]] = queue.Queue(_QUEUE_LENGTH)
-        self._dropped = 0
+        self._dropped, self.ended = 0, False
         self.listen(ANGLES, self._on_angles)
 
-    def take(self) -> list[dict[str, Any]]:
+    def stop(self) -> bool:
+        self.ended = True
+        return super().stop()
+
+    def take(self, wait: float) -> list[dict[str, Any]]:
         try:
-            first = self._frames.get(timeout=_POLL_SECONDS)
+            first = self._frames.get(timeout=wait)
         except queue.Empty:
             return []
         records = []
         for pdu, dropped in [first, *(self._frames.get() for _ in range(self._frames.qsize()))]:
             records.append(pdu_to_record(pdu))
-            records[-1]["skipped"] += dropped
+            records[-1]["skipped"] = records[-1].get("skipped", 0) + dropped
         return records
 
     @guarded_handler

@@ -9,6 +9,7 @@ from gnuradio import uhd
 
 UBX_CLOCK = "dboard_clock_rate=20e6"
 """The device argument without which a UBX's phases change at each tune below `UBX_LOW_BAND` Hz."""
+UBX_CLOCK_HZ = 20e6
 UBX_LOW_BAND = 1e9
 
 _TWINRX_CONNECTORS = {"TwinRX RX0": "RX1", "TwinRX RX1": "RX2"}
