@@ -42,6 +42,7 @@ _HOMES = {
     "coupling_removal": "blocks.coupling_removal",
     "doa_estimator": "blocks.doa_estimator",
     "kraken_source": "blocks.kraken_source",
+    "map_server": "blocks.map_server",
     "noncircular_augment": "blocks.noncircular_augment",
     "recording_sink": "blocks.recording_sink",
     "recording_source": "blocks.recording_source",

@@ -16,7 +16,7 @@ from contextlib import contextmanager
 from typing import TYPE_CHECKING, Any
 from urllib.parse import urlsplit
 
-from . import options
+from . import options, station_options
 
 if TYPE_CHECKING:
     from .live_receiver import Receiver
@@ -70,7 +70,17 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         "--max-delay", type=options.seconds, default=0.5, metavar="S", help="skip frames that are later (%(default)s)"
     )
     stream.add_argument("--duration", type=options.seconds, metavar="S", help="stop after this long")
-    stream.add_argument("--station", default="", metavar="NAME", help="put this name in every line")
+    station_options.add_station_options(parser, live=True)
+    maps = parser.add_argument_group("map programs")
+    maps.add_argument(
+        "--serve",
+        type=address,
+        nargs="?",
+        const="127.0.0.1",
+        metavar="HOST:PORT",
+        help="serve DOA_value.html, doa.xml and fixes.geojson (default: to this computer only, on port 8081)",
+    )
+    maps.add_argument("--serve-frequency", type=options.hertz, metavar="HZ", help="serve only the signal there")
 
 
 def _add_usrp_options(parser: argparse.ArgumentParser) -> None:

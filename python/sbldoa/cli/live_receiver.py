@@ -13,11 +13,12 @@ from gnuradio import gr
 
 from ..blocks.channel_selector import channel_selector
 from ..blocks.doa_estimator import doa_estimator
+from ..blocks.map_server import DEFAULT_PORT, map_server
 from ..blocks.messages import ANGLES, pdu_to_record
 from ..blocks.support.guard import Guard, Pmt, guarded_handler
 from ..core import checks
 from ..core.array.geometry import Array
-from . import options
+from . import options, station_options
 
 _QUEUE_LENGTH = 4096  # frames
 _POLL_SECONDS = 0.05
@@ -31,14 +32,18 @@ class Receiver(gr.top_block):
         kind, frequencies = _radio_kind(args), _frequencies(args)
         array = _array(args, kind.ELEMENTS, frequencies)
         _finder(args, array, args.sample_rate or kind.SAMP_RATE, None)  # a USRP takes seconds to open: check first
+        station, self.server = station_options.station_block(args), _server(args, array)
         self.radio = kind(args, array, frequencies)
         streaming = [*self.radio.chain, *_finder(args, array, self.radio.samp_rate, self.radio.calibration)]
         for source, sink in pairwise(streaming):
             for port in range(array.elements):
                 self.connect((source, port), (sink, port))
         self._sink = _Queue()
-        self.msg_connect(streaming[-1], "angles", self._sink, "angles")
-        self._blocks = [*streaming, self._sink]
+        listeners = [block for block in (self._sink, self.server) if block is not None]
+        self.msg_connect(streaming[-1], "angles", station, "angles")
+        for listener in listeners:
+            self.msg_connect(station, "angles", listener, "angles")
+        self._blocks = [*streaming, station, *listeners]
         dwell = kind.DWELL if args.dwell is None else checks.positive_number("--dwell", args.dwell)
         self._stepper = _Stepper(self.radio, len(frequencies), dwell)
 
@@ -99,12 +104,20 @@ def _finder(args: argparse.Namespace, array: Array, samp_rate: float, calibratio
         options.frame_snapshots(args, channel.output_rate if channel else samp_rate) or options.DEFAULT_SNAPSHOTS,
         max_delay=args.max_delay,
         estimates_per_second=args.estimates_per_second,
-        station=args.station,
         **options.estimator_options(args) | {"calibration": calibration},
     )
     if channel is None:
         return [estimator]
     return [channel_selector(array.elements, samp_rate, channel.offset, channel.bandwidth), estimator]
+
+
+def _server(args: argparse.Namespace, array: Array) -> map_server | None:
+    if args.serve is None:
+        if args.serve_frequency is not None:
+            raise ValueError("--serve-frequency needs --serve")
+        return None
+    host, port = args.serve
+    return map_server(DEFAULT_PORT if port is None else port, host, array=array, frequency=args.serve_frequency)
 
 
 def _guards(blocks: Sequence[Any]) -> Iterator[Guard]:

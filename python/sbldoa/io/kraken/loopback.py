@@ -13,12 +13,15 @@ from types import TracebackType
 from . import protocol
 
 _POLL_SECONDS = 0.02
+_TRIES = 100
+
+_Conversation = Callable[[socket.socket], None]
 
 
 class LoopbackKraken:
     """A context manager that serves `frames`, each a header and its samples as bytes, and then hangs up.
 
-    `port` and `control_port` are free ones. `frequency` and `gains` are what a client last set, or None, for
+    `port` is a free one, and `control_port` the next. `frequency` and `gains` are what a client last set, or None, for
     whatever makes the frames to follow. `requests` lists all that clients said other than asking for frames.
     """
 
@@ -29,7 +32,7 @@ class LoopbackKraken:
         self.finished = threading.Event()
         """Set once a client asks for more frames than there are."""
         self._frames, self._closing = iter(frames), threading.Event()
-        self._servers = [_server(self._send_frames), _server(self._take_settings)]
+        self._servers = _neighbours(self._send_frames, self._take_settings)
         self.port, self.control_port = (server.socket.getsockname()[1] for server in self._servers)
 
     def __enter__(self) -> "LoopbackKraken":
@@ -74,10 +77,20 @@ class LoopbackKraken:
             client.sendall(protocol.command(protocol.DONE))
 
 
-def _server(converse: Callable[[socket.socket], None]) -> socketserver.TCPServer:
+def _neighbours(first: _Conversation, second: _Conversation) -> list[socketserver.TCPServer]:
+    """Servers on two free ports in a row."""
+    for _ in range(_TRIES):
+        server = _server(first, 0)
+        with contextlib.suppress(OSError, OverflowError):
+            return [server, _server(second, server.socket.getsockname()[1] + 1)]
+        server.server_close()
+    raise OSError("no two ports in a row are free on 127.0.0.1")
+
+
+def _server(converse: _Conversation, port: int) -> socketserver.TCPServer:
     class Handler(socketserver.BaseRequestHandler):
         def handle(self) -> None:
             with contextlib.suppress(OSError):
                 converse(self.request)
 
-    return socketserver.TCPServer(("127.0.0.1", 0), Handler)
+    return socketserver.TCPServer(("127.0.0.1", port), Handler)

@@ -1,0 +1,121 @@
+# Copyright 2027 The gr-sbldoa authors
+# SPDX-License-Identifier: GPL-3.0-or-later
+"""`sbldoa live --kraken`, against a server on loopback."""
+
+import itertools
+import json
+import signal
+import socket
+import subprocess
+import sys
+import time
+import urllib.request
+
+import numpy as np
+import pytest
+from gnuradio import sbldoa
+from gnuradio.sbldoa.cli.main import main
+from gnuradio.sbldoa.io.kraken.loopback import LoopbackKraken
+
+from flowgraphs import wait_until
+from kraken_frames import frame
+from receivers import noise
+
+RATE, LENGTH = 100_000, 5000
+CIRCLE = sbldoa.Array.circular(5, radius_m=0.2, frequency=433e6)
+BEARINGS = {433_000_000: 130, 300_000_000: -60}
+
+
+@pytest.fixture
+def kraken(monkeypatch):
+    """A radio with one emitter at each frequency, which calibrates after each retune."""
+
+    def frames():
+        rng, tuned, since = np.random.default_rng(1), 700_000_000, 0
+        for number in itertools.count():
+            time.sleep(LENGTH / RATE)
+            if (server.frequency or tuned) != tuned:
+                tuned, since = server.frequency, number
+            steering = server.array.at_frequency(tuned).steering(BEARINGS.get(tuned, 0))
+            samples = np.outer(steering, noise(rng, LENGTH)) + 0.1 * noise(rng, 5, LENGTH)
+            if number < since + 2:
+                yield frame(samples[::-1], number, frequency=tuned, rate=RATE, iq_sync=0)
+            else:
+                yield frame(samples, number, (server.gains or [0])[0], frequency=tuned, rate=RATE)
+
+    monkeypatch.setenv("GR_CONF_LOG_LOG_FILE", "stderr")
+    with LoopbackKraken(frames()) as server:
+        server.array = CIRCLE
+        server.command = ["live", "--kraken", f"127.0.0.1:{server.port}", "--sample-rate", "100k"]
+        yield server
+
+
+def printed(capsys):
+    return [json.loads(line) for line in capsys.readouterr().out.splitlines()]
+
+
+def test_it_steps_through_frequencies_and_waits_for_each_calibration(kraken, capsys):
+    options = ["--radius-m", "0.2", "--frequencies", "433M,300M", "--dwell", "0.2", "--snapshots", "1000"]
+    assert main([*kraken.command, *options, "--duration", "2"]) == 0
+    records = printed(capsys)
+    assert [key for key, _ in itertools.groupby(record["frequency"] for record in records)][:2] == [433e6, 300e6]
+    for record in records:
+        assert record["angles"] == [pytest.approx(BEARINGS[record["frequency"]], abs=1)]
+    assert kraken.gains[:5] == (207,) * 5
+
+
+def test_as_a_service_it_serves_its_bearings_and_leaves_heimdall_properly(kraken):
+    options = [
+        "--radius-m",
+        "0.2",
+        "--frequency",
+        "433M",
+        "--location",
+        "52.1,-1.5",
+        "--heading",
+        "270",
+        "--serve",
+        "0",
+    ]
+    command = [sys.executable, "-m", "gnuradio.sbldoa.cli", *kraken.command, *options, "--station", "roof"]
+    with subprocess.Popen(command, text=True, stdout=subprocess.PIPE, stderr=subprocess.PIPE) as process:
+        try:
+            address = next(line for line in process.stderr if "serving" in line).split()[-1]
+            record = json.loads(process.stdout.readline())
+            direct = urllib.request.build_opener(urllib.request.ProxyHandler({}))
+            wait_until(lambda: direct.open(f"http://{address}/DOA_value.html").read())
+            fields = direct.open(f"http://{address}/DOA_value.html").read().decode().split(", ")
+            process.send_signal(signal.SIGTERM)
+            process.communicate(timeout=30)
+        finally:
+            process.kill()
+    assert (process.returncode, address.split(":")[0]) == (0, "127.0.0.1")
+    assert (record["station"], record["compass"]) == ("roof", [pytest.approx(40, abs=1)])
+    assert (float(fields[1]), fields[7], float(fields[10])) == (pytest.approx(130, abs=1), "roof", 270)
+    wait_until(lambda: {b"q", b"EXIT"} <= set(kraken.requests))
+
+
+def test_a_radio_that_never_answered_is_a_failure(capsys, monkeypatch):
+    monkeypatch.setenv("GR_CONF_LOG_LOG_FILE", "stderr")
+    with socket.socket() as closed:
+        closed.bind(("127.0.0.1", 0))
+        options = ["--radius-m", "0.2", "--frequency", "433M", "--duration", "0.2"]
+        assert main(["live", "--kraken", f"127.0.0.1:{closed.getsockname()[1]}", *options]) == 1
+    assert "no usable frame came" in capsys.readouterr().err
+
+
+@pytest.mark.parametrize(
+    ("options", "cause"),
+    [
+        ("--radius-m 0.2 --frequency 433M --elements 4", "it has 5 channels, and the array 4"),
+        ("--radius-m 0.2 --frequency 433M --calibrate splitter", "--calibrate is for a USRP"),
+        ("--radius-m 0.2 --frequencies 433M 2G", "tunes from 24 to 1766 MHz"),
+        ("--radius 0.3 --frequencies 433M 300M", "give the array in metres"),
+        ("--radius 0.3 --frequency 433M --frequencies 300M", "not both"),
+        ("--radius 0.3 --frequency 433M --dwell 1", "--dwell needs several"),
+        ("--radius 0.3 --frequency 433M --serve-frequency 433M", "needs --serve"),
+    ],
+)
+def test_a_fault_is_named(kraken, capsys, options, cause):
+    assert main([*kraken.command, *options.split(), "--duration", "30"]) == 1
+    assert cause in capsys.readouterr().err
