@@ -57,7 +57,7 @@ def add_array_options(parser: argparse.ArgumentParser, description: str | None =
     shape.add_argument("--radius-m", type=number, metavar="M", help="the same in metres")
     shape.add_argument("--positions", type=points, metavar="'X,Y ...'", help="any shape, y ahead: wavelengths")
     shape.add_argument("--positions-m", type=points, metavar="'X,Y ...'", help="the same in metres")
-    shape.add_argument("--array", metavar="FILE", help="an array file, measured or not")
+    shape.add_argument("--array", dest="array_file", metavar="FILE", help="an array file, measured or not")
     group.add_argument(
         "--numbering", metavar="ORDER", help="of a line: right-to-left or left-to-right; of a circle: [anti]clockwise"
     )
@@ -72,16 +72,16 @@ def add_array_options(parser: argparse.ArgumentParser, description: str | None =
 
 def has_geometry(args: argparse.Namespace) -> bool:
     """Whether the options give the array's shape."""
-    return any(getattr(args, shape) is not None for shape in (*_SHAPES, "array"))
+    return any(getattr(args, shape) is not None for shape in (*_SHAPES, "array_file"))
 
 
 def stored_array(args: argparse.Namespace) -> Array | None:
     """The array in the file that --array names. It is read once, however many segments ask."""
     from ..io.array_file import load_array
 
-    if isinstance(args.array, str):
-        args.array = load_array(args.array)
-    array: Array | None = args.array
+    if isinstance(args.array_file, str):
+        args.array_file = load_array(args.array_file)
+    array: Array | None = args.array_file
     return array
 
 
