@@ -27,9 +27,6 @@ inputs:
 -   domain: message
     id: angles
     optional: true
--   domain: message
-    id: fixes
-    optional: true
 
 asserts:
 - ${ len(host) > 0 }
