@@ -12,6 +12,11 @@ parameters:
     label: Port
     dtype: int
     default: '8081'
+-   id: station
+    label: Station
+    dtype: string
+    default: ''
+    hide: ${ 'none' if station else 'part' }
 -   id: frequency
     label: Only Frequency (Hz, 0 = all)
     dtype: real
@@ -35,7 +40,7 @@ asserts:
 
 templates:
     imports: from gnuradio import sbldoa
-    make: sbldoa.map_server(${port}, ${host}, array=${array}, frequency=(${frequency}) or None)
+    make: sbldoa.map_server(${port}, ${host}, station=${station}, array=${array}, frequency=(${frequency}) or None)
     callbacks:
     - try_set('frequency', (${frequency}) or None)
 
@@ -48,6 +53,7 @@ documentation: |-
 
     Parameters
     Address: 127.0.0.1 serves this computer only. A phone needs this computer's address on their network, or 0.0.0.0 for every network. Anyone there can then read the station's position.
+    Station: the name until a PDU brings one. DF-Aggregator files a station under the first name that it reads, so give each its own.
     Only Frequency: serve just the signal there. Otherwise DOA_value.html has up to 16 signals, and doa.xml the strongest.
     Array: tells map programs its shape, and that a line cannot tell front from back.
 

@@ -86,8 +86,8 @@ def test_a_line_shows_its_mirror_image():
 
 
 def test_no_bearing_is_offered_for_crossing_before_after_or_without_a_heading(monkeypatch):
-    with serving() as server:
-        assert (lines(server), xml(server)["CONF"], xml(server)["STATION_ID"]) == ([], "0", "sbldoa")
+    with serving(station="roof") as server:
+        assert (lines(server), xml(server)["CONF"], xml(server)["STATION_ID"]) == ([], "0", "roof")
         tell(server, HEARD | {"latitude": 52.1, "longitude": -1.5}, expect=1)
         assert xml(server)["CONF"] == "0"
         assert [float(field) for field in lines(server)[0][8:12]] == [0] * 4

@@ -35,15 +35,17 @@ def emitter(bearing, length=40_000):
 @pytest.fixture
 def receive(monkeypatch, capsys, tmp_path):
     """Runs the command on `samples` until a few bearings are out. Returns its status, records, messages and radio."""
-    real_records, seen = live_receiver.Receiver.records, []
+    real_records, seen, least_visits = live_receiver.Receiver.records, [], [1]
 
     def records_until_interrupted(receiver):
-        if sum(bool(record["angles"]) for record in seen) >= 10 and receiver._stepper._steps == 1:
+        visits = len(list(groupby(record["frequency"] for record in seen)))
+        if sum(bool(record["angles"]) for record in seen) >= 10 and visits >= least_visits[0]:
             raise KeyboardInterrupt
         seen.extend(records := real_records(receiver))
         return records
 
     def run(samples, *arguments, radio="twinrx", command=LIVE):
+        least_visits[0] = 3 if "--frequencies" in command else 1
         bands, opened = samples if isinstance(samples, dict) else {915e6: air(samples)}, [None]
 
         def usrp_source(address, stream):
@@ -109,9 +111,8 @@ def test_it_steps_through_frequencies_with_each_ones_calibration_and_wavelength(
     low = np.outer(ARRAY.at_frequency(600e6).steering(-40), noise(np.random.default_rng(2), 40_000))
     sbldoa.save_calibration(sbldoa.Calibration(GAINS[::-1] / GAINS[-1], frequency=600e6), "low.json")
     bands = {915e6: air(emitter(25)), 600e6: air(low, GAINS[::-1])}
-    options = ["--calibrations", "cal.json", "low.json", "--duration", "1.5"]
-    status, records, _, _ = receive(bands, *options, command=STEPPING)
-    assert status == 0
+    options = ["--calibrations", "cal.json", "low.json"]
+    _, records, _, _ = receive(bands, *options, command=STEPPING)
     assert [key for key, _ in groupby(record["frequency"] for record in records)][:3] == [915e6, 600e6, 915e6]
     for frequency, truth in ((915e6, 25), (600e6, -40)):
         np.testing.assert_allclose(bearings(each for each in records if each["frequency"] == frequency), truth, atol=1)

@@ -14,6 +14,7 @@ import urllib.request
 import numpy as np
 import pytest
 from gnuradio import sbldoa
+from gnuradio.sbldoa.cli import live_receiver
 from gnuradio.sbldoa.cli.main import main
 from gnuradio.sbldoa.io.kraken.loopback import LoopbackKraken
 
@@ -50,18 +51,51 @@ def kraken(monkeypatch):
         yield server
 
 
+def interrupt_when(monkeypatch, enough):
+    """Ctrl-C, once the records so far are enough."""
+    real_records, seen = live_receiver.Receiver.records, []
+
+    def records(receiver):
+        if enough(seen):
+            raise KeyboardInterrupt
+        seen.extend(fresh := real_records(receiver))
+        return fresh
+
+    monkeypatch.setattr(live_receiver.Receiver, "records", records)
+
+
+def visited(records):
+    return [key for key, _ in itertools.groupby(record["frequency"] for record in records)]
+
+
 def printed(capsys):
     return [json.loads(line) for line in capsys.readouterr().out.splitlines()]
 
 
-def test_it_steps_through_frequencies_and_waits_for_each_calibration(kraken, capsys):
+def test_it_steps_through_frequencies_and_waits_for_each_calibration(kraken, capsys, monkeypatch):
+    interrupt_when(monkeypatch, lambda records: len(visited(records)) > 2)
     options = ["--radius-m", "0.2", "--frequencies", "433M,300M", "--dwell", "0.2", "--snapshots", "1000"]
-    assert main([*kraken.command, *options, "--duration", "2"]) == 0
+    assert main([*kraken.command, *options, "--duration", "30"]) == 130
     records = printed(capsys)
-    assert [key for key, _ in itertools.groupby(record["frequency"] for record in records)][:2] == [433e6, 300e6]
+    assert visited(records)[:3] == [433e6, 300e6, 433e6]
     for record in records:
         assert record["angles"] == [pytest.approx(BEARINGS[record["frequency"]], abs=1)]
     assert kraken.gains[:5] == (207,) * 5
+
+
+@pytest.mark.parametrize(
+    ("array", "truth"),
+    [("--spacing-m 0.3", -60), ("--spacing-m 0.3 --numbering right-to-left", 60), ("--array line.json", -60)],
+)
+def test_a_line_is_numbered_from_the_left_as_kraken_has_it(kraken, capsys, tmp_path, monkeypatch, array, truth):
+    interrupt_when(monkeypatch, len)
+    monkeypatch.chdir(tmp_path)
+    kraken.array = sbldoa.Array(positions_m=[(0.3 * element, 0) for element in range(5)], frequency=200e6)
+    sbldoa.save_array(kraken.array, "line.json")
+    assert (
+        main([*kraken.command, *array.split(), "--frequency", "300M", "--snapshots", "1000", "--duration", "30"]) == 130
+    )
+    assert printed(capsys)[0]["angles"] == [pytest.approx(truth, abs=1)]
 
 
 def test_as_a_service_it_serves_its_bearings_and_leaves_heimdall_properly(kraken):

@@ -30,7 +30,8 @@ class map_server(Guard, gr.basic_block):
     The pages are `/DOA_value.html` and `/doa.xml`, with what was heard in the last two seconds, and `/fixes.geojson`.
     Anyone who can reach `host` and `port` can read them, and with them the station's position. Port 0 takes a free
     one. With `frequency` in Hz, only the signal there is served; otherwise `doa.xml` has the strongest. `array` tells
-    map programs its shape, and that a line cannot tell front from back.
+    map programs its shape, and that a line cannot tell front from back. `station` is the name until a PDU brings
+    one; DF-Aggregator files a station under the first that it reads.
     """
 
     def __init__(
@@ -38,6 +39,7 @@ class map_server(Guard, gr.basic_block):
         port: int = DEFAULT_PORT,
         host: str = "127.0.0.1",
         *,
+        station: str = "",
         array: Array | None = None,
         frequency: float | None = None,
     ) -> None:
@@ -45,7 +47,7 @@ class map_server(Guard, gr.basic_block):
         if not host.strip():
             raise ValueError("host is empty: give 127.0.0.1 for this computer only, or 0.0.0.0 for every network")
         self._host, self.port = host.strip(), checks.whole_number("port", port, 0, 65535)
-        self._board = _Board(None if array is None else require_array(array))
+        self._board = _Board(station, None if array is None else require_array(array))
         self.set_frequency(frequency)
         self._open()
         self.listen(ANGLES, self._on_angles)
@@ -82,11 +84,11 @@ class map_server(Guard, gr.basic_block):
 class _Board:
     """What is on the air, between the block's thread and the clients'. No text is made under its lock."""
 
-    def __init__(self, array: Array | None) -> None:
+    def __init__(self, station: str, array: Array | None) -> None:
         self.fixes: list[Any] = []
         self._array, self._lock = array, threading.Lock()
         self._heard: dict[Hashable, tuple[float, list[map_files.Reading]]] = {}  # oldest first
-        self._latest: map_files.Reading | None = None
+        self._station, self._latest = station, map_files.before_any(station)
 
     def pages(self) -> dict[str, Page]:
         return {
@@ -95,7 +97,7 @@ class _Board:
         }
 
     def post(self, record: dict[str, Any], wanted: float | None) -> None:
-        if readings := map_files.readings(record, time.time(), wanted):
+        if readings := map_files.readings({"station": self._station} | record, time.time(), wanted):
             signal, now = (record.get("station"), record.get("signal_id", readings[0].frequency)), time.monotonic()
             with self._lock:
                 self._heard.pop(signal, None)
@@ -111,5 +113,4 @@ class _Board:
         return sorted(fresh, key=lambda reading: -reading.power_db)
 
     def _xml(self) -> str:
-        silence = self._latest and map_files.silenced(self._latest)
-        return map_files.doa_xml(next(iter(self._on_air()), silence), self._array)
+        return map_files.doa_xml(next(iter(self._on_air()), map_files.silenced(self._latest)), self._array)

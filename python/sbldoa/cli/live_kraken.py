@@ -20,6 +20,7 @@ class KrakenRadio:
     """Heimdall keeps the channels in step, so --calibration is only for what lies before them, such as cables."""
 
     ELEMENTS: int | None = 5
+    LINE_NUMBERING = "left-to-right"
     SAMP_RATE = 2.4e6
     DWELL = 10.0
 

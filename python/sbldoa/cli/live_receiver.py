@@ -30,7 +30,7 @@ class Receiver(gr.top_block):
     def __init__(self, args: argparse.Namespace) -> None:
         gr.top_block.__init__(self, "sbldoa_live")
         kind, frequencies = _radio_kind(args), _frequencies(args)
-        array = _array(args, kind.ELEMENTS, frequencies)
+        array = _array(args, kind, frequencies)
         _finder(args, array, args.sample_rate or kind.SAMP_RATE, None)  # a USRP takes seconds to open: check first
         station, self.server = station_options.station_block(args), _server(args, array)
         self.radio = kind(args, array, frequencies)
@@ -86,10 +86,11 @@ def _frequencies(args: argparse.Namespace) -> list[float]:
     return [checks.positive_number("the frequency", each) for each in listed or [args.frequency]]
 
 
-def _array(args: argparse.Namespace, usual_elements: int | None, frequencies: Sequence[float]) -> Array:
+def _array(args: argparse.Namespace, kind: Any, frequencies: Sequence[float]) -> Array:
     """At the first frequency, once it is sure that it serves at all of them."""
-    uniform = any((args.spacing, args.spacing_m, args.radius, args.radius_m))
-    elements = usual_elements if uniform and args.elements is None else None
+    elements = options.stated_elements(args) or kind.ELEMENTS
+    if args.numbering is None and (args.spacing or args.spacing_m):
+        args.numbering = kind.LINE_NUMBERING
     arrays = [options.array_from(args, elements, options.signal_frequency(args, each)) for each in frequencies]
     if len(set(frequencies)) > 1 and not arrays[0].in_metres:
         raise ValueError("a wavelength changes with --frequencies: give the array in metres, as with --radius-m")
@@ -117,7 +118,8 @@ def _server(args: argparse.Namespace, array: Array) -> map_server | None:
             raise ValueError("--serve-frequency needs --serve")
         return None
     host, port = args.serve
-    return map_server(DEFAULT_PORT if port is None else port, host, array=array, frequency=args.serve_frequency)
+    port = DEFAULT_PORT if port is None else port
+    return map_server(port, host, station=args.station, array=array, frequency=args.serve_frequency)
 
 
 def _guards(blocks: Sequence[Any]) -> Iterator[Guard]:

@@ -23,6 +23,7 @@ _DRAINING_SECONDS = 10.0
 
 class UsrpRadio:
     ELEMENTS: int | None = None
+    LINE_NUMBERING = "right-to-left"
     SAMP_RATE = 1e6
     DWELL = 1.0
 

@@ -71,7 +71,7 @@ def readings(record: Mapping[str, Any], now: float, wanted: float | None = None)
             max(power_db, _LEAST_POWER_DB),
             frequency,
             duration,
-            _plain(str(record.get("station", ""))) or _NAMELESS,
+            _plain(str(record.get("station", ""))),
             (place[0], place[1], place[2]) if len(place) == 3 else None,
             speed,
         )
@@ -94,13 +94,11 @@ def doa_value(heard: Sequence[Reading], array: Array | None = None) -> str:
     return "".join(lines)
 
 
-def doa_xml(reading: Reading | None, array: Array | None = None) -> str:
+def doa_xml(reading: Reading, array: Array | None = None) -> str:
     """`doa.xml`. DF-Aggregator drops a station for good if it cannot read this, so there is always one.
 
     Its `CONF` is 0, which is ignored, if nothing is heard or the bearing cannot be put on a map.
     """
-    usable = reading is not None and reading.place is not None
-    reading = reading or Reading(0, 0.0, 0.0, _LEAST_POWER_DB, 0.0)
     location = dict(zip(("LATITUDE", "LONGITUDE", "HEADING"), _place(reading), strict=True))
     fields = {
         "STATION_ID": reading.station,
@@ -110,10 +108,15 @@ def doa_xml(reading: Reading | None, array: Array | None = None) -> str:
         "LOCATION": location | {"SPEED": f"{reading.speed:.1f}"},
         "DOA": _degrees(-reading.angle),
         "PWR": f"{reading.power_db - _LEAST_POWER_DB:.1f}",
-        "CONF": round(100 * _confidence(_spectrum(reading, array))) if usable else 0,
+        "CONF": round(100 * _confidence(_spectrum(reading, array))) if reading.place else 0,
         "LATENCY": round(1000 * reading.duration),
     }
     return ET.tostring(_element("DATA", fields), encoding="unicode")
+
+
+def before_any(station: str) -> Reading:
+    """What stands for a station that has heard nothing yet."""
+    return Reading(0, 0.0, math.inf, _LEAST_POWER_DB, 0.0, station=_plain(station))
 
 
 def silenced(reading: Reading) -> Reading:
@@ -132,7 +135,7 @@ def _element(name: str, value: object) -> ET.Element:
 
 def _plain(name: str) -> str:
     """Without what would split a line's fields, or be markup in a page that shows the name."""
-    return " ".join("".join(c if c.isprintable() and c not in ",<>" else " " for c in name).split())
+    return " ".join("".join(c if c.isprintable() and c not in ",<>" else " " for c in name).split()) or _NAMELESS
 
 
 def _degrees(angle: float) -> str:
