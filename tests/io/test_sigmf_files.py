@@ -244,7 +244,7 @@ def test_metadata_as_editors_save_it(save, tmp_path):
         ({"core_sample_rate": -1}, None, "sample.rate"),
         ({"core_dataset": "gone.dat"}, None, "gone.dat is missing"),
         ({"core_dataset": "up/../x.sigmf-data"}, None, "core:dataset"),
-        ({}, [capture(100), capture(0)], "ordering"),
+        ({}, [capture(100), capture(0)], "order"),
         ({}, [{}], "core:sample_start"),
         ({}, [capture(core_datetime="yesterday")], "core:datetime"),
         ({}, [capture(core_datetime="2027-13-01T00:00:00Z")], "core:datetime"),
