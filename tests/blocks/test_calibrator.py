@@ -4,7 +4,12 @@ import numpy as np
 import pmt
 import pytest
 from gnuradio import blocks, gr, sbldoa
-from gnuradio.sbldoa.blocks.support.calibration_message import calibration_request, calibration_to_message
+from gnuradio.sbldoa.blocks.support.calibration_message import (
+    calibration_request,
+    calibration_to_message,
+    gains_from_tag,
+    gains_tag,
+)
 from gnuradio.sbldoa.blocks.support.tags import make_tag, radio_tags
 
 from flowgraphs import collect, feed, messages, post, records, run, wait_until
@@ -249,3 +254,35 @@ def test_a_bad_value_from_grc_is_logged_and_changes_nothing(capfd):
 def test_bad_arguments_are_named(arguments, cause):
     with pytest.raises(ValueError, match=cause):
         sbldoa.calibrator(**arguments)
+
+
+FINE = sbldoa.Calibration(GAINS, DELAYS, fine_delays=[0, 0.4, -0.3, 0.1])
+
+
+@pytest.mark.parametrize("chunk", [None, 7])
+def test_fine_delays_are_undone_and_samples_keep_their_times(chunk):
+    times = np.arange(1000) - (DELAYS + FINE.fine_delays)[:, None]
+    samples = (GAINS[:, None] * np.exp(0.7j * times)).astype(np.complex64)
+    output, seen, _ = play(sbldoa.calibrator(4, FINE), samples, [*START, *radio_tags(400, (200, 0.0), 1e6)], chunk)
+    starts = [at for at, key, _ in seen[0] if key == "rx_time"]
+    assert starts == [0, 400 - FINE.span + FINE.reach]
+    for start, first in zip(starts, (0, 400), strict=True):
+        expected = np.exp(0.7j * (first + np.arange(20, 300) - DELAYS.min()))
+        np.testing.assert_allclose(output[:, start + 20 : start + 300], np.tile(expected, (4, 1)), atol=0.004)
+
+
+@pytest.mark.parametrize("calibration", [TRUE, FINE], ids=["whole", "fine"])
+def test_a_tag_gives_the_gains_that_bring_the_rails_back(calibration):
+    samples = splitter_capture().view(np.float32).clip(-1, 32767 / 32768).view(np.complex64)
+    output, seen, _ = play(sbldoa.calibrator(4, calibration), samples)
+    [(offset, key, gains)] = seen[0]
+    assert (offset, key, gains.tolist()) == (0, "channel_gains", GAINS.tolist())
+    turned = (output * gains[:, None])[:, calibration.reach :]
+    np.testing.assert_array_equal(turned.real < -0.999999, calibration.aligned(samples.real == -1))
+    assert abs(turned.real).max() < 1.000001
+
+
+def test_the_tag_of_the_gains_is_read_back_and_checked():
+    np.testing.assert_array_equal(gains_from_tag(gains_tag(0, TRUE), 4), GAINS)
+    with pytest.raises(ValueError, match="vector of 5"):
+        gains_from_tag(gains_tag(0, TRUE), 5)

@@ -81,7 +81,7 @@ def test_a_beacon_can_be_picked_out_of_a_busy_band():
     busy = np.outer(GAINS, tone(0.2, 20_000)) + 3 * np.outer(ARRAY.steering(30), tone(-0.1, 20_000))
     assert calibrated(busy, "--sample-rate", "1M", "--frequency", "1G", "--offset", "200k", "--bandwidth", "50k") == 0
     np.testing.assert_allclose(saved().gains, GAINS, atol=0.01)
-    assert (saved().frequency, saved().delays) == (1.0002e9, None)
+    assert (saved().frequency, saved().delays) == (1e9, None)
 
 
 def test_delays_are_not_taken_from_a_decimated_channel(capsys):
@@ -105,3 +105,26 @@ def test_a_file_is_replaced_only_when_asked_and_only_by_a_good_calibration(capsy
 def test_a_bearing_without_geometry_is_refused(capsys):
     assert calibrated(splitter_capture(), "--bearing", "10") == 1
     assert "geometry is missing" in capsys.readouterr().err
+
+
+def test_a_calibration_antenna_at_a_stated_place_is_no_splitter(tmp_path):
+    places = np.array([[0, 0.15 * m, 0] for m in range(4)])
+    antenna = 3 * np.array([np.cos(np.radians(25)), -np.sin(np.radians(25)), 0])
+    distances = np.linalg.norm(places - antenna, axis=1)
+    fields = {
+        "spatial:element_geometry": [{"point": point} for point in places.tolist()],
+        "spatial:calibration": {"caltype": "xcorr", "cal_geometry": {"point": antenna.tolist()}},
+    }
+    wave = np.exp(-2j * np.pi * distances / 0.299792458) / distances
+    write_sigmf(tmp_path, (splitter_capture(gains=GAINS * wave, snr_db=45), fields))
+    assert main(["calibrate", "capture.sigmf-meta"]) == 0
+    assert saved().bearing == pytest.approx(25)
+    np.testing.assert_allclose(saved().gains, GAINS, atol=0.01)
+
+
+def test_a_calibration_on_a_channel_serves_that_channel_without_a_warning(capsys):
+    channel = ["--sample-rate", "1M", "--frequency", "27M", "--offset", "350k", "--bandwidth", "50k"]
+    beacon = np.outer(GAINS, tone(0.35, 40_000)) + 0.1 * noise(np.random.default_rng(0), 4, 40_000)
+    assert calibrated(beacon, *channel) == 0
+    assert main(["estimate", "prise d'été.npy", "--spacing-m", "5", "--calibration", "calibration.json", *channel]) == 0
+    assert "calibrate again" not in capsys.readouterr().err

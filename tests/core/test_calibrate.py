@@ -54,10 +54,42 @@ def test_two_channels_are_enough():
     np.testing.assert_allclose(calibration.gains, GAINS[:2], rtol=0.01)
 
 
-def test_a_delay_between_samples_goes_to_a_neighbour(rng):
-    spectrum = np.fft.fft(low_pass(noise(rng, LENGTH), 0.5))
-    samples = np.fft.ifft(spectrum * np.exp(-2j * np.pi * np.outer([0, 4.5], np.fft.fftfreq(LENGTH))))
-    assert sbldoa.calibrate(samples).delays[1] in (4, 5)
+def delayed(signal, delays):
+    return np.fft.ifft(np.fft.fft(signal) * np.exp(-2j * np.pi * np.outer(delays, np.fft.fftfreq(len(signal)))))
+
+
+@pytest.mark.parametrize(("share", "centre", "tolerance"), [(1, 0, 0.003), (0.5, 0, 0.003), (0.15, 0.25, 0.01)])
+def test_delays_of_part_of_a_sample_are_measured(share, centre, tolerance, rng):
+    true = np.array([0, 4.5, -0.3, 0.04])
+    samples = GAINS[:, None] * (delayed(band(rng, centre, share), true) + 0.02 * noise(rng, 4, LENGTH))
+    calibration = sbldoa.calibrate(samples)
+    np.testing.assert_allclose(calibration.delays + calibration.fine_delays, true, atol=tolerance)
+    np.testing.assert_allclose(calibration.gains, GAINS, rtol=0.005 + 2 * np.pi * centre * tolerance)
+    assert calibration.coherence.min() > 0.995
+
+
+def test_channels_that_are_in_step_get_no_filter():
+    assert all(sbldoa.calibrate(splitter_capture(seed, snr_db=3 * seed)).reach == 0 for seed in range(12))
+
+
+def test_the_waves_time_across_the_array_is_no_delay_of_the_receivers(rng):
+    array, rate = sbldoa.Array.linear(4, frequency=400e6, antennas="uncoupled"), 40e6
+    crossing = 0.5 * np.arange(4) * np.sin(np.radians(50)) * rate / 400e6
+    samples = array.steering([50]) * delayed(noise(rng, LENGTH), crossing) + 0.01 * noise(rng, 4, LENGTH)
+    assert sbldoa.calibrate(samples, array, 50).fine_delays == pytest.approx(crossing, abs=0.002)
+    assert sbldoa.calibrate(samples, array, 50, samp_rate=rate).fine_delays is None
+
+
+@pytest.mark.parametrize(("stated", "degrees"), [("dipoles", 0.2), (None, 3)])
+@pytest.mark.parametrize("bearing", [0, 50, -115])
+def test_on_the_air_the_antennas_coupling_stays_out_of_the_gains(stated, degrees, bearing, rng):
+    array = sbldoa.Array.circular(5, 0.35, antennas=stated)
+    gains = np.exp(2j * np.pi * rng.uniform(size=5)) * 10 ** (0.5 * rng.normal(size=5) / 20)
+    response = array.with_antennas("dipoles").response(bearing)
+    assert np.angle(response / array.steering(bearing), deg=True).std() > 7
+    calibration = sbldoa.calibrate(splitter_capture(gains=gains * response, delays=[0] * 5), array, bearing)
+    assert np.angle(calibration.gains / gains * gains[0], deg=True).std() < degrees
+    assert (calibration.bearing, calibration.kappa) == (bearing, pytest.approx(0.59 - 0.07j, abs=0.1))
 
 
 @pytest.mark.parametrize("noise_level", [0, 0.03, 1])

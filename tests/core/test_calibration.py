@@ -74,3 +74,29 @@ def test_the_report_has_a_line_for_each_channel():
 def test_bad_values_are_named(arguments, cause):
     with pytest.raises((TypeError, ValueError), match=cause):
         Calibration(*arguments)
+
+
+FINE = Calibration(GAINS, DELAYS, fine_delays=[0, 0.5, -0.3, 0.02])
+
+
+@pytest.mark.parametrize("frequency", [-0.44, -0.2, 0, 0.33])
+def test_fine_delays_are_undone_across_the_band(frequency):
+    times = np.arange(200) - (FINE.delays + FINE.fine_delays)[:, None]
+    undone = FINE.apply(np.array([GAINS[:, None] * np.exp(2j * np.pi * frequency * times)] * 2, np.complex64))
+    expected = np.exp(2j * np.pi * frequency * (np.arange(200 - FINE.span) + FINE.reach - DELAYS.min()))
+    assert undone.dtype == np.complex64
+    np.testing.assert_allclose(undone, np.tile(expected, (2, 4, 1)), atol=0.004)
+
+
+def test_a_small_delay_costs_few_samples():
+    assert Calibration([1, 1], fine_delays=[0, 0.005]).reach < 8 < FINE.reach <= 16
+
+
+def test_a_broken_sample_is_not_smeared_by_the_filters():
+    samples = noise(np.random.default_rng(0), 4, 200)
+    samples[1, 90], samples[2, 70], samples[0, 80] = np.nan, np.inf, np.nan
+    np.testing.assert_array_equal(np.isfinite(FINE.apply(samples)), FINE.aligned(np.isfinite(samples)))
+
+
+def test_the_report_gives_whole_and_fine_delays_together():
+    assert [line.split()[4] for line in FINE.report().splitlines()[1:]] == ["0.000", "7.500", "-12.300", "3.020"]

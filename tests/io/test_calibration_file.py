@@ -28,6 +28,11 @@ def test_version_1_opens():
     assert load_calibration(VERSION_1) == expected
 
 
+def test_version_2_opens():
+    expected = Calibration([1, 0.5j], [0, 7], 915e6, fine_delays=[0, -0.25], bearing=30, kappa=0.5 - 0.125j)
+    assert load_calibration(VERSION_1.with_name("calibration-v2.json")) == expected
+
+
 @settings(max_examples=25, derandomize=True, deadline=None)
 @given(
     st.lists(st.complex_numbers(min_magnitude=1e-9, max_magnitude=1e9), min_size=3, max_size=3),
@@ -86,7 +91,7 @@ def test_delays_may_be_written_with_a_decimal_point(tmp_path):
         ("1 0\n-1.5 0.2\n", "line 2 .* not dB"),
         ('{"global": {}}', "format"),
         (VERSION_1.read_text()[:100], "line"),
-        (VERSION_1.read_text().replace('"version": 1', '"version": 2'), "reads up to 1"),
+        (VERSION_1.read_text().replace('"version": 1', '"version": 3'), "reads up to 2"),
         (VERSION_1.read_text().replace("-12", "null"), "delays"),
         (VERSION_1.read_text().replace("0.5", '"0.5"'), "channel 1"),
         ('{"a":' * 100_000, "recursion"),
@@ -117,5 +122,5 @@ def test_saving_keeps_a_link_and_the_files_permissions(tmp_path):
     real.touch(0o600)
     link.symlink_to(real)
     save_calibration(Calibration(GAINS), link)
-    assert json.loads(real.read_text())["version"] == 1
+    assert json.loads(real.read_text())["version"] == 2
     assert stat.S_IMODE(real.stat().st_mode) == 0o600

@@ -5,6 +5,7 @@
 import os
 import threading
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
 
 import numpy as np
@@ -13,12 +14,19 @@ from numpy.typing import NDArray
 
 from ..core import checks
 from ..core.array.geometry import Array
-from ..core.calibration.calibrate import DEFAULT_SNAPSHOTS, MIN_SNAPSHOTS, calibrate, reference_response
+from ..core.calibration.calibrate import DEFAULT_SNAPSHOTS, MIN_SNAPSHOTS, calibrate, check_reference
 from ..core.calibration.calibration import Calibration
+from ..core.calibration.rails import apply_keeping_rails
 from ..io.calibration_file import CalibrationLike, as_calibration, save_calibration
 from .messages import CALIBRATION, COMMAND, entries
 from .support.array_stream import ArrayStream, Rows
-from .support.calibration_message import CALIBRATION_KEY, REQUEST_KEY, calibration_from_value, calibration_to_message
+from .support.calibration_message import (
+    CALIBRATION_KEY,
+    REQUEST_KEY,
+    calibration_from_value,
+    calibration_to_message,
+    gains_tag,
+)
 from .support.guard import Pmt, guarded_handler
 from .support.input_tags import input_tags, is_radio_tag, stretches
 from .support.tag_relay import TagRelay
@@ -56,8 +64,11 @@ class calibrator(ArrayStream):
     that is given. A measurement that fails is logged and changes nothing. Until it ends either way, the
     outputs carry zeros, so that neither the calibration signal nor stale phases give bearings.
 
-    Undoing delays drops `calibration.span` samples at each gap or retune, and the tags follow. `frequency`
-    is the radio's, in Hz, for streams without `rx_freq` tags. The outputs may be left unconnected.
+    Undoing delays drops up to `calibration.span` samples at each gap or retune, and the tags follow.
+    `frequency` is the radio's, in Hz, for streams without `rx_freq` tags. The outputs may be left unconnected.
+
+    A tag `channel_gains` holds the gains that are divided out from there on, so that the estimators can still
+    tell which samples the radio clipped.
     """
 
     refusal: str | None = None
@@ -111,7 +122,7 @@ class calibrator(ArrayStream):
 
     def set_reference(self, array: Array | None, bearing: float | None) -> None:
         """Measure on an emitter at `bearing` degrees from now on, or with None through a splitter."""
-        reference_response(array, bearing)
+        check_reference(array, bearing)
         if array is not None and array.elements != self._elements:
             raise ValueError(f"the block has {self._elements} inputs, but the array has {array.elements} elements")
         self._reference = array, bearing
@@ -132,7 +143,7 @@ class calibrator(ArrayStream):
 
     def start(self) -> bool:
         self._clock.forget_time()
-        self._relay, self._held = TagRelay(), self._held[:, :0]
+        self._relay, self._held = TagRelay(), self._lead_in(self._in_use)
         if (capture := self._capture) is not None:
             capture.filled = 0
         return super().start()
@@ -169,10 +180,16 @@ class calibrator(ArrayStream):
 
     def _restart(self, calibration: Calibration, offset: int, ports: int) -> None:
         """Drop the samples whose partners never came, and tag the break as a radio would."""
-        self._in_use, self._held = calibration, self._held[:, :0]
-        for tag in radio_tags(offset, self._clock.time_at(offset), self._clock.rate, self._clock.frequency):
+        changed = not np.array_equal(calibration.gains, self._in_use.gains)
+        self._in_use, self._held = calibration, self._lead_in(calibration)
+        tags = radio_tags(offset, self._clock.time_at(offset), self._clock.rate, self._clock.frequency)
+        for tag in tags + [gains_tag(offset, calibration)] * changed:
             for port in range(ports):
                 self._relay.hold_unless_present(port, tag)
+
+    def _lead_in(self, calibration: Calibration) -> NDArray[np.complex64]:
+        """Silence for the filters to start on, so that the first sample after a break keeps its time."""
+        return np.zeros((self._elements, calibration.reach), np.complex64)
 
     def _write(self, samples: NDArray[np.complex64], offset: int, outputs: Rows, at: int) -> int:
         offset -= self._held.shape[1]
@@ -181,9 +198,9 @@ class calibrator(ArrayStream):
         count = max(samples.shape[1] - self._in_use.span, 0)
         self._held = samples[:, count:]
         if count:
-            for output, row in zip(outputs, self._in_use.apply(samples), strict=False):
+            for output, row in zip(outputs, apply_keeping_rails(self._in_use, samples), strict=False):
                 output[at : at + count] = row
-            self._relay.release(self, offset, count, self.nitems_written(0) + at)
+            self._relay.release(self, offset + self._in_use.reach, count, self.nitems_written(0) + at)
         return count
 
     def _gather(self, samples: NDArray[np.complex64], offset: int, broken: bool) -> None:
@@ -206,11 +223,12 @@ class calibrator(ArrayStream):
             self._adopt(measured)
 
     def _measured(self, samples: NDArray[np.complex64]) -> Calibration:
-        measured = calibrate(samples, *self._reference, frequency=self._tuned_to())
+        measure = partial(calibrate, frequency=self._tuned_to(), samp_rate=self._clock.rate)
+        measured = measure(samples, *self._reference)
         if measured.delays is None and (old := self._calibration) is not None and old.span:
             # A tone cannot show the delays, so those that are known stay, and the phases are taken after them.
-            aligned = Calibration(np.ones(self._elements), old.delays).apply(samples)
-            measured = replace(calibrate(aligned, *self._reference, frequency=self._tuned_to()), delays=old.delays)
+            aligned = replace(old, gains=np.ones(self._elements, complex)).apply(samples)
+            measured = replace(measure(aligned, *self._reference), delays=old.delays, fine_delays=old.fine_delays)
         return measured
 
     def _adopt(self, measured: Calibration) -> None:

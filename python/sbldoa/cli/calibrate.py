@@ -25,6 +25,7 @@ EXAMPLE = (
 
 _SNAPSHOTS = 131_072
 _LOW_COHERENCE = 0.9
+_UNEVEN_DB = 1.0
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -66,6 +67,13 @@ def run(args: argparse.Namespace) -> int:
         print("The signal is too narrow to show delays, so the channels are taken to be in step.")
     if calibration.coherence is not None and calibration.coherence.min() < _LOW_COHERENCE:
         print(f"Coherence below {_LOW_COHERENCE} means noise, or a second signal, whose harm phase std leaves out.")
+    if calibration.kappa:
+        print(f"The antennas' coupling (kappa {calibration.kappa:.2f}) was kept out of the gains.")
+    if bearing is not None and args.array_file is None and calibration.gain_db.std() > _UNEVEN_DB:
+        print(
+            "The gains are uneven. If the receiver's are not, that is a reflection or metal nearby, and this "
+            "calibration holds only near its bearing: use a splitter, or 'sbldoa measure-array'."
+        )
     print(f"Saved to {printable(str(args.output))}")
     return 0
 
@@ -97,9 +105,13 @@ def _measured(args: argparse.Namespace, recording: Recording, segment: Segment, 
     if channel is not None:
         pieces = map(ChannelFilter(channel, recording.elements).process, pieces)
     keep_dc = args.keep_dc or (channel is not None and channel.removes_dc)
-    calibration = calibrate(np.hstack(list(pieces)), array, bearing, frequency=frequency, keep_dc=keep_dc)
+    samples = np.hstack(list(pieces))
+    if args.bearing is None:
+        samples = samples / recording.curvature(segment, frequency)[:, None]
+    samp_rate = recording.samp_rate if channel is None else None
+    calibration = calibrate(samples, array, bearing, frequency=frequency, samp_rate=samp_rate, keep_dc=keep_dc)
     if channel is None:
         return calibration
-    if calibration.span:  # in samples of the narrow stream, which are too coarse for the wide one
+    if any(calibration.lags):  # in samples of the narrow stream, which are too coarse for the wide one
         raise ValueError("the channels are out of step: measure their delays without --offset and --bandwidth")
-    return calibration.without_delays()
+    return replace(calibration.without_delays(), frequency=segment.frequency)

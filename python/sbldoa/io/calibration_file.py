@@ -14,7 +14,7 @@ from ..core.calibration.calibration import Calibration
 from .safe_writing import write_atomically
 
 FORMAT = "sbldoa-calibration"
-VERSION = 1
+VERSION = 2
 MAX_FILE_BYTES = 1_048_576
 
 CalibrationLike = Calibration | str | os.PathLike[str] | None
@@ -54,6 +54,7 @@ def to_document(calibration: Calibration) -> dict[str, Any]:
     columns = {
         "gain": np.column_stack([calibration.gains.real, calibration.gains.imag]),
         "delay": calibration.delays,
+        "fine_delay": calibration.fine_delays,
         "coherence": calibration.coherence,
         "phase_std": calibration.phase_std,
     }
@@ -61,33 +62,43 @@ def to_document(calibration: Calibration) -> dict[str, Any]:
         {key: None if values is None else values[channel].tolist() for key, values in columns.items()}
         for channel in range(calibration.elements)
     ]
-    return {"format": FORMAT, "version": VERSION, "frequency": calibration.frequency, "channels": channels}
+    return {
+        "format": FORMAT,
+        "version": VERSION,
+        "frequency": calibration.frequency,
+        "bearing": calibration.bearing,
+        "kappa": [calibration.kappa.real, calibration.kappa.imag],
+        "channels": channels,
+    }
 
 
 def from_document(document: object) -> Calibration:
     """The inverse of `to_document`, for every version that was ever written."""
     if not isinstance(document, dict) or document.get("format") != FORMAT:
         raise ValueError(f'its "format" is not "{FORMAT}"')
-    if document.get("version") != VERSION:
+    if document.get("version") not in range(1, VERSION + 1):
         raise ValueError(f'its "version" is {document.get("version")!r}, and this release reads up to {VERSION}')
     channels = document.get("channels")
     if not isinstance(channels, list) or not all(isinstance(channel, dict) for channel in channels):
         raise ValueError('"channels" must be a list with one object for each channel')
     return Calibration(
-        [_gain(number, channel.get("gain")) for number, channel in enumerate(channels)],
+        [_complex(f'the "gain" of channel {i}', channel.get("gain")) for i, channel in enumerate(channels)],
         _column(channels, "delay"),
         document.get("frequency"),
+        fine_delays=_column(channels, "fine_delay"),
         coherence=_column(channels, "coherence"),
         phase_std=_column(channels, "phase_std"),
+        bearing=document.get("bearing"),
+        kappa=_complex('"kappa"', document.get("kappa") or (0, 0)),
     )
 
 
-def _gain(channel: int, pair: Any) -> complex:
+def _complex(name: str, pair: Any) -> complex:
     try:
         real, imaginary = pair
         return complex(real, imaginary)
     except (TypeError, ValueError, OverflowError):
-        raise ValueError(f'the "gain" of channel {channel} must be [real, imaginary], not {pair!r:.60}') from None
+        raise ValueError(f"{name} must be [real, imaginary], not {pair!r:.60}") from None
 
 
 def _column(channels: list[dict[str, Any]], key: str) -> list[Any] | None:

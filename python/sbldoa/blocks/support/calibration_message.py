@@ -1,16 +1,20 @@
 # Copyright 2027 The gr-sbldoa authors
 # SPDX-License-Identifier: GPL-3.0-or-later
-"""The calibrator's messages: a calibration for other blocks to accept, and a request to measure one."""
+"""The calibrator's messages: a calibration for other blocks, a request to measure one, and the tag of its gains."""
 
+import numpy as np
 import pmt
+from numpy.typing import NDArray
 
 from ...core.calibration.calibration import Calibration
 from ...io.calibration_file import as_calibration, from_document, to_document
 from .guard import Pmt
-from .tags import Time, time_to_pmt
+from .tags import Tag, Time, make_tag, time_to_pmt
 
 CALIBRATION_KEY = "calibration"
 REQUEST_KEY = "calibrate"
+CHANNEL_GAINS = pmt.intern("channel_gains")
+"""The gains that a calibrator has divided out of the streams from here on, one for each channel."""
 
 
 def calibration_to_message(calibration: Calibration) -> Pmt:
@@ -37,3 +41,14 @@ def calibration_from_value(value: object) -> Calibration | None:
 def calibration_request(not_before: Time) -> Pmt:
     """A command to measure, on samples whose `rx_time` is `not_before` or later."""
     return pmt.dict_add(pmt.make_dict(), pmt.intern(REQUEST_KEY), time_to_pmt(not_before))
+
+
+def gains_tag(offset: int, calibration: Calibration) -> Tag:
+    return make_tag(offset, CHANNEL_GAINS, pmt.init_c64vector(calibration.elements, calibration.gains.tolist()))
+
+
+def gains_from_tag(tag: Tag, elements: int) -> NDArray[np.complex128]:
+    """The value of a `channel_gains` tag. Raises ValueError unless it suits a block with so many elements."""
+    if not (pmt.is_c64vector(tag.value) and pmt.length(tag.value) == elements):
+        raise ValueError(f"a channel_gains tag must be a vector of {elements} complex doubles")
+    return Calibration(pmt.c64vector_elements(tag.value)).gains

@@ -5,6 +5,7 @@
 from __future__ import annotations
 
 import math
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -16,6 +17,8 @@ from .alignment import NO_COMMON_SIGNAL, find_delays, name_channels
 from .calibration import Calibration
 from .cleaning import clean
 from .common_signal import CommonSignal, fit_common_signal
+from .fine_delays import NEGLIGIBLE, advanced, find_fine_delays
+from .on_air import likely_kappa
 
 MIN_SNAPSHOTS = 64
 DEFAULT_SNAPSHOTS = 16_384
@@ -24,7 +27,7 @@ MAX_PHASE_STD = 5.0
 MAX_SECOND_EMITTER = 0.015
 """The share of the power that another emitter may hold apart from the beacon. It can turn phases by its root."""
 MAX_SECOND_SIGNAL = 0.2
-"""The same through a splitter, which hears no emitters, but shows delays of part of a sample as a second signal."""
+"""The same through a splitter, which hears no emitters, but shows filters of unequal shape as a second signal."""
 MIN_SMALL_ARRAY_COHERENCE = 0.75
 """On the air, two or three channels cannot tell noise from a second emitter that is like noise."""
 
@@ -38,14 +41,18 @@ def calibrate(
     bearing: float | None = None,
     *,
     frequency: float | None = None,
+    samp_rate: float | None = None,
     keep_dc: bool = False,
 ) -> Calibration:
-    """Measure each channel's gain, phase and whole-sample delay, relative to channel 0.
+    """Measure each channel's gain, phase and delay, relative to channel 0.
 
     `samples`, complex and of shape (elements, snapshots), hold one signal. It reaches the channels
     through a splitter or, if `bearing` is given in degrees, from a distant emitter through `array`.
     `frequency` is the signal's, in Hz, and is the array's unless given. Impulses, samples that are not
     finite and, unless `keep_dc` is set, constant offsets are left out.
+
+    On an emitter, what the antennas do stays out of the result: their measured response, their stated coupling, or
+    else the coupling that the channels' levels show. With `samp_rate`, so does the wave's time across the array.
 
     A tone cannot show delays, and leaves them as None. Raises ValueError, naming any channel at fault,
     if the capture cannot give a calibration that is worth using.
@@ -55,39 +62,61 @@ def calibrate(
         raise ValueError(f"samples must have shape (elements, snapshots), not {values.shape}; they look transposed")
     if array is None and values.ndim != 2:
         raise ValueError(f"samples must have shape (elements, snapshots), not {values.shape}")
-    response = reference_response(array, bearing, frequency)
+    check_reference(array, bearing)
+    samp_rate = checks.positive_or_none("samp_rate", samp_rate)
     values = checks.complex_samples(values, len(values) if array is None else array.elements)
     checks.whole_number("the number of channels", len(values), 2, checks.MAX_ELEMENTS)
     checks.whole_number("the number of snapshots", values.shape[1], MIN_SNAPSHOTS)
 
     cleaned, scales = _cleaned(values, keep_dc)
     delays = find_delays(robust.clipped(cleaned, _TRIM))
+    fine_delays = np.zeros(len(values))
     if delays is not None:
         cleaned = _aligned(cleaned, delays)
+        fine_delays = find_fine_delays(robust.clipped(cleaned, _TRIM * 2))
+        cleaned = np.array([advanced(row, delay) for row, delay in zip(cleaned, fine_delays, strict=True)])
     fit = fit_common_signal(cleaned)
     _check_alone(fit, on_the_air=bearing is not None)
-    phase_std = _phase_std(fit, np.count_nonzero(cleaned, axis=1))
-    gains = fit.gains * scales / response
-    return Calibration(
-        np.append(1.0, gains[1:] / gains[0]),
+    heard = Calibration(
+        _relative(fit.gains * scales),
         delays,
         array.frequency if frequency is None and array is not None else frequency,
         coherence=fit.coherence,
-        phase_std=phase_std,
+        phase_std=_phase_std(fit, np.count_nonzero(cleaned, axis=1)),
     )
+    if array is not None and bearing is not None:
+        array = array if frequency is None else array.at_frequency(frequency)
+        heard = _without_antennas(heard, array, bearing)
+        if samp_rate and heard.frequency:
+            ahead = (array.positions - array.positions[0]) @ (np.sin(np.radians(bearing)), np.cos(np.radians(bearing)))
+            own = fine_delays + ahead * samp_rate / heard.frequency
+            fine_delays = np.where((fine_delays != 0) & (abs(own) > NEGLIGIBLE), own, 0)
+    if delays is None:
+        return heard
+    whole = np.round(fine_delays).astype(np.int64)
+    return replace(heard, delays=delays + whole, fine_delays=fine_delays - whole)
 
 
-def reference_response(array: Array | None, bearing: float | None, frequency: float | None = None) -> Any:
-    """What perfect channels would show of the calibration signal. Raises if the arguments do not say."""
+def check_reference(array: Array | None, bearing: float | None) -> None:
+    """Raise if the arguments describe neither a splitter nor an emitter."""
     if array is not None:
         require_array(array)
-    if bearing is None:
-        return 1.0
-    if array is None:
+    if bearing is not None and array is None:
         raise ValueError("calibrating on an emitter at a known bearing needs the array's geometry")
-    if not math.isfinite(bearing):
+    if bearing is not None and not math.isfinite(bearing):
         raise ValueError(f"bearing must be finite, not {bearing}")
-    return (array if frequency is None else array.at_frequency(frequency)).steering(bearing)
+
+
+def _without_antennas(heard: Calibration, array: Array, bearing: float) -> Calibration:
+    # The solver can learn no kappa on two elements, and needs none with taps.
+    if array.measured is None and array.kappa is None and array.elements > 2 and not array.coupling_taps:
+        array = array.with_antennas(likely_kappa(heard.gains / array.steering(bearing), array, bearing))
+    kappa = array.kappa if array.measured is None and array.kappa else 0j
+    return replace(heard, gains=_relative(heard.gains / array.response(bearing)), bearing=bearing, kappa=kappa)
+
+
+def _relative(gains: NDArray[Any]) -> NDArray[np.complex128]:
+    return np.append(1.0, gains[1:] / gains[0])
 
 
 def _cleaned(values: NDArray[Any], keep_dc: bool) -> tuple[NDArray[np.complex64], NDArray[np.float64]]:

@@ -4,6 +4,7 @@
 
 from __future__ import annotations
 
+import cmath
 import warnings
 from dataclasses import dataclass, fields, replace
 from functools import cached_property
@@ -13,6 +14,7 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from .. import checks
+from . import delay_filter
 
 MAX_DELAY = 1_048_576
 """The most samples by which one channel may lag another."""
@@ -26,17 +28,23 @@ _GAIN_RANGE = 1e15  # keeps the corrections well inside single precision
 
 @dataclass(frozen=True, eq=False, init=False)
 class Calibration:
-    """Channel i delivers `gains[i] * signal[t - delays[i]]`. It never changes once made."""
+    """Channel i delivers `gains[i] * signal(t - delays[i] - fine_delays[i])`. It never changes once made."""
 
     gains: NDArray[np.complex128]
     delays: NDArray[np.int64] | None
     """How many whole samples each channel lags, or None if that was not measured."""
     frequency: float | None
-    """Where it was measured, in Hz."""
+    """The radio's centre frequency when it was measured, in Hz."""
+    fine_delays: NDArray[np.float64] | None
+    """The part of a sample that each channel lags beyond `delays`, or None if none does."""
     coherence: NDArray[np.float64] | None
     """The share of each channel's power that was the common signal, from 0 to 1."""
     phase_std: NDArray[np.float64] | None
     """The standard error in degrees that noise left in each channel's phase."""
+    bearing: float | None
+    """Of the emitter that it was measured on, or None for a splitter."""
+    kappa: complex
+    """The antennas' coupling, which was kept out of the gains of a measurement on an emitter."""
 
     def __init__(
         self,
@@ -44,11 +52,22 @@ class Calibration:
         delays: ArrayLike | None = None,
         frequency: float | None = None,
         *,
+        fine_delays: ArrayLike | None = None,
         coherence: ArrayLike | None = None,
         phase_std: ArrayLike | None = None,
+        bearing: float | None = None,
+        kappa: complex = 0j,
     ) -> None:
         elements = checks.whole_number("the number of gains", np.size(gains), 2, checks.MAX_ELEMENTS)
+        fine = _per_channel("fine_delays", fine_delays, elements, np.float64)
+        if fine is not None and abs(fine).max() > 1:
+            raise ValueError("fine_delays must be from -1 to 1 sample: give the rest as delays")
+        if not (cmath.isfinite(kappa) and cmath.isfinite(bearing or 0)):
+            raise ValueError("bearing and kappa must be finite")
         vars(self).update(
+            fine_delays=fine if fine is not None and fine.any() else None,
+            bearing=None if bearing is None else float(bearing),
+            kappa=complex(kappa),
             gains=_per_channel("gains", gains, elements, np.complex128),
             delays=_per_channel("delays", delays, elements, np.int64),
             frequency=checks.positive_or_none("frequency", frequency),
@@ -58,8 +77,8 @@ class Calibration:
         for channel, gain in enumerate(np.abs(self.gains)):
             if not 1 / _GAIN_RANGE <= gain <= _GAIN_RANGE:
                 raise ValueError(f"channel {channel} has a gain of {gain:g}, which cannot be undone")
-        if self.span > MAX_DELAY:
-            raise ValueError(f"delays may differ by at most {MAX_DELAY} samples, not {self.span}")
+        if max(self.lags) > MAX_DELAY:
+            raise ValueError(f"delays may differ by at most {MAX_DELAY} samples, not {max(self.lags)}")
 
     @property
     def elements(self) -> int:
@@ -82,13 +101,22 @@ class Calibration:
 
     @cached_property
     def span(self) -> int:
-        """The largest delay less the smallest: the samples that `apply` uses up."""
-        return max(self.lags)
+        """The samples that `apply` uses up: the largest delay less the smallest, and `reach` at each end."""
+        return max(self.lags) + 2 * self.reach
+
+    @property
+    def reach(self) -> int:
+        """How many samples to each side the filters for `fine_delays` need: 16 at most."""
+        return self._taps.shape[1] // 2
+
+    @cached_property
+    def _taps(self) -> NDArray[np.float64]:
+        return np.ones((self.elements, 1)) if self.fine_delays is None else delay_filter.design(self.fine_delays)
 
     def apply(self, samples: ArrayLike) -> NDArray[Any]:
         """Undo the channels: (..., elements, n) becomes (..., elements, n - span), of the same complex type.
 
-        The output keeps the timing of the earliest channel.
+        The output keeps the timing of the earliest channel, less its first `reach` samples.
         """
         values = np.asarray(samples)
         if values.dtype.kind != "c":
@@ -108,13 +136,22 @@ class Calibration:
             if not self.span:
                 return np.asarray(np.multiply(values, corrections[:, None], aligned))
             for channel, lag in enumerate(self.lags):
-                row = values[..., channel, lag : lag + length]
-                np.multiply(row, corrections[channel : channel + 1], aligned[..., channel, :])
+                row = values[..., channel, lag : lag + length + 2 * self.reach]
+                if self.fine_delays is not None and self.fine_delays[channel]:
+                    aligned[..., channel, :] = delay_filter.filtered(row, self._taps[channel] * corrections[channel])
+                else:
+                    row = row[..., self.reach : self.reach + length]
+                    np.multiply(row, corrections[channel : channel + 1], aligned[..., channel, :])
         return aligned
+
+    def aligned(self, values: NDArray[Any]) -> NDArray[Any]:
+        """(..., elements, n) of any type, moved as `apply` moves samples but otherwise as they are."""
+        length = values.shape[-1] - self.span
+        return np.stack([values[..., i, lag + self.reach :][..., :length] for i, lag in enumerate(self.lags)], axis=-2)
 
     def without_delays(self) -> Calibration:
         """The gains alone, for samples that are already aligned."""
-        return replace(self, delays=None)
+        return replace(self, delays=None, fine_delays=None)
 
     def check(self, elements: int, frequency: float | None = None) -> None:
         """Raise if this is for another number of channels, and warn if it is for another frequency."""
@@ -134,12 +171,14 @@ class Calibration:
 
     def report(self) -> str:
         """A table with a line for each channel. A dash stands for what was not measured."""
+        whole, fine = self.delays, self.fine_delays
+        delays = (whole, "d") if fine is None else (fine if whole is None else whole + fine, ".3f")
         columns = {
             "channel": (np.arange(self.elements), "d"),
             "gain (dB)": (self.gain_db, "+.2f"),
             "phase (deg)": (self.phase_deg, "+.2f"),
             "phase std (deg)": (self.phase_std, ".2f"),
-            "delay (samples)": (self.delays, "d"),
+            "delay (samples)": delays,
             "coherence": (self.coherence, ".3f"),
         }
         rows = [
