@@ -68,6 +68,8 @@ templates:
 documentation: |-
     Tunes all the channels of a USRP Source at one instant, with timed commands. Give the frequency's variable to this block only, and a fixed number to the USRP Source, which would otherwise retune its channels one by one. From a retune until the radio has settled, the samples are tagged so that they give no bearings.
 
+    Give a TwinRX board's two channels the antennas RX1 and RX2: on one connector they would hear one antenna, which is refused. Below 1 GHz, give a UBX dboard_clock_rate=20e6 in the device address.
+
     Ports
     command: the pair (freq . Hz) retunes.
     tuned: a request to calibrate, at the start and after each retune. Connect it to the Calibrator's command port only if the calibration signal is then sure to be what the channels hear.
@@ -77,6 +79,6 @@ documentation: |-
     LO Offset: puts the oscillator, and so the DC spike, this far from Frequency.
     Share TwinRX LOs: all TwinRX channels use the oscillators of channel 0. A second daughterboard needs the LO cables. Other radios keep the LO settings of the USRP Source.
     Lead Time: how far ahead the change is scheduled. It must cover sending the commands to every channel.
-    Settling Time: how long after the change a measurement may begin.
+    Settling Time: how long after tuning has ended the samples count again.
 
 file_format: 1

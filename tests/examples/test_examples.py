@@ -15,12 +15,13 @@ from pathlib import Path
 import numpy as np
 import pytest
 import yaml
-from gnuradio import sbldoa
+from gnuradio import sbldoa, uhd
 from gnuradio.sbldoa.gui.window import application
 from gnuradio.sbldoa.simulation import Scene, bearing_errors, simulate
 from PyQt5.QtWidgets import QPushButton
 
 import flowgraphs
+from receivers import MockUsrp
 
 ROOT = Path(__file__).parents[2]
 EXAMPLES = sorted(path.stem for path in (ROOT / "examples").glob("*.grc"))
@@ -203,6 +204,22 @@ def test_usrp_receiver_leaves_retuning_to_the_tuner(compiled):
     assert "self.tuner." in retune
     assert "self.radio." not in retune
     assert program.index("self.radio = ") < program.index("self.tuner = ")
+
+
+@pytest.mark.parametrize(
+    ("name", "radio", "subdev", "connectors"),
+    [
+        ("usrp_receiver", "twinrx", "A:0 A:1 B:0 B:1", "RX1 RX2 RX1 RX2"),
+        ("b210_receiver", "b210", "A:A A:B", "RX2 RX2"),
+    ],
+)
+def test_a_usrp_example_gives_each_channel_its_own_antenna(example, monkeypatch, name, radio, subdev, connectors):
+    channels = len(subdev.split())
+    usrp = MockUsrp(sbldoa.array_simulator(sbldoa.Array.linear(channels)), radio, channels)
+    monkeypatch.setattr(uhd, "usrp_source", lambda address, stream: usrp)
+    example(name)
+    assert (usrp.settings["subdev"], [*map(usrp.get_antenna, range(channels))]) == (subdev, connectors.split())
+    assert usrp.phases_repeat() == (radio == "twinrx")
 
 
 def test_kraken_circle(example):
