@@ -2,6 +2,7 @@
 # SPDX-License-Identifier: GPL-3.0-or-later
 """Matrices within structs and cells, of three axes, and saved one after another."""
 
+import dataclasses
 import itertools
 
 import numpy as np
@@ -29,6 +30,8 @@ def assert_is_the_frames(recording):
     assert (recording.frame, [segment.start for segment in recording.segments]) == (60, list(range(0, 1200, 60)))
     assert np.array_equal(recording.read(), SAMPLES)
     assert np.array_equal(recording.read(77, 130), SAMPLES[:, 77:130])
+    across = dataclasses.replace(recording.segments[0], stop=1200)
+    assert np.array_equal(np.hstack(list(recording.pieces(across, 250))), SAMPLES)
 
 
 def saved(path, *arrays):

@@ -94,7 +94,7 @@ class _Report:
         recording, advisor = source.recording, Advisor()
         label, whose = ({"recording": recording.name}, f"{recording.name}: ") if self._several else ({}, "")
         summary = Summary(bool(recording.samp_rate), source.station.has_heading)
-        if left_out := len(recording.segments) - len(source.segments):
+        if left_out := sum(segment.is_calibration for segment in recording.segments):
             say(f"note: {whose}segments that hold a calibration signal are left out ({left_out})")
         for batch in source.batches(self._progress.advance):
             lines, begins = [], recording.elapsed(batch.segment, batch.segment.start)

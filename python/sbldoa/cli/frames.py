@@ -6,6 +6,7 @@ from __future__ import annotations
 
 import argparse
 from collections.abc import Callable, Iterator
+from dataclasses import replace
 from fractions import Fraction
 from typing import Any
 
@@ -34,7 +35,6 @@ class FramedRecording:
     def __init__(self, recording: Recording, args: argparse.Namespace, settings: dict[str, Any]) -> None:
         self.recording, self._args, self._settings = recording, args, dict(settings)
         self.segments = recording.signal_segments()
-        self.station = RecordingStation(args, recording)
         self._calibration = settings["calibration"]
         self._overlap = self._calibration.span if self._calibration else 0
         self._arrays: dict[object, Array] = {}
@@ -48,8 +48,15 @@ class FramedRecording:
             self._asked = options.frame_snapshots(args, channel.output_rate if channel else recording.samp_rate)
             self._length = self._asked or min(recording.frame or options.DEFAULT_SNAPSHOTS, checks.MAX_SNAPSHOTS)
             self._check_length()
+            if (
+                recording.frame
+                and not (channel or self._overlap)
+                and all(s.snapshots % self._length == 0 for s in self.segments)
+            ):
+                self.segments = [replace(self.segments[0], stop=self.segments[-1].stop)]  # so that they go in batches
             for segment in self.segments:
                 self.array(segment)
+        self.station = RecordingStation(args, recording)
 
     def array(self, segment: Segment) -> Array:
         key = (segment.frequency, segment.positions_m, segment.heights_m)

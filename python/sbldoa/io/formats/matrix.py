@@ -4,7 +4,7 @@
 
 import bisect
 import itertools
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from typing import Any, NamedTuple, Protocol
 
 import numpy as np
@@ -63,13 +63,18 @@ def joined(name: str, description: str, matrices: Sequence[tuple[Matrix, Axes]])
         )
     if sum(frames) > _MOST_FRAMES:
         raise ValueError(f"it holds {sum(frames)} frames, and at most {_MOST_FRAMES} can be read: split it")
-    readers = [_frame_reader(*pair) for pair in matrices]
     firsts = [0, *itertools.accumulate(count * length for count, length in zip(frames, lengths, strict=True))]
 
     def read(start: int, stop: int) -> NDArray[Any]:
-        index = bisect.bisect_right(firsts, start) - 1
-        frame, first = divmod(start - firsts[index], lengths[index])
-        return readers[index](frame, first, first + stop - start)
+        pieces = []
+        while start < stop:
+            index = bisect.bisect_right(firsts, start) - 1
+            frame, first = divmod(start - firsts[index], lengths[index])
+            count = 1 if first else max((min(stop, firsts[index + 1]) - start) // lengths[index], 1)
+            last = min(first + stop - start, lengths[index])
+            pieces.append(_block(*matrices[index], slice(frame, frame + count), slice(first, last)))
+            start += pieces[-1].shape[1]
+        return pieces[0] if len(pieces) == 1 else np.hstack(pieces)
 
     starts = (range(*span, length) for span, length in zip(itertools.pairwise(firsts), lengths, strict=True))
     captures = tuple(map(Capture, itertools.chain.from_iterable(starts)))
@@ -77,16 +82,13 @@ def joined(name: str, description: str, matrices: Sequence[tuple[Matrix, Axes]])
     return Part(name, description, channels[0], firsts[-1], read, captures=captures, frame=frame)
 
 
-def _frame_reader(matrix: Matrix, axes: Axes) -> Callable[[int, int, int], NDArray[Any]]:
-    turned = axes.elements is not None and axes.snapshots is not None and axes.elements > axes.snapshots
-
-    def read(frame: int, start: int, stop: int) -> NDArray[Any]:
-        spans = {axes.frames: slice(frame, frame + 1), axes.snapshots: slice(start, stop)}
-        values = matrix[tuple(spans.get(axis, slice(None)) for axis in range(len(matrix.shape)))]
-        values = values.reshape(stop - start, -1).T if turned else values.reshape(-1, stop - start)
-        return values.astype(values.dtype.newbyteorder("="), copy=isinstance(matrix, np.ndarray))
-
-    return read
+def _block(matrix: Matrix, axes: Axes, frames: slice, snapshots: slice) -> NDArray[Any]:
+    """Those snapshots of those frames, as a new array of (elements, n)."""
+    spans = {axes.frames: frames, axes.snapshots: snapshots}
+    values = matrix[tuple(spans.get(axis, slice(None)) for axis in range(len(matrix.shape)))]
+    order = [axis for axis in (axes.elements, axes.frames, axes.snapshots) if axis is not None]
+    values = np.moveaxis(values, order, range(len(order))).reshape(axes.lengths(matrix.shape)[1], -1)
+    return values.astype(values.dtype.newbyteorder("="), copy=isinstance(matrix, np.ndarray))
 
 
 def _listed(names: list[str]) -> str:

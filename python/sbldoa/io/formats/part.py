@@ -56,7 +56,7 @@ class Part:
     coupling_taps: int = 0
     description: str = ""
     frame: int | None = None
-    """The snapshots in each frame, if it was stored as frames. Each is a capture."""
+    """The snapshots in each frame, if it was stored as frames. Each is a capture, and `read` may span several."""
 
 
 class Group(NamedTuple):
