@@ -28,7 +28,7 @@ Times = tuple[NDArray[np.int64], NDArray[np.float64]]
 
 class _Template(NamedTuple):
     serialised: bytes
-    layout: np.dtype[Any]
+    layout: "np.dtype[Any]"
     fields: dict[str, slice]
     """The result's fields that it holds, and their columns."""
     last_entry: int

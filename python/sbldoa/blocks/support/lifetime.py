@@ -67,24 +67,26 @@ def _wiring_call() -> tuple[gr.hier_block2, int] | None:
     return None
 
 
+def _empty(name: str) -> gr.hier_block2:
+    return gr.hier_block2(name, gr.io_signature(0, 0, 0), gr.io_signature(0, 0, 0))
+
+
+class _Probe:
+    def __init__(self) -> None:
+        self._block = _empty("probe")
+        self._block.message_port_register_hier_in("in")
+        self._block.message_port_register_hier_out("out")
+
+    def to_basic_block(self) -> Any:
+        _tie(self)
+        return self._block.to_basic_block()
+
+
 @functools.cache
 def _can_tie() -> bool:
-    nothing = gr.io_signature(0, 0, 0)
-
-    class Probe(gr.hier_block2):
-        def to_basic_block(self) -> Any:
-            _tie(self)
-            return super().__getattr__("to_basic_block")()
-
-    graph, one, other = (
-        gr.hier_block2("graph", nothing, nothing),
-        Probe("one", nothing, nothing),
-        Probe("other", nothing, nothing),
-    )
-    one.message_port_register_hier_out("port")
-    other.message_port_register_hier_in("port")
+    graph, one, other = _empty("graph"), _Probe(), _Probe()
     graph.connect(one)
-    graph.msg_connect(one, "port", other, "port")
+    graph.msg_connect(one, "out", other, "in")
     if _kept_by(graph) == {one: 2, other: 1}:
         return True
     warnings.warn(

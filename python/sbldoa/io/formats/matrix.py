@@ -2,6 +2,8 @@
 # SPDX-License-Identifier: GPL-3.0-or-later
 """Matrices of samples as a recording, whatever holds them. Frames follow each other, each as a capture."""
 
+from __future__ import annotations
+
 import bisect
 import itertools
 from collections.abc import Mapping, Sequence

@@ -2,6 +2,8 @@
 # SPDX-License-Identifier: GPL-3.0-or-later
 """NumPy's .npy files, which hold one array for each time that they were saved to, and .npz files."""
 
+from __future__ import annotations
+
 import dataclasses
 import math
 import tokenize
