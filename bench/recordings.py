@@ -33,6 +33,8 @@ for port in range(recording.elements):
 graph.run()
 """
 
+ESTIMATE = PLAY.replace("blocks.null_sink(8)", "sbldoa.doa_estimator(recording.array(), 1024)")
+
 
 class Cost(NamedTuple):
     wall: float
@@ -83,6 +85,7 @@ def measure(folder: Path, size: float) -> None:
     costs = {form: sbldoa("estimate", short, "--format", form) for form in ("table", "jsonl", "csv")}
     for form, cost in costs.items():
         report(f"estimate, {tenth / 1e9:g} GB, {form}", tenth, cost)
+    report("  with --independent", tenth, sbldoa("estimate", short, "--independent"))
     report("  with --plot", tenth, sbldoa("estimate", short, "--plot", folder / "plot.png"))
     report("  with --bandwidth 25k", tenth, sbldoa("estimate", short, "--offset", "300k", "--bandwidth", "25k"))
     with tarfile.open(folder / "short.sigmf.gz", "w:gz", compresslevel=1) as archive:
@@ -90,6 +93,7 @@ def measure(folder: Path, size: float) -> None:
             archive.add(file, file.name)
     report("  from a gzip archive", tenth, sbldoa("estimate", folder / "short.sigmf.gz"))
     report("recording_source", tenth, python("-c", PLAY, short))
+    report("recording_source to doa_estimator", tenth, python("-c", ESTIMATE, short))
     report("recording_source to recording_sink", tenth, python("-c", PLAY, short, folder / "short-copy"))
     for file in folder.glob("short*"):
         file.unlink()

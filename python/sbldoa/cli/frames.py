@@ -26,7 +26,7 @@ from .lanes import Batch, Job, estimated
 from .recording_station import RecordingStation
 
 _MOST_FRAMES = {"gridless": 1024, "grid": 1}  # in a batch, so that results and Ctrl-C are never long in coming
-_MUCH_UNUSED = 0.1
+_MUCH_UNUSED = 0.2  # of the recording
 
 
 class FramedRecording:
