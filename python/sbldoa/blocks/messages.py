@@ -6,12 +6,14 @@ A record is a plain dict of JSON types: `angles` and the PDU's keys. Vectors are
 number is [real, imaginary] and `rx_time` is [seconds, fraction].
 """
 
+from __future__ import annotations
+
 import math
 import time
 from collections.abc import Iterable, Mapping
 from contextlib import suppress
 from functools import lru_cache
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 import pmt
@@ -21,14 +23,19 @@ from .pdu_layout import Layout
 from .support.guard import Pmt
 from .support.tags import time_to_pmt
 
+if TYPE_CHECKING:
+    from ..core.location.fixes import Fixes
+
 ANGLES = pmt.intern("angles")
 BEARING = pmt.intern("bearing")
+FIXES = pmt.intern("fixes")
 COMMAND = pmt.intern("command")
 CALIBRATION = pmt.intern("calibration")
 
 BEARINGS_PER_SECOND = 5  # the stock Az-El Plot draws a message in about 40 ms, and hangs if they come faster
 
 _REAL_VECTORS = frozenset(("angle_std", "power_db", "rate", "unseen", "compass"))
+_FIX_FIELDS = ("latitude", "longitude", "major_m", "minor_m", "major_bearing", "bearings", "frequency")
 _LAYOUTS_ALIKE = 16
 _LONGEST_LAYOUT = 16384  # bytes
 _symbol = lru_cache(maxsize=256)(pmt.intern)
@@ -101,6 +108,23 @@ def with_entries(pdu: Pmt, added: Mapping[str, Any], without: Iterable[str] = ()
 def bearing_message(degrees: float) -> Pmt:
     """One bearing, in the form that both the stock Compass and the Az-El Plot accept."""
     return pmt.cons(pmt.to_pmt({"az": float(degrees), "el": 0.0}), pmt.from_double(degrees))
+
+
+def fixes_message(fixes: Fixes) -> Pmt:
+    """A dictionary of vectors with one value for each fix, where NaN stands for no frequency, and `reason`."""
+    columns = {name: [getattr(fix, name) for fix in fixes] for name in _FIX_FIELDS}
+    vectors = {name: np.array(column, np.int32 if name == "bearings" else float) for name, column in columns.items()}
+    return pmt.car(record_to_pdu({"angles": [], **vectors, "reason": fixes.reason}))
+
+
+def message_to_fixes(message: Pmt) -> Fixes:
+    """What a message from a locator holds. Raises ValueError or LookupError for any other."""
+    from ..core.location.fixes import Fix, Fixes
+
+    found = {key: _plain(value) for key, value in entries(message).items()}
+    found["frequency"] = [None if math.isnan(each) else each for each in found["frequency"]]
+    fixes = Fixes(Fix(*row) for row in zip(*(found[name] for name in _FIX_FIELDS), strict=True))
+    return fixes or Fixes.none(found["reason"])
 
 
 def entries(message: Pmt) -> dict[str, Pmt]:

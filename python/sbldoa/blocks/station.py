@@ -18,14 +18,15 @@ from ..core.location.station import Station, moment_of
 from ..io.gpsd import GpsdClient
 from ..io.route_file import load_route
 from .messages import ANGLES, COMMAND, entries, pdu_to_record, with_entries
-from .support.guard import Guard, Pmt, guarded_handler
+from .support.guard import Pmt, guarded_handler
+from .support.ticking import Ticking
 
 _TICK = 0.02  # seconds
 _MOST_HELD = 50_000  # PDUs
 _RADIO_LATENCY = 3.0  # seconds; a KrakenSDR's frames alone take half of one
 
 
-class station(Guard, gr.basic_block):
+class station(Ticking, gr.basic_block):
     """Passes PDUs from `angles` to `angles`, adding what is known of the station at the moment of each.
 
     The position is `position`, as (latitude, longitude), or comes from `track` or `gpsd`; so does the heading, in
@@ -51,7 +52,6 @@ class station(Guard, gr.basic_block):
         self._station = Station(name, position, heading, self._gpsd.route if self._gpsd else route, mounting)
         self._clock = ClockLink(_RADIO_LATENCY)
         self._held: deque[tuple[float, float, dict[str, Any], Pmt]] = deque()
-        self._stopped = threading.Event()
         self.listen(ANGLES, self._on_angles)
         self.listen(COMMAND, self._on_command)
         self.offer(ANGLES)
@@ -65,23 +65,21 @@ class station(Guard, gr.basic_block):
     def start(self) -> bool:
         if self._gpsd:
             self._gpsd.start()
-            self._stopped = threading.Event()
-            threading.Thread(target=self._keep_releasing, args=(self._stopped,), name="station", daemon=True).start()
         return super().start()
 
     def stop(self) -> bool:
         if self._gpsd:
-            self._stopped.set()
             self._gpsd.stop()
-            self._release(everything=True)
         return super().stop()
 
-    def _on_publisher_done(self, message: Pmt) -> None:
-        """What is held must go out before the word of the ending does."""
+    def tick(self) -> float:
+        self._release()
+        return _TICK if self._gpsd else threading.TIMEOUT_MAX
+
+    def finish(self) -> None:
         while self.nmsgs(ANGLES):
             self._on_angles(self.delete_head_nowait(ANGLES))
         self._release(everything=True)
-        super()._on_publisher_done(message)
 
     @guarded_handler
     def _on_command(self, command: Pmt) -> None:
@@ -103,10 +101,6 @@ class station(Guard, gr.basic_block):
             self._held.append((time.monotonic(), moment, record, each))
             if len(self._held) > _MOST_HELD:
                 self._release()
-
-    def _keep_releasing(self, stopped: threading.Event) -> None:
-        while not stopped.wait(_TICK):
-            self._release()
 
     def _release(self, everything: bool = False) -> None:
         """All wait equally long, so that PDUs leave as evenly as they came."""

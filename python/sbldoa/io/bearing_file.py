@@ -29,7 +29,7 @@ class BearingFile:
         if file_format not in FORMATS:
             raise ValueError(f"file_format must be 'jsonl' or 'csv', not {file_format!r}")
         header, self._text_of = FORMATS[file_format]
-        self.path, self._file = _create(wanted)
+        self.path, self._file = create_numbered(wanted)
         self._size = 0
         self._append(header)
 
@@ -51,7 +51,8 @@ class BearingFile:
         self._size += len(data)
 
 
-def _create(wanted: Path) -> tuple[Path, FileIO]:
+def create_numbered(wanted: Path) -> tuple[Path, FileIO]:
+    """Create `wanted`, or else the first free name with -1, -2 and so on before the extension."""
     path, numbers = wanted, itertools.count(1)
     while True:
         with suppress(FileExistsError):

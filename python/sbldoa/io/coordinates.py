@@ -7,8 +7,8 @@ import re
 _NUMBER = r"\d+(?:[.,]\d*)?|[.,]\d+"
 _DEGREES = re.compile(
     rf"""(?P<before>[NSEW])?\s*(?P<sign>[-+−–])?\s*(?P<degrees>(?:{_NUMBER})(?:E[-+]\d+)?)
-    (?:(?:\s*[°º˚:]\s*|\s+)(?P<minutes>{_NUMBER})(?:(?:\s*['′’:]\s*|\s+)(?P<seconds>{_NUMBER}))?)?
-    \s*(?:[°º˚'′’"″”]+|DEG(?:REES)?)?\s*(?P<after>[A-Z])?""",
+    (?:(?:\s*[°º˚\ufffd:]\s*|\s+)(?P<minutes>{_NUMBER})(?:(?:\s*['′’:]\s*|\s+)(?P<seconds>{_NUMBER}))?)?
+    \s*(?:[°º˚\ufffd'′’"″”]+|DEG(?:REES)?)?\s*(?P<after>[A-Z])?""",
     re.VERBOSE,
 )
 _KINDS = {"latitude": ("N", "S"), "longitude": ("E", "W"), "bearing": ("T", "")}

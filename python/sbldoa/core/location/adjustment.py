@@ -170,6 +170,8 @@ def _ellipse(spreads: Floats, weights: Floats, looseness: float) -> Floats:
     shape = np.tensordot(weights, spreads / np.sqrt(np.linalg.det(spreads))[:, None, None], 1)
     scales = np.trace(np.linalg.inv(shape) @ spreads, axis1=1, axis2=2) / 2
     sizes = -2 * np.log(_OUTSIDE) * np.geomspace(scales.min(), 1.01 * scales.max(), 400)
-    squares, axes = np.linalg.eigh(shape * sizes[np.argmax(np.exp(-sizes[:, None] / (2 * scales)) @ weights < _OUTSIDE)])
+    squares, axes = np.linalg.eigh(
+        shape * sizes[np.argmax(np.exp(-sizes[:, None] / (2 * scales)) @ weights < _OUTSIDE)]
+    )
     # Errors are even in parallax, so the truth lies further beyond a distant fix than before it.
     return axes * (squares * (1 + looseness) ** np.array([0, 2])) @ axes.T  # type: ignore[no-any-return]

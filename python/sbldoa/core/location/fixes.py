@@ -21,6 +21,8 @@ VAGUE = 60.0
 
 _FIRST_EVIDENCE = 3.0  # natural logs of the odds that make a fix of a place on which only a minority agrees
 _FURTHER_EVIDENCE = 7.0  # higher, since a building that reflects the first emitter looks much like a second
+_MAJORITY_EVIDENCE = 1.0
+_FEW_SITES = 6
 _RIVAL = np.log(5.0)  # a place that is less likely than the best by more than this does not put it in doubt
 _TIE = np.log(2.0)
 _CONTENDER = np.log(30.0)
@@ -41,6 +43,8 @@ class Fix(NamedTuple):
     bearings: int
     """How many agree with it, of the sample that was kept."""
     frequency: float | None = None
+    name: str = ""
+    """The target's, where a table of typed bearings gives one."""
 
 
 class Fixes(list[Fix]):
@@ -75,13 +79,13 @@ def locate(latitudes: ArrayLike, longitudes: ArrayLike, bearings: ArrayLike, bea
     return solve(sample.bearings())[0]
 
 
-def solve(bearings: Bearings) -> tuple[Fixes, list[Bearings]]:
-    """The fixes, and the bearings that agree with each."""
+def solve(bearings: Bearings) -> tuple[Fixes, list[Bearings], Bearings]:
+    """The fixes, the bearings that agree with each, and the other bearings."""
     if not len(bearings.std):
-        return Fixes.none("there is no bearing with a position"), []
+        return Fixes.none("there is no bearing with a position"), [], bearings
     sites = Sites(bearings._replace(bearings=bearings.bearings % 360, std=np.maximum(bearings.std, 1e-3)))
     if sites.count < 2:
-        return Fixes.none("all bearings were taken at one place: move sideways, or add a station"), []
+        return Fixes.none("all bearings were taken at one place: move sideways, or add a station"), [], bearings
     left = np.ones(len(sites.site), bool)
     found: list[tuple[Adjusted, Candidate]] = []
     fixes, reason = Fixes(), ""
@@ -99,7 +103,8 @@ def solve(bearings: Bearings) -> tuple[Fixes, list[Bearings]]:
             found.append((adjusted, best))
             fixes.append(_fix(adjusted, [each.point - best.point for each in rivals]))
         left &= ~adjusted.taken
-    return fixes or Fixes.none(reason), [sites.bearings.take(adjusted.taken) for adjusted, _ in found]
+    taken = np.reshape([adjusted.taken for adjusted, _ in found], (-1, len(left))).astype(bool)
+    return fixes or Fixes.none(reason), list(map(sites.bearings.take, taken)), sites.bearings.take(~taken.any(axis=0))
 
 
 def _ranked(sites: Sites, left: Flags) -> list[Candidate]:
@@ -125,15 +130,23 @@ def _is_supported(sites: Sites, left: Flags, candidate: Candidate, adjusted: Adj
     in_line = sites.sum(1.0 * (_points_at(sites, candidate) & ~left)) > sites.sizes / 2
     witnesses = (adjusted.witnesses | (in_line & (sites.count < 2 * adjusted.witnesses.sum() + 2))).sum()
     enough = _FIRST_EVIDENCE if first else _FURTHER_EVIDENCE
-    return bool((first or witnesses > 2) and (witnesses > sites.count / 2 or candidate.evidence > enough))
+    if witnesses > sites.count / 2:  # a few sites cannot give much evidence, however well they agree
+        enough = -np.inf if sites.count <= _FEW_SITES else _MAJORITY_EVIDENCE
+    return bool((first or witnesses > 2) and candidate.evidence > enough)
 
 
 def _doubt(sites: Sites, adjusted: Adjusted, best: Candidate, rivals: list[Candidate]) -> str:
     """Why a place on which sites agree is no fix, if it is none."""
     distance = np.median(abs(sites.centres[adjusted.witnesses] - best.point))
-    if adjusted.looseness > _LOOSEST or distance < 10 * POSITION_ERROR:
+    loosest = max(_LOOSEST, 2 * np.sqrt(np.median(sites.variances)))  # vague bearings are loose at any angle
+    if adjusted.looseness > loosest or distance < 10 * POSITION_ERROR:
         return "the bearings are too nearly parallel to give a distance: move sideways, or add a station"
-    if rivals and rivals[0].evidence > best.evidence - _TIE and adjusted.witnesses.sum() == 2 and _is_steady(sites, best):
+    if (
+        rivals
+        and rivals[0].evidence > best.evidence - _TIE
+        and adjusted.witnesses.sum() == 2
+        and _is_steady(sites, best)
+    ):
         return "the bearings cross equally well in several places: add a station"
     return ""
 

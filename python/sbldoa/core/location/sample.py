@@ -39,7 +39,7 @@ class Sample:
 
     def add(self, latitude: float, longitude: float, bearing: float, std: float, time: float) -> None:
         self._new.append((latitude, longitude, bearing, std, time))
-        if len(self._new) == SAMPLE_SIZE:
+        if len(self._new) == SAMPLE_SIZE // 4:
             self._absorb()
 
     def extend(self, rows: Floats) -> None:
@@ -66,4 +66,4 @@ def _thinned(rows: Floats) -> Floats:
     cells = north * 2**21 + np.round(rows[:, 1] * np.cos(np.radians(north * _CELL)) / _CELL)
     order = np.lexsort((rows[:, 5], cells))
     rank = np.arange(len(rows)) - np.searchsorted(cells[order], cells[order])
-    return rows[np.sort(order[np.argpartition(rank + rows[order, 5], SAMPLE_SIZE)[:SAMPLE_SIZE]])]
+    return rows.take(np.sort(order[np.argpartition(rank + rows[order, 5], SAMPLE_SIZE)[:SAMPLE_SIZE]]), axis=0)

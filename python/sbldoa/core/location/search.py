@@ -61,7 +61,7 @@ def search(sites: Sites, left: Flags) -> list[Candidate]:
     crossings = _crossings(sites, shares)
     if not len(crossings):
         return []
-    extras = [0.0, *(_EXTRA_ERRORS[_EXTRA_ERRORS**2 > np.median(sites.variances) / 2] ** 2)]
+    extras = [0.0, *(_EXTRA_ERRORS[np.median(sites.variances) / 2 < _EXTRA_ERRORS**2] ** 2)]
     sight = _sight(sites, crossings)
     starts = [(index, extra) for extra in extras for index in _distinct(_fit(sites, shares, sight, extra))]
     points, extra = crossings[[index for index, _ in starts]], np.array([[extra] for _, extra in starts])

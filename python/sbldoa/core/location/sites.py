@@ -52,14 +52,14 @@ class Sites:
 
     def sum(self, values: NDArray[np.generic]) -> Floats:
         """Over each site's bearings, along the last axis."""
-        return np.add.reduceat(values, self._starts, axis=-1)  # type: ignore[no-any-return]
+        return np.add.reduceat(values, self._starts, axis=-1)
 
     def shares(self, left: Flags) -> Floats:
         """Each bearing's share of its site's say. Steady ones inherit the share of those that are no longer `left`."""
         remaining = np.maximum(self.sum(left.astype(float)), 1)
         # Where most bearings are steady, the others are most likely wild.
         strays = np.maximum(1 - self.sum(self.steady.astype(float)) / self.sizes, 1e-3) / self.sizes
-        return left * np.where(self.steady, 1 / remaining[self.site], strays[self.site])
+        return np.where(self.steady, left / remaining[self.site], left * strays[self.site])
 
     def position_of(self, point: complex) -> tuple[float, float]:
         return destination(self._origin, float(np.degrees(np.angle(point))), float(abs(point)))
@@ -79,7 +79,9 @@ class Sites:
         factors = factors[factors**2 * np.median(self.variances) < _WIDEST_SCATTER**2]
         within, twice = np.searchsorted(scores, [factors, 2 * factors])
         # A Gaussian gives 1.4 at one standard error; the margin is two standard errors of the count.
-        peaked = factors[(twice < 1.55 * within) & (twice < 2 * within - 2 * np.sqrt(twice)) & (twice > len(scores) / 10)]
+        peaked = factors[
+            (twice < 1.55 * within) & (twice < 2 * within - 2 * np.sqrt(twice)) & (twice > len(scores) / 10)
+        ]
         return float(peaked[0]) if len(peaked) else 1.0
 
     def _find_steady(self) -> Flags:

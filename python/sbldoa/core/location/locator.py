@@ -1,0 +1,115 @@
+# Copyright 2027 The gr-sbldoa authors
+# SPDX-License-Identifier: GPL-3.0-or-later
+"""Fixes from a stream of bearing records, on any number of frequencies."""
+
+from __future__ import annotations
+
+import math
+import threading
+import time
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from itertools import repeat
+from typing import Any, NamedTuple
+
+from .. import checks
+from ..tracking.frequencies import ByFrequency
+from .fixes import VAGUE, Fixes, solve
+from .geodesy import checked_position
+from .sample import Bearings, Sample
+
+STATION_ERROR = 2.0
+"""Degrees: what a well set up station's surroundings and heading add to its bearings."""
+
+
+class Finding(NamedTuple):
+    """What one frequency's bearings say."""
+
+    frequency: float | None
+    fixes: Fixes
+    agreeing: list[Bearings]
+    """For each fix."""
+    others: Bearings
+
+    @property
+    def size(self) -> int:
+        return sum(len(each.std) for each in (*self.agreeing, self.others))
+
+
+@dataclass
+class _Gathered:
+    sample: Sample = field(default_factory=Sample)
+    finding: Finding | None = None
+    is_new: bool = True
+
+
+class Locator:
+    """Gathers bearings from one moving station or several fixed ones, in bounded memory. Any thread may call it.
+
+    `station_error` is the degrees of standard error that a station adds to each `angle_std`, which only knows of the
+    array. Bearings are forgotten `max_age` seconds after they were added; None keeps them.
+    """
+
+    def __init__(self, station_error: float = STATION_ERROR, max_age: float | None = None) -> None:
+        self._station_error = checks.positive_number("station_error", station_error)
+        self._max_age = checks.positive_or_none("max_age", max_age) or math.inf
+        self._gathered = ByFrequency(_Gathered)
+        self._lacking = ""
+        self._adding, self._solving = threading.Lock(), threading.Lock()
+
+    @property
+    def forgotten(self) -> int:
+        """How many seldom heard frequencies have made way for others."""
+        return self._gathered.forgotten
+
+    def add(self, record: Mapping[str, Any]) -> None:
+        """Take the bearings of a record that has `latitude`, `longitude`, and `heading` or `compass`.
+
+        A list `bearing_std` gives their whole errors, in place of `angle_std`, `heading_std` and `station_error`.
+        """
+        if not (angles := record.get("compass") or record["angles"]):
+            return
+        if "latitude" not in record or not ("compass" in record or "heading" in record):
+            self._lacking = "a heading" if "latitude" in record else self._lacking or "the station's position"
+            return
+        latitude, longitude = checked_position((record["latitude"], record["longitude"]))
+        turn, now = 0.0 if "compass" in record else record["heading"], time.monotonic()
+        errors = record.get("bearing_std") or [
+            math.hypot(std, record.get("heading_std", 0.0), self._station_error)
+            for std in record.get("angle_std") or [0.0] * len(angles)
+        ]
+        if len(errors) != len(angles):
+            raise ValueError("angle_std must have one value for each bearing")
+        with self._adding:
+            gathered = self._gathered.get(record.get("frequency"), record.get("bandwidth", 0.0))
+            for angle, std, unseen in zip(angles, errors, record.get("unseen") or repeat(0.0), strict=False):
+                if std < VAGUE and not unseen and math.isfinite(angle + turn):  # a track in a fade is only a guess
+                    gathered.sample.add(latitude, longitude, angle + turn, std, now)
+                    gathered.is_new = True
+
+    def fixes(self) -> Fixes:
+        """Those of all frequencies, the best supported first."""
+        findings = self.findings()
+        if found := [fix for finding in findings for fix in finding.fixes]:
+            return Fixes(sorted(found, key=lambda fix: -fix.bearings))
+        if findings:
+            return max(findings, key=lambda finding: finding.size).fixes
+        return Fixes.none(f"no bearing has {self._lacking}" if self._lacking else "there is no bearing")
+
+    def findings(self) -> list[Finding]:
+        """One for each frequency that has bearings. Only those that have changed are worked out again."""
+        with self._solving:
+            with self._adding:
+                everything = list(self._gathered)
+            findings = [self._finding(*each) for each in everything]
+        return [finding for finding in findings if finding.size]
+
+    def _finding(self, frequency: float | None, gathered: _Gathered) -> Finding:
+        with self._adding:
+            sample = gathered.sample.bearings(time.monotonic() - self._max_age)
+            is_new, gathered.is_new = gathered.is_new, False
+        if is_new or gathered.finding is None or len(sample.std) != gathered.finding.size:
+            fixes, agreeing, others = solve(sample)
+            fixes[:] = [fix._replace(frequency=frequency) for fix in fixes]
+            gathered.finding = Finding(frequency, fixes, agreeing, others)
+        return gathered.finding

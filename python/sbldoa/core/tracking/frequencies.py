@@ -1,0 +1,77 @@
+# Copyright 2027 The gr-sbldoa authors
+# SPDX-License-Identifier: GPL-3.0-or-later
+"""Keeps something for each frequency on the air, although no two reports of one agree exactly."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+from typing import Generic, TypeVar
+
+MAX_FREQUENCIES = 256
+
+_CRYSTAL = 3e-6  # by which two radios may disagree about a frequency
+_LEAST_TOLERANCE = 500.0  # Hz by which the centre of a voice wanders
+_AVERAGED = 50  # reports
+
+_Kept = TypeVar("_Kept")
+
+
+@dataclass(eq=False)
+class _Slot(Generic[_Kept]):
+    frequency: float | None
+    bandwidth: float
+    kept: _Kept
+    reports: int = 0
+    latest: int = 0
+
+
+class ByFrequency(Generic[_Kept]):
+    """Two signals are on one frequency if each one's centre lies within the other's band.
+
+    Past `MAX_FREQUENCIES`, one that has been heard seldom and not lately is forgotten, and `forgotten` counts it.
+    """
+
+    def __init__(self, make: Callable[[], _Kept]) -> None:
+        self.forgotten = 0
+        self._make = make
+        self._slots: list[_Slot[_Kept]] = []
+        self._reports = 0
+
+    def __iter__(self) -> Iterator[tuple[float | None, _Kept]]:
+        return iter([(slot.frequency, slot.kept) for slot in self._slots])
+
+    def get(self, frequency: float | None, bandwidth: float = 0.0) -> _Kept:
+        """What is kept for a signal, in Hz. Those of unknown frequency go together."""
+        slot = next((each for each in self._slots[:1] if each.frequency == frequency), None)
+        slot = slot or self._nearest(frequency, bandwidth) or self._add(frequency, bandwidth)
+        self._reports += 1
+        slot.reports, slot.latest = slot.reports + 1, self._reports
+        if frequency is not None and slot.frequency is not None:
+            weight = 1 / min(slot.reports, _AVERAGED)
+            slot.frequency += weight * (frequency - slot.frequency)
+            slot.bandwidth += weight * (bandwidth - slot.bandwidth)
+        return slot.kept
+
+    def _nearest(self, frequency: float | None, bandwidth: float) -> _Slot[_Kept] | None:
+        if frequency is None:
+            return next((each for each in self._slots if each.frequency is None), None)
+        if not math.isfinite(frequency + bandwidth):
+            raise ValueError(f"a frequency and a bandwidth must be finite, not {frequency} and {bandwidth}")
+        least = max(_CRYSTAL * abs(frequency), _LEAST_TOLERANCE)
+        nearest, reach = None, max(bandwidth / 2, least)
+        for slot in self._slots:
+            apart = math.inf if slot.frequency is None else abs(slot.frequency - frequency)
+            if apart <= reach and apart <= max(slot.bandwidth / 2, least):
+                nearest, reach = slot, apart
+        return nearest
+
+    def _add(self, frequency: float | None, bandwidth: float) -> _Slot[_Kept]:
+        if len(self._slots) == MAX_FREQUENCIES:
+            self._slots.remove(
+                min(self._slots, key=lambda each: each.latest + MAX_FREQUENCIES * min(each.reports, 1000))
+            )
+            self.forgotten += 1
+        self._slots.append(_Slot(frequency, bandwidth, self._make()))
+        return self._slots[-1]
