@@ -5,9 +5,11 @@
 from __future__ import annotations
 
 import os
+import time
 from collections import deque
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from concurrent.futures import Future, ThreadPoolExecutor
+from functools import partial
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -21,6 +23,8 @@ from ..io.recording import Segment
 
 _LANES = 8  # not the number of cores, so that every machine gives the same answers
 _MOST_WAITING = 1 << 24  # samples that are read ahead
+_FIRST_STEP = 8  # frames
+_STEP_SECONDS = 0.2
 
 
 class Job(NamedTuple):
@@ -32,7 +36,7 @@ class Job(NamedTuple):
 
 
 class Batch(NamedTuple):
-    """The answers to a `Job`."""
+    """The answers to some of a `Job`."""
 
     segment: Segment
     offsets: NDArray[np.int64]
@@ -44,36 +48,52 @@ class _Lane:
     """An estimator on a thread of its own. It sees the stream as a live block does that skips frames."""
 
     def __init__(self, settings: Mapping[str, Any], independent: bool) -> None:
-        self.thread, self._settings, self._independent = ThreadPoolExecutor(1), settings, independent
+        self._thread, self._settings, self._independent = ThreadPoolExecutor(1), settings, independent
         self._last: tuple[Segment, Array, Estimator] | None = None
+        self._closed, self._step = False, _FIRST_STEP
 
-    def estimate(self, job: Job) -> Batch:
+    def submit(self, job: Job) -> Future[list[Batch]]:
+        return self._thread.submit(lambda: list(self._batches(job)))
+
+    def close(self) -> None:
+        self._closed = True
+        self._thread.shutdown(wait=False, cancel_futures=True)
+
+    def _batches(self, job: Job) -> Iterator[Batch]:
+        """The answers do not depend on the steps, which are short so that Ctrl-C need not wait for a whole job."""
+        process, (offsets, samples) = self._processor(job), job.frames
+        while len(offsets) and not self._closed:
+            began, count = time.perf_counter(), min(self._step, len(offsets))
+            yield Batch(job.segment, offsets[:count], process(samples[:count]))
+            offsets, samples = offsets[count:], samples[count:]
+            self._step = max(int(count * _STEP_SECONDS / (time.perf_counter() - began)), 1)
+
+    def _processor(self, job: Job) -> Callable[[NDArray[Any]], Results]:
         if self._independent:
-            results = estimate_frames(job.frames.samples, job.array, threads=1, **self._settings)
-            return Batch(job.segment, job.frames.offsets, results)
+            return partial(estimate_frames, array=job.array, threads=1, **self._settings)
         kept = self._last[2] if self._last and self._last[1] is job.array else None
         estimator = kept or Estimator(job.array, **self._settings)
         if self._last and self._last[0] is not job.segment:
             estimator.reset()
         self._last = job.segment, job.array, estimator
-        return Batch(job.segment, job.frames.offsets, estimator.process(job.frames.samples))
+        return estimator.process
 
 
 def estimated(jobs: Iterable[Job], settings: Mapping[str, Any], independent: bool, turn: int) -> Iterator[Batch]:
-    """Each job's batch, in order. `settings` are the estimator's. The lanes take turns of at least `turn` frames."""
+    """The jobs' batches in order. `settings` are the estimator's. The lanes take turns of at least `turn` frames."""
     lanes, cores = deque(_Lane(settings, independent) for _ in range(_LANES)), min(os.cpu_count() or 1, _LANES)
-    waiting: deque[Future[Batch]] = deque()
+    waiting: deque[Future[list[Batch]]] = deque()
     taken = 0
     try:
         for job in jobs:
-            waiting.append(lanes[0].thread.submit(lanes[0].estimate, job))
+            waiting.append(lanes[0].submit(job))
             if (taken := taken + len(job.frames.offsets)) >= turn:
                 taken = 0
                 lanes.rotate()
             while len(waiting) > min(cores, _MOST_WAITING // job.frames.samples.size):
-                yield waiting.popleft().result()
+                yield from waiting.popleft().result()
         while waiting:
-            yield waiting.popleft().result()
+            yield from waiting.popleft().result()
     finally:
         for lane in lanes:
-            lane.thread.shutdown(wait=False, cancel_futures=True)
+            lane.close()
