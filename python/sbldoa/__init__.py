@@ -30,8 +30,11 @@ _HOMES = {
     "locate": "core.location.fixes",
     "measure_array": "core.measurement.measure",
     "open_recording": "io.recording",
+    "plot_array": "io.plots",
+    "plot_spectra": "io.plots",
     "save_array": "io.array_file",
     "save_calibration": "io.calibration_file",
+    "spatial_spectra": "core.spectra",
     "alternating_sbl": "blocks.alternating_sbl",
     "angles_to_stream": "blocks.angles_to_stream",
     "array_simulator": "blocks.array_simulator",
@@ -51,6 +54,7 @@ _HOMES = {
     "recording_source": "blocks.recording_source",
     "source_extractor": "blocks.source_extractor",
     "station": "blocks.station",
+    "sweep_recorder": "blocks.sweep_recorder",
 }
 
 

@@ -16,6 +16,7 @@ import numpy as np
 import pytest
 import yaml
 from gnuradio import sbldoa, uhd
+from gnuradio.sbldoa.cli.main import main
 from gnuradio.sbldoa.gui.window import application
 from gnuradio.sbldoa.simulation import Scene, bearing_errors, simulate
 from PyQt5.QtWidgets import QPushButton
@@ -261,3 +262,17 @@ def test_a_collector_shows_and_logs_two_stations(example, tmp_path):
         wait_for_display(collector.east_display, [-25])
         wait_for_display(collector.west_display, [40])
     assert {line.split(",")[0] for line in (tmp_path / "both.csv").read_text().splitlines()[1:]} == {"east", "west"}
+
+
+def test_record_sweep_gives_what_measure_array_takes(example):
+    graph = example("record_sweep")
+    button = next(each for each in graph.findChildren(QPushButton) if each.text() == "Record")
+    with running(graph):
+        for count, bearing in enumerate(range(-180, 180, 60), 1):
+            graph.set_bearing(bearing)
+            turned = graph.radio.nitems_written(0) + 40_000  # past what the simulator has drawn or is drawing
+            flowgraphs.wait_until(lambda turned=turned: graph.recorder.nitems_read(0) > turned)
+            button.click()
+            flowgraphs.wait_until(lambda count=count: len(graph.recorder.recorded) == count)
+    assert main(["measure-array", "sweep.sigmf-meta"]) == 0
+    assert sbldoa.load_array("array.json").report.error < 0.3

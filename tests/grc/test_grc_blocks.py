@@ -109,6 +109,18 @@ def test_a_block_compiles_and_constructs_with_its_defaults(canvas, key):
             {"shape": "free", "positions": "[(0, 0), (size, 0)]", "units": "metres"},
             lambda size: sbldoa.Array(positions_m=[(0, 0), (size, 0)], frequency=2e8),
         ),
+        (
+            {"shape": "free", "positions": "[(0, 0), (size + 50, 0)]", "units": "centimetres", "antennas": "kappa"},
+            lambda size: sbldoa.Array(positions_m=[(0, 0), ((size + 50) / 100, 0)], frequency=2e8, antennas="dipoles"),
+        ),
+        (
+            {"spacing": "size + 50", "units": "centimetres", "line_numbering": "left-to-right"},
+            lambda size: sbldoa.Array.linear(4, spacing_m=(size + 50) / 100, frequency=2e8, numbering="left-to-right"),
+        ),
+        (
+            {"shape": "circular", "radius": "size", "circle_numbering": "anticlockwise", "antennas": "whips"},
+            lambda size: sbldoa.Array.circular(4, size, numbering="anticlockwise", antennas="whips"),
+        ),
     ],
 )
 def test_the_array_variable_reaches_an_estimator_and_follows_other_variables(canvas, parameters, expected):
@@ -122,6 +134,14 @@ def test_the_array_variable_reaches_an_estimator_and_follows_other_variables(can
         assert (repr(array), array.in_metres) == (repr(expected(size)), expected(size).in_metres)
         assert array.positions.tolist() == expected(size).positions.tolist()
         flowgraph.set_size(0.3)
+
+
+def test_the_array_variable_may_come_from_a_file(canvas, tmp_path):
+    path = tmp_path / "roof's ${array} é.json"
+    path.write_bytes((FOLDER.parent / "tests/data/array-v1.json").read_bytes())
+    canvas.add("sbldoa_array", "array", shape="file", path=path)
+    canvas.terminate(canvas.add("sbldoa_doa_estimator", "estimator", array="array"))
+    assert canvas.construct().estimator.settings.array == sbldoa.load_array(path)
 
 
 def test_a_widgets_bad_value_is_logged_since_an_exception_would_abort_qt(canvas, capfd):

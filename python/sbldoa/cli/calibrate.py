@@ -92,25 +92,18 @@ def _segment(recording: Recording) -> Segment:
 
 
 def _measured(args: argparse.Namespace, recording: Recording, segment: Segment, bearing: float | None) -> Calibration:
-    import numpy as np
-
     from ..core.calibration.calibrate import calibrate
-    from ..core.survey.channel_filter import ChannelFilter
+    from .captures import CaptureReader
 
-    channel = options.channel_from(args, recording.samp_rate)
+    reader = CaptureReader(args, recording, args.snapshots)
     frequency = options.signal_frequency(args, segment.frequency)
     array = None if bearing is None else options.array_for(args, recording, segment, frequency)
-    wanted = args.snapshots if channel is None else args.snapshots * channel.decimation + 2 * channel.delay
-    pieces = recording.pieces(replace(segment, stop=min(segment.stop, segment.start + wanted)))
-    if channel is not None:
-        pieces = map(ChannelFilter(channel, recording.elements).process, pieces)
-    keep_dc = args.keep_dc or (channel is not None and channel.removes_dc)
-    samples = np.hstack(list(pieces))
+    samples = reader.read(segment, segment.start)
     if args.bearing is None:
         samples = samples / recording.curvature(segment, frequency)[:, None]
-    samp_rate = recording.samp_rate if channel is None else None
-    calibration = calibrate(samples, array, bearing, frequency=frequency, samp_rate=samp_rate, keep_dc=keep_dc)
-    if channel is None:
+    samp_rate = recording.samp_rate if reader.channel is None else None
+    calibration = calibrate(samples, array, bearing, frequency=frequency, samp_rate=samp_rate, keep_dc=reader.keep_dc)
+    if reader.channel is None:
         return calibration
     if any(calibration.lags):  # in samples of the narrow stream, which are too coarse for the wide one
         raise ValueError("the channels are out of step: measure their delays without --offset and --bandwidth")

@@ -19,7 +19,7 @@ from typing import Any, NoReturn
 from .. import __version__
 from .console import discard_output, say
 
-COMMANDS = ("estimate", "locate", "info", "calibrate", "simulate", "live", "demo")
+COMMANDS = ("estimate", "locate", "info", "calibrate", "measure-array", "simulate", "live", "demo")
 _EXAMPLE = "sbldoa simulate capture --angles -20 35\nsbldoa estimate capture.sigmf-meta"
 _INTERRUPTED = 130  # what a shell reports after Ctrl-C
 
@@ -82,7 +82,7 @@ def build_parser() -> argparse.ArgumentParser:
     parser.add_argument("--version", action="version", version=f"sbldoa {__version__}")
     commands = parser.add_subparsers(title="commands", metavar="COMMAND", required=True)
     for name in COMMANDS:
-        module = importlib.import_module(f".{name}", __package__)
+        module = importlib.import_module(f".{name.replace('-', '_')}", __package__)
         command = commands.add_parser(name, help=module.SUMMARY, description=module.SUMMARY, example=module.EXAMPLE)
         module.add_arguments(command)
         command.set_defaults(run=module.run)

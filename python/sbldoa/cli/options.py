@@ -138,13 +138,15 @@ def array_for(args: argparse.Namespace, recording: Recording, segment: Segment, 
     return array_from(args, recording.elements, frequency, None if has_geometry(args) else recording.array(segment))
 
 
-def add_recording_options(parser: argparse.ArgumentParser) -> None:
+def add_recording_options(
+    parser: argparse.ArgumentParser, several: str = "files of one channel are one element each"
+) -> None:
     """The options of `recordings_from`, which also needs those of `add_array_options`."""
     parser.add_argument(
         "recordings",
         nargs="+",
         metavar="RECORDING",
-        help="SigMF, .npy, .npz, .mat, .h5, .wav, .iqf or raw samples; files of one channel are one element each",
+        help=f"SigMF, .npy, .npz, .mat, .h5, .wav, .iqf or raw samples; {several}",
     )
     group = parser.add_argument_group("recording")
     group.add_argument("--datatype", metavar="TYPE", help="of raw samples: cf32 (the default), ci16, ci8, cu8, ...")
