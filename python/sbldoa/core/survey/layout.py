@@ -1,0 +1,84 @@
+# Copyright 2027 The gr-sbldoa authors
+# SPDX-License-Identifier: GPL-3.0-or-later
+"""How a survey divides time and frequency."""
+
+from __future__ import annotations
+
+import math
+from dataclasses import dataclass
+from typing import TypeVar
+
+import numpy as np
+from numpy.typing import NDArray
+
+from .scope import Scope
+from .tiles import SPECTRA_PER_TILE, TILES_PER_BATCH
+
+MIN_BINS, MAX_BINS = 16, 32_768
+_LONGEST_STRETCH = 0.25  # seconds: a lasting signal is reported once in each
+_MOST_ROWS = 64
+_MOST_NUMBERS = 2**23  # in a stretch's tiles: 32 MB
+
+_Bins = TypeVar("_Bins", float, NDArray[np.float64])
+
+
+def bins_for(sample_rate: float) -> int:
+    """A wider band gets both more bins and shorter spectra: 1024 at 2.4 MS/s, and twice that at four times the rate."""
+    return int(np.clip(2 ** round(math.log2(1024 * math.sqrt(sample_rate / 2.4e6))), 64, 8192))
+
+
+@dataclass(frozen=True)
+class Layout:
+    sample_rate: float
+    frequency: float
+    """That of the middle bin."""
+    bins: int
+    rows: int
+    """How many tiles make a stretch, which is searched as a whole."""
+    channels: tuple[tuple[float, float], ...]
+    """The fixed channels that lie in the band."""
+    zones: tuple[slice, ...]
+    """The bins that are searched together: all, or each channel's."""
+
+    @classmethod
+    def of(cls, sample_rate: float, frequency: float, elements: int, scope: Scope) -> Layout:
+        bins = bins_for(sample_rate)
+        if scope.resolution is not None:
+            bins = max(2 ** math.ceil(math.log2(sample_rate / scope.resolution) - 1e-9), MIN_BINS)
+            if bins > MAX_BINS:
+                raise ValueError(
+                    f"resolution must be at least {sample_rate / MAX_BINS:.4g} Hz at {sample_rate:g} samples a second, "
+                    f"not {scope.resolution:g}"
+                )
+        rows = min(_LONGEST_STRETCH * sample_rate / (bins * SPECTRA_PER_TILE), _MOST_NUMBERS / (bins * elements**2))
+        rows = max(int(min(rows, _MOST_ROWS)) // TILES_PER_BATCH, 1) * TILES_PER_BATCH
+        channels, zones = [], []
+        for centre, width in scope.channels:
+            low, high = (bins // 2 + (centre + side - frequency) * bins / sample_rate for side in (-width / 2, width / 2))
+            first = min(math.ceil(low), round((low + high) / 2))
+            zone = slice(max(first, 0), min(max(math.ceil(high), first + 1), bins))
+            if zone.start < zone.stop:
+                channels.append((centre, width))
+                zones.append(zone)
+        return cls(sample_rate, frequency, bins, rows, tuple(channels), tuple(zones if scope.channels else [slice(0, bins)]))
+
+    @property
+    def resolution(self) -> float:
+        return self.sample_rate / self.bins
+
+    @property
+    def tile(self) -> int:
+        """In samples."""
+        return self.bins * SPECTRA_PER_TILE
+
+    @property
+    def stretch(self) -> int:
+        """In samples."""
+        return self.rows * self.tile
+
+    @property
+    def edges(self) -> tuple[float, float]:
+        return self.frequency - self.sample_rate / 2, self.frequency + self.sample_rate / 2
+
+    def hertz(self, bins: _Bins) -> _Bins:
+        return self.frequency + (bins - self.bins // 2) * self.resolution

@@ -1,0 +1,44 @@
+# Copyright 2027 The gr-sbldoa authors
+# SPDX-License-Identifier: GPL-3.0-or-later
+"""Where a signal begins and ends along one axis: the run of steps with the greatest likelihood."""
+
+from collections.abc import Iterable
+
+import numpy as np
+from numpy.typing import NDArray
+
+CLEAR = 3.0
+"""Standard deviations. A step this far above noise is followed like any stronger one, so that skirts are too."""
+_GIVE_UP = 10.0  # the loss of log likelihood at which a run ends: three empty steps beside a clear signal
+_ANOTHER = 25.0  # the log likelihood that a further run must have
+
+
+def run_through(gains: NDArray[np.floating], peak: int) -> slice:
+    """The run around step `peak`. `gains` holds each step's log likelihood ratio of signal to noise."""
+    scores = gains.tolist()
+    return slice(peak - _reach(reversed(scores[:peak])), peak + 1 + _reach(scores[peak + 1 :]))
+
+
+def runs_in(profile: NDArray[np.floating]) -> list[slice]:
+    """The runs, at least one, of a profile whose noise has mean 0 and variance 1."""
+    total = max(float(profile.sum()), 1.0)
+    level = min(max(float(profile @ profile - len(profile)) / total, total / len(profile)), CLEAR)
+    gains = level * (profile - level / 2)
+    runs: list[slice] = []
+    while True:
+        run = run_through(gains, int(gains.argmax()))
+        if runs and gains[run].sum() < _ANOTHER:
+            return sorted(runs)
+        runs.append(run)
+        gains[run] = -np.inf
+
+
+def _reach(scores: Iterable[float]) -> int:
+    total, best, reach = 0.0, 0.0, 0
+    for count, score in enumerate(scores, 1):
+        total += score
+        if total > best:
+            best, reach = total, count
+        elif total < best - _GIVE_UP:
+            break
+    return reach

@@ -1,0 +1,254 @@
+# Copyright 2027 The gr-sbldoa authors
+# SPDX-License-Identifier: GPL-3.0-or-later
+"""The survey's entry points: every signal in a band, from a capture or from a stream."""
+
+from __future__ import annotations
+
+import itertools
+import logging
+import math
+from collections.abc import Callable, Sequence
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+from .. import checks
+from ..array.geometry import Array, require_array
+from ..calibration.calibration import Calibration
+from ..estimation.advice import Advisor
+from ..estimation.estimator import Estimator
+from ..estimation.result import Results
+from .layout import Layout, bins_for
+from .picture import picture_of
+from .scope import Scope
+from .search import MAX_SIGNALS, Search
+from .sightings import PatchSolver, Sighting
+from .signals import Picture, Report, Signal
+from .transmissions import Summary, Transmission, Transmissions
+
+MAX_ELEMENTS = 32
+"""The most that a survey takes: its work and memory grow with their square."""
+
+_log = logging.getLogger("gnuradio.sbldoa")
+
+
+class Surveyor:
+    """Surveys a stream, in memory that does not grow. The reports do not depend on how it is cut into calls.
+
+    The arguments are those of `survey`. `warn` gets each line of advice, and `draw` a `Picture` of each stretch.
+    One instance serves one stream, from one thread at a time.
+    """
+
+    def __init__(
+        self,
+        array: Array,
+        sample_rate: float,
+        frequency: float | None = None,
+        *,
+        calibration: Calibration | None = None,
+        keep_dc: bool = False,
+        warn: Callable[[str], None] = _log.warning,
+        draw: Callable[[Picture], None] | None = None,
+        **scope: Any,
+    ) -> None:
+        check_array(array, calibration)
+        self._array, self._scope, self._draw = array, Scope(**scope), draw
+        self._warn, self._warned = warn, ""
+        self._estimator, self._advisor = Estimator(array), Advisor()
+        self._ids = itertools.count()
+        self._tune(sample_rate, frequency, calibration, keep_dc)
+        self._begin(0.0)
+
+    @property
+    def layout(self) -> Layout:
+        return self._layout
+
+    @property
+    def time(self) -> float:
+        """The time of the next sample, in seconds."""
+        return self._origin + self._received / self._layout.sample_rate
+
+    @property
+    def wanted(self) -> int:
+        """How many more samples complete the stretch under way. Only then can there be reports."""
+        return self._search.wanted
+
+    def process(self, samples: ArrayLike | Sequence[NDArray[Any]]) -> list[Report]:
+        """The reports that the stream's next (elements, n) samples bring."""
+        rows = _rows(samples, self._array.elements)
+        reports: list[Report] = []
+        used, count = 0, len(rows[0])
+        while used < count:
+            step = min(count - used, self._search.wanted)
+            self._search.push([row[used : used + step] for row in rows])
+            used, self._received = used + step, self._received + step
+            if not self._search.wanted:
+                reports += self._conclude(last=False)
+        return reports
+
+    def skip(self, count: int) -> list[Report]:
+        """Leave out the stream's next `count` samples. A transmission that is there on both sides carries on."""
+        reports = self._conclude(last=False, broken=True)
+        self._received += count
+        self._transmissions.pause(count + 2 * self._layout.tile)
+        self._search.restart(self._received)
+        return reports
+
+    def finish(self, time: float | None = None) -> list[Report]:
+        """End every transmission. Samples may follow, as after a gap: `time` is then the first one's."""
+        reports = self._conclude(last=True, broken=True)
+        self._begin(self.time if time is None else time)
+        return reports
+
+    def retune(
+        self,
+        sample_rate: float,
+        frequency: float | None,
+        calibration: Calibration | None = None,
+        keep_dc: bool = False,
+        scope: Scope | None = None,
+    ) -> None:
+        """Take new settings, after `finish`. What has been learnt of the array is kept."""
+        check_array(self._array, calibration)
+        time = self.time
+        if calibration != self._calibration:
+            self._estimator, self._advisor = Estimator(self._array), Advisor()
+        self._scope = scope or self._scope
+        self._tune(sample_rate, frequency, calibration, keep_dc)
+        self._begin(time)
+
+    def _tune(self, rate: float, frequency: float | None, calibration: Calibration | None, keep_dc: bool) -> None:
+        array, rate = self._array, checks.positive_number("sample_rate", rate)
+        frequency = checks.positive_or_none("frequency", frequency)
+        layout = Layout.of(rate, frequency or 0.0, array.elements, self._scope)
+        hertz = None
+        if (tuner := frequency or array.frequency) is not None:
+            if array.in_metres and tuner <= rate / 2:
+                raise ValueError(
+                    f"a band {rate:g} Hz wide around {tuner:g} Hz reaches below 0 Hz: was the frequency typed in MHz?"
+                )
+            hertz = tuner + layout.hertz(np.arange(layout.bins)) - layout.frequency
+        gains = np.ones(array.elements, complex) if calibration is None else calibration.gains
+        solver = PatchSolver(self._estimator, array, hertz, gains)
+        lags = (0,) * array.elements if calibration is None else calibration.lags
+        self._layout, self._calibration, self._search = layout, calibration, Search(layout, lags, solver, keep_dc)
+        for advice in (calibration and calibration.frequency_advice(tuner), self._scope.advice(*layout.edges)):
+            if advice:
+                self._warn(advice)
+
+    def _begin(self, time: float) -> None:
+        self._origin, self._received = time, 0
+        self._transmissions = Transmissions(self._layout)
+        self._search.restart(0)
+
+    def _conclude(self, last: bool, broken: bool = False) -> list[Report]:
+        """Search the stretch under way. It is cut short if `broken`, and nothing continues it if it is the `last`."""
+        found = self._search.conclude(broken)
+        for zone, sightings in enumerate(found.sightings):
+            self._transmissions.add(sightings, zone)
+        every = list(itertools.chain(*found.sightings))
+        self._advise(every, found.crowded)
+        if self._draw is not None and len(found.tiles.counts):
+            self._draw(picture_of(found.tiles, found.edges, every, self._layout, self._origin))
+        ended = self._transmissions.take_ended(math.inf if last else found.edges[-1])
+        lasting = [
+            known
+            for known in self._transmissions.current
+            if known.fresh is not None and known.whole.stop - known.whole.start > self._layout.stretch / 2
+        ]
+        reports = (self._report(known, known in ended) for known in sorted(ended + lasting, key=_order))
+        return [report for report in reports if report is not None]
+
+    def _advise(self, sightings: list[Sighting], crowded: bool) -> None:
+        if crowded and not self._warned:
+            self._warned = f"more than {MAX_SIGNALS} signals are on the air at once: only the strongest are reported"
+            self._warn(self._warned)
+        if results := list({id(sighting.result): sighting.result for sighting in sightings}.values()):
+            for line in self._advisor.review(Results.of(results)):
+                self._warn(line)
+
+    def _report(self, known: Transmission, ended: bool) -> Report | None:
+        fresh, known.fresh = known.fresh, None
+        signal = self._signal(known.whole, known)
+        if known.signal_id is None:
+            if not self._scope.admits(signal.frequency, signal.snr_db):
+                return None
+            known.signal_id = next(self._ids)
+            signal = replace(signal, signal_id=known.signal_id)
+        stretch = None if fresh is None else signal if fresh is known.whole else self._signal(fresh, known)
+        return Report(signal, stretch, ended, known.latest.best.result, known.latest.best.index)
+
+    def _signal(self, summary: Summary, known: Transmission) -> Signal:
+        layout, power = self._layout, summary.power
+        centre, width = summary.occupied()
+        frequency, bandwidth = float(layout.hertz(centre)), width * layout.resolution
+        if layout.channels:
+            frequency, bandwidth = layout.channels[known.zone]
+        return Signal(
+            frequency,
+            bandwidth,
+            self._origin + float(summary.start) / layout.sample_rate,
+            float(summary.stop - summary.start) / layout.sample_rate,
+            summary.angle,
+            summary.angle_std,
+            10 * math.log10(power),
+            10 * math.log10(power / (summary.noise * bandwidth / layout.resolution)),
+            known.signal_id or 0,
+        )
+
+
+def survey(
+    samples: ArrayLike, array: Array, sample_rate: float, frequency: float | None = None, **options: Any
+) -> list[Signal]:
+    """Find every transmission in a capture, each with its bearing. They come in the order of their starts.
+
+    `samples` is complex, of shape (elements, n), and `frequency` is the tuner's in Hz. Give the array in metres,
+    so that each signal is steered at its own frequency. Advice is logged to the logger `gnuradio.sbldoa`.
+
+    Options:
+        calibration: a `Calibration` to apply first.
+        watch, ignore: lists of (low, high) in Hz.
+        channels: a list of (centre, bandwidth) in Hz, to search in place of the whole band.
+        min_snr_db: leave out weaker signals.
+        resolution: the widest that a frequency bin may be, in Hz.
+        keep_dc: treat a constant on the channels as a carrier, not as the receiver's offset (False).
+    """
+    rows = _rows(samples, require_array(array).elements)
+    if options.get("resolution") is None:
+        options["resolution"] = resolution_for(checks.positive_number("sample_rate", sample_rate), len(rows[0]))
+    surveyor = Surveyor(array, sample_rate, frequency, **options)
+    signals = [report.signal for report in surveyor.process(rows) + surveyor.finish() if report.ended]
+    return sorted(signals, key=lambda signal: (signal.start, signal.frequency))
+
+
+def resolution_for(sample_rate: float, length: int) -> float | None:
+    """Coarser bins than usual for a capture that is too short to fill a few tiles of those, else None."""
+    return None if length >= 64 * bins_for(sample_rate) else sample_rate / 2 ** max(length.bit_length() - 7, 0)
+
+
+def check_array(array: Array, calibration: Calibration | None) -> None:
+    if require_array(array).elements > MAX_ELEMENTS:
+        raise ValueError(f"a survey takes at most {MAX_ELEMENTS} elements, not {array.elements}")
+    if calibration is not None:
+        if not isinstance(calibration, Calibration):
+            raise TypeError(f"calibration must be an sbldoa.Calibration, not {type(calibration).__name__}")
+        calibration.check(array.elements)
+
+
+def _order(known: Transmission) -> tuple[float, int]:
+    return known.latest.start, known.whole.low
+
+
+def _rows(samples: ArrayLike | Sequence[NDArray[Any]], elements: int) -> Sequence[NDArray[Any]]:
+    """One row for each element, without a copy."""
+    if isinstance(samples, list) and all(isinstance(row, np.ndarray) and row.ndim == 1 for row in samples):
+        if len({len(row) for row in samples}) > 1:
+            raise ValueError("every element must have the same number of samples")
+        checks.complex_samples([np.zeros(1, row.dtype) for row in samples], elements)
+        return samples
+    values = np.asarray(samples)
+    if values.ndim != 2 or len(values) != elements or values.dtype.kind != "c":
+        checks.complex_samples(values, elements)
+    return list(values)
