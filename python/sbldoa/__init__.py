@@ -41,6 +41,8 @@ _HOMES = {
     "alternating_sbl": "blocks.alternating_sbl",
     "angles_to_stream": "blocks.angles_to_stream",
     "array_simulator": "blocks.array_simulator",
+    "band_simulator": "blocks.band_simulator",
+    "band_survey": "blocks.band_survey",
     "bearing_display": "gui.bearing_display",
     "bearing_log": "blocks.bearing_log",
     "bearing_tracker": "blocks.bearing_tracker",

@@ -7,18 +7,26 @@ result = sbldoa.estimate(capture.samples, capture.scene.array)
 bearing_errors(result.angles, capture.scene.angles), cramer_rao_bound(capture)
 """
 
+from .band import Band, Emitter, busy_band
+from .band_simulator import BandSimulator
 from .bounds import bearing_errors, cramer_rao_bound
+from .modulations import MODULATIONS
 from .scene import PAPER_SNAPSHOTS, Scene, paper_scene
 from .signals import SIGNALS
 from .simulator import Capture, Simulator, simulate
 
 __all__ = [
+    "MODULATIONS",
     "PAPER_SNAPSHOTS",
     "SIGNALS",
+    "Band",
+    "BandSimulator",
     "Capture",
+    "Emitter",
     "Scene",
     "Simulator",
     "bearing_errors",
+    "busy_band",
     "cramer_rao_bound",
     "paper_scene",
     "simulate",

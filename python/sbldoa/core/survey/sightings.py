@@ -135,7 +135,7 @@ class PatchSolver:
         """
         rank = len(basis)
         array = self._array if frequency is None else self._array.at_frequency(frequency)
-        waves = array.steering(result.angles[:rank]) * 10 ** (result.power_db[:rank] / 20)
+        waves = array.response(result.angles[:rank]) * 10 ** (result.power_db[:rank] / 20)
         left, _, right = np.linalg.svd(roots[:, None] * (basis @ waves))
         rotation = left @ right
         lengths = np.linalg.norm(roots[:, None] * rotation, axis=0)

@@ -5,12 +5,15 @@
 from __future__ import annotations
 
 from dataclasses import dataclass
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
 from ..estimation.result import Result
+
+_PER_EMITTER = ("noncircularity", "phase_deg", "elevations")
+_PER_REFLECTION = ("reflections", "reflection_power_db", "reflection_phase_deg")
 
 
 @dataclass(frozen=True, slots=True)
@@ -46,6 +49,25 @@ class Report(NamedTuple):
     """What the solver made of the clearest part of the stretch, which may have held other emitters too."""
     index: int | None
     """This emitter's place in that result."""
+
+    def record(self, part: Signal) -> dict[str, Any]:
+        """The keys of an `angles` PDU for `part`, which is `signal` or `stretch`, as JSON types."""
+        record, index = self.result.as_dict(), self.index
+        copies = [place for place, emitter in enumerate(record["reflection_of"]) if emitter == index]
+        record |= {name: [record[name][place] for place in copies] for name in _PER_REFLECTION}
+        record |= {name: [] if index is None else record[name][index : index + 1] for name in _PER_EMITTER}
+        own = {"angles": part.angle, "angle_std": part.angle_std, "power_db": part.power_db}
+        record |= {name: [] if index is None else [value] for name, value in own.items()}
+        return record | {
+            "reflection_of": [0] * len(copies),
+            "noise_db": part.power_db - part.snr_db,
+            "signal_id": part.signal_id,
+            "frequency": self.signal.frequency,
+            "bandwidth": self.signal.bandwidth,
+            "start": part.start,
+            "duration": part.duration,
+            "snr_db": part.snr_db,
+        }
 
 
 class Picture(NamedTuple):
