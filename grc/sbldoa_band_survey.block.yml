@@ -104,7 +104,7 @@ templates:
             resolution=${resolution} or None,
         )
     callbacks:
-    - try_set('calibration', ${calibration})
+    - "try_set('settings', {'calibration': ${calibration}})"
     - "try_set('settings', {'samp_rate': ${samp_rate} or None, 'frequency': ${frequency} or None})"
     - >-
         try_set('settings', {'watch': ${watch}, 'ignore': ${ignore}, 'channels': ${channels},

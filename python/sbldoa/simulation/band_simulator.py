@@ -58,7 +58,7 @@ class BandSimulator:
         offsets, images = np.exp(2j * np.pi * self._generator(1).random((2, band.array.elements, 1)))
         self._offsets = (offsets * 10 ** ((band.noise_db + band.dc_offset_db) / 20)).astype(np.complex64)
         self._images = (images * 10 ** (band.image_db / 20)).astype(np.complex64)
-        decibels = band.noise_db - band.droop_db * (2 * np.fft.fftfreq(_SIZE)) ** 8
+        decibels = band.noise_db - band.droop_db * (2 * np.fft.fftfreq(_SIZE, 1.0)) ** 8
         self._passband = (10 ** (decibels / 20)).astype(np.float32)
 
     def read(self, count: int) -> NDArray[np.complex64]:
@@ -90,7 +90,8 @@ class BandSimulator:
         if self._images.any():
             samples += self._images * samples.conj()
         self._made += _HOP
-        return samples + self._offsets
+        samples += self._offsets
+        return samples
 
     def _generator(self, purpose: int) -> np.random.Generator:
         return np.random.default_rng(np.random.SeedSequence(self._entropy, spawn_key=(purpose,)))
@@ -103,7 +104,7 @@ class _Source:
         self._emitter, self._loop, self._rate = emitter, loop, band.sample_rate
         self._step = _SIZE // bins
         self._shift = round(emitter.offset / band.sample_rate * _SIZE)
-        own = np.rint(np.fft.fftfreq(bins) * bins).astype(int)
+        own = np.rint(np.fft.fftfreq(bins, 1 / bins)).astype(int)
         self._places = (own + self._shift) % _SIZE
         array, tuner = band.array, band.frequency or band.array.frequency
         response = array.response([emitter.angle])

@@ -13,7 +13,7 @@ from numpy.typing import NDArray
 
 LOOP = 2**16
 _Modulator = Callable[[np.random.Generator, float], NDArray[Any]]
-_CYCLES = np.abs(np.fft.fftfreq(LOOP))
+_CYCLES = np.abs(np.fft.fftfreq(LOOP, 1.0))
 _CHIPS = 128  # in a chirp, as at LoRa's spreading factor 7
 _SUBCARRIERS = 64
 
@@ -63,14 +63,14 @@ def _quadrature(rng: np.random.Generator, *shape: int) -> NDArray[np.complex128]
 def _psk(rng: np.random.Generator, width: float) -> NDArray[np.complex128]:
     """QPSK in root-raised-cosine pulses with a roll-off of 0.25."""
     count = max(round(LOOP * width / 1.25), 1)
-    spectrum = np.fft.fft(_quadrature(rng, count))[np.rint(np.fft.fftfreq(LOOP) * LOOP).astype(int) % count]
+    spectrum = np.fft.fft(_quadrature(rng, count))[np.rint(np.fft.fftfreq(LOOP, 1 / LOOP)).astype(int) % count]
     return np.fft.ifft(spectrum * np.cos(np.pi / 2 * np.clip((_CYCLES * LOOP / count - 0.375) / 0.25, 0, 1)))
 
 
 def _ofdm(rng: np.random.Generator, width: float) -> NDArray[np.complex128]:
     """QPSK subcarriers with a cyclic prefix of an eighth, filtered to their band."""
     size = round(_SUBCARRIERS / width)
-    grid = _quadrature(rng, LOOP // size + 1, size) * (np.abs(np.fft.fftfreq(size)) <= width / 2)
+    grid = _quadrature(rng, LOOP // size + 1, size) * (np.abs(np.fft.fftfreq(size, 1.0)) <= width / 2)
     symbols = np.fft.ifft(grid)
     return _filtered(np.hstack([symbols[:, -size // 8 :], symbols]).ravel()[:LOOP], width / 2 >= _CYCLES)
 

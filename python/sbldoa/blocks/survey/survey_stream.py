@@ -3,6 +3,8 @@
 """Runs a survey along a tagged stream, and publishes what it finds."""
 
 import copy
+import math
+import threading
 from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
@@ -46,17 +48,18 @@ class Settings:
 
 
 class SurveyStream:
-    """Only the scheduler's thread uses it. Offsets count samples as the scheduler does."""
+    """Hold `lock` to use it. Offsets count samples as the scheduler does."""
 
     def __init__(self, block: Guard, settings: Settings) -> None:
-        self.skipped = 0
-        self._block, self._settings = block, settings
+        self.lock, self.skipped = threading.Lock(), 0
+        self.block, self._settings = block, settings
         self._clock, self._keep_dc = StreamClock(), False
         self._surveyor: Surveyor | None = None
         self._surveying = False
         self._due = True  # the surveyor must be set up before the next sample
         self._origin = (0, 0.0, 1.0)  # the offset, the surveyor's time and the rate when it last was
         self._position = self._resume_at = self._unseen = 0
+        self._seconds = 0.0  # how long the samples so far have lasted
 
     def begin(self) -> None:
         """The stream counts from zero again. Its tuning presumably holds."""
@@ -67,7 +70,7 @@ class SurveyStream:
     def end(self) -> None:
         """Report what is on the air. The next sample does not continue it."""
         if self._surveying and self._surveyor is not None:
-            self._publish(self._surveyor.finish(self._surveyor.time + self._unseen / self._surveyor.layout.sample_rate))
+            self._publish(self._surveyor.finish())
         self._surveying, self._due, self._unseen = False, True, 0
 
     def adopt(self, settings: Settings) -> None:
@@ -83,7 +86,7 @@ class SurveyStream:
                 self._keep_dc = keep_dc
             return
         clock = copy.copy(self._clock)  # what this tag ends belongs to the old one
-        if breaks(self._block, clock, tag):
+        if breaks(self.block, clock, tag):
             self.end()
         self._clock = clock
 
@@ -107,6 +110,7 @@ class SurveyStream:
                 count, self._unseen = min(count, surveyor.wanted), 0
                 self._publish(surveyor.process([row[:count] for row in rows]))
         self._position += count
+        self._seconds += count / (self._clock.rate or self._settings.samp_rate or math.inf)
         return count
 
     def _ready(self) -> Surveyor | None:
@@ -114,10 +118,10 @@ class SurveyStream:
         if self._due:
             self._due = False
             try:
-                with self._block.logging_warnings():
+                with self.block.logging_warnings():
                     self._set_up()
             except ValueError as error:
-                self._block.warn_once(f"no survey at this tuning: {error}")
+                self.block.warn_once(f"no survey at this tuning: {error}")
         return self._surveyor if self._surveying else None
 
     def _set_up(self) -> None:
@@ -125,20 +129,21 @@ class SurveyStream:
         if (rate := self._clock.rate or settings.samp_rate) is None:
             raise RuntimeError("the stream has no rx_rate tag, so the survey needs samp_rate")
         if self._surveyor is None:
-            watched = not pmt.is_null(self._block.gateway.message_subscribers(WATERFALL))
+            watched = not pmt.is_null(self.block.gateway.message_subscribers(WATERFALL))
             self._surveyor = Surveyor(
                 settings.array,
                 rate,
                 frequency,
                 calibration=settings.calibration,
                 keep_dc=self._keep_dc,
-                warn=self._block.warn_once,
+                warn=self.block.warn_once,
                 draw=self._draw if watched else None,
                 **vars(settings.scope),
             )
         else:
             self._surveyor.retune(rate, frequency, settings.calibration, self._keep_dc, settings.scope)
-        self._surveying, self._origin = True, (self._position, self._surveyor.time, rate)
+        self._surveyor.finish(self._seconds)
+        self._surveying, self._origin = True, (self._position, self._seconds, rate)
 
     def _publish(self, reports: list[Report]) -> None:
         first, began, rate = self._origin
@@ -153,7 +158,7 @@ class SurveyStream:
                 "skipped": None if self._settings.max_delay is None else self.skipped,
             }
             record = report.record(report.stretch) | {key: value for key, value in extras.items() if value is not None}
-            self._block.gateway.message_port_pub(ANGLES, record_to_pdu(record))
+            self.block.gateway.message_port_pub(ANGLES, record_to_pdu(record))
 
     def _draw(self, picture: Picture) -> None:
-        self._block.gateway.message_port_pub(WATERFALL, picture_to_pdu(picture))
+        self.block.gateway.message_port_pub(WATERFALL, picture_to_pdu(picture))

@@ -11,6 +11,7 @@ from scipy import fft
 
 _STANDS_OUT = 30.0  # a cell with this many times its spectrum's median power is a signal's, impulse or not
 _IMAGE_RATIO = 8.0  # a mirror bin with less power than this, relative to a bin's, leaves no image to speak of
+_WORST_IMAGE = 10 ** (-22 / 10)  # a stronger copy is a second carrier, at just the opposite offset
 
 
 def blank_impulses(spectra: NDArray[np.complex64]) -> NDArray[np.bool_]:
@@ -24,7 +25,7 @@ def blank_impulses(spectra: NDArray[np.complex64]) -> NDArray[np.bool_]:
     parts = spectra.view(np.float32)
     energies = np.einsum("esb,esb->es", parts, parts)
     usable = np.isfinite(energies).all(axis=0) & energies.any(axis=0)
-    kept = usable[:, None].repeat(bins, axis=1)
+    kept: NDArray[np.bool_] = usable[:, None].repeat(bins, axis=1)
     if not usable.all():
         spectra[:, ~usable] = energies[:, ~usable] = 0
     if not usable.any():
@@ -58,6 +59,8 @@ def cancel_images(spectra: NDArray[np.complex64], powers: NDArray[np.float32]) -
     if len(bins):
         own, mirrors = spectra.take(bins, axis=-1), spectra.take(-bins, axis=-1)
         shares = (own * mirrors).sum(axis=1) / (_power(mirrors).sum(axis=1) + np.finfo(np.float32).tiny)
+        by_chance = powers[bins] / powers[-bins] / own.shape[1]
+        shares *= _power(shares).mean(axis=0) < _WORST_IMAGE + 8 * by_chance
         spectra[..., bins] = own - shares[:, None] * mirrors.conj()
     return bins
 

@@ -54,13 +54,17 @@ class Layout:
         rows = max(int(min(rows, _MOST_ROWS)) // TILES_PER_BATCH, 1) * TILES_PER_BATCH
         channels, zones = [], []
         for centre, width in scope.channels:
-            low, high = (bins // 2 + (centre + side - frequency) * bins / sample_rate for side in (-width / 2, width / 2))
+            low, high = (
+                bins // 2 + (centre + side - frequency) * bins / sample_rate for side in (-width / 2, width / 2)
+            )
             first = min(math.ceil(low), round((low + high) / 2))
             zone = slice(max(first, 0), min(max(math.ceil(high), first + 1), bins))
             if zone.start < zone.stop:
                 channels.append((centre, width))
                 zones.append(zone)
-        return cls(sample_rate, frequency, bins, rows, tuple(channels), tuple(zones if scope.channels else [slice(0, bins)]))
+        return cls(
+            sample_rate, frequency, bins, rows, tuple(channels), tuple(zones if scope.channels else [slice(0, bins)])
+        )
 
     @property
     def resolution(self) -> float:

@@ -3,6 +3,7 @@
 """Where a signal begins and ends along one axis: the run of steps with the greatest likelihood."""
 
 from collections.abc import Iterable
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -13,13 +14,13 @@ _GIVE_UP = 10.0  # the loss of log likelihood at which a run ends: three empty s
 _ANOTHER = 25.0  # the log likelihood that a further run must have
 
 
-def run_through(gains: NDArray[np.floating], peak: int) -> slice:
+def run_through(gains: NDArray[np.floating[Any]], peak: int) -> slice:
     """The run around step `peak`. `gains` holds each step's log likelihood ratio of signal to noise."""
     scores = gains.tolist()
     return slice(peak - _reach(reversed(scores[:peak])), peak + 1 + _reach(scores[peak + 1 :]))
 
 
-def runs_in(profile: NDArray[np.floating]) -> list[slice]:
+def runs_in(profile: NDArray[np.floating[Any]]) -> list[slice]:
     """The runs, at least one, of a profile whose noise has mean 0 and variance 1."""
     total = max(float(profile.sum()), 1.0)
     level = min(max(float(profile @ profile - len(profile)) / total, total / len(profile)), CLEAR)
@@ -28,7 +29,7 @@ def runs_in(profile: NDArray[np.floating]) -> list[slice]:
     while True:
         run = run_through(gains, int(gains.argmax()))
         if runs and gains[run].sum() < _ANOTHER:
-            return sorted(runs)
+            return runs
         runs.append(run)
         gains[run] = -np.inf
 

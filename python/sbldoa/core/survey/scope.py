@@ -43,7 +43,7 @@ class Scope:
         for _, bandwidth in self.channels:
             checks.positive_number("a channel's bandwidth", bandwidth)
         checks.positive_or_none("resolution", self.resolution)
-        least = self.min_snr_db
+        least: object = self.min_snr_db
         if least is not None and not (isinstance(least, numbers.Real) and math.isfinite(least)):
             raise ValueError(f"min_snr_db must be a finite number or None, not {least!r}")
 

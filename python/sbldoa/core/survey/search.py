@@ -15,6 +15,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from ..calibration.calibration import Calibration
 from .layout import Layout
 from .patches import Field, Patch, empty_field, find_patches, write_coherence
 from .sightings import PatchSolver, Sighting
@@ -38,16 +39,16 @@ class Found(NamedTuple):
 
 
 class Search:
-    """Element i's samples come `lags[i]` late."""
-
-    def __init__(self, layout: Layout, lags: Sequence[int], solver: PatchSolver, keep_dc: bool) -> None:
-        elements, bins = len(lags), layout.bins
-        self._layout, self._lags, self._solver = layout, lags, solver
+    def __init__(
+        self, layout: Layout, elements: int, calibration: Calibration | None, solver: PatchSolver, keep_dc: bool
+    ) -> None:
+        bins, self._span = layout.bins, 0 if calibration is None else calibration.span
+        self._layout, self._calibration, self._solver = layout, calibration, solver
         self._bank = FilterBank(elements, bins, keep_dc)
         self._tiles, self._field = Tiles.empty(layout.rows, bins, elements), empty_field(layout.rows, bins, elements)
         self._slow = Tiles.empty(min(_SLOW_ROWS, 2 * layout.rows), bins, elements)
         self._batch = TILES_PER_BATCH * layout.tile
-        self._window = self._batch + bins + max(lags)  # the samples that a batch needs
+        self._window = self._batch + bins + self._span  # the samples that a batch needs
         self._store = np.empty((elements, self._window), np.complex64)
         self.restart(0)
 
@@ -88,7 +89,7 @@ class Search:
         end = self._first + rows * layout.tile + layout.bins / 2  # a spectrum stands for the middle of its window
         if broken:
             end = self._first + rows * layout.tile + self._held
-            if (spectra := (self._held - max(self._lags)) // layout.bins - 1) > 0:
+            if (spectra := (self._held - self._span) // layout.bins - 1) > 0:
                 self._fill(list(self._store[:, : self._held]))
                 rows += -(-spectra // SPECTRA_PER_TILE)
         edges = self._first + layout.bins / 2 + layout.tile * np.arange(rows + 1.0)
@@ -99,14 +100,15 @@ class Search:
             self._remember(tiles, patches, end)
         if self._unsearched >= (1 if broken else SLOW_PERIOD) and len(self._slow_edges) > 2:
             for known, faint in zip(sightings, self._search_slowly(), strict=True):
-                known += faint
+                known.extend(faint)
         self._first, self._rows = self._first + layout.stretch, 0
         return Found(sightings, crowded, tiles, edges)
 
     def _fill(self, rows: Sequence[NDArray[np.complex64]]) -> None:
-        length = len(rows[0]) - max(self._lags)
+        if self._calibration is not None:
+            rows = list(self._calibration.apply(rows))
         batch = slice(self._rows, self._rows + TILES_PER_BATCH)
-        self._bank.fill(self._tiles[batch], [row[lag : lag + length] for row, lag in zip(rows, self._lags, strict=True)])
+        self._bank.fill(self._tiles[batch], rows)
         write_coherence(self._field[batch], self._tiles[batch])
         self._rows = batch.stop
 

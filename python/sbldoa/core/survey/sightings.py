@@ -54,11 +54,8 @@ class Sighting:
 class PatchSolver:
     """Solves the patches of one tuning. `hertz` holds each bin's frequency, if that is known."""
 
-    def __init__(
-        self, estimator: Estimator, array: Array, hertz: NDArray[np.float64] | None, gains: NDArray[np.complex128]
-    ) -> None:
+    def __init__(self, estimator: Estimator, array: Array, hertz: NDArray[np.float64] | None) -> None:
         self._estimator, self._array, self._hertz = estimator, array, hertz
-        self._corrections = np.outer(1 / gains, 1 / gains.conj())
         self._spread = 0.0
         if hertz is not None:
             # Across a band, a wave's phases turn in proportion to the elements' places. That adds an eigenvalue
@@ -88,7 +85,7 @@ class PatchSolver:
         if count <= elements:
             return
         by_bin = tiles.sums.sum(axis=0, dtype=np.float64)
-        covariance = unpack(by_bin.sum(axis=0) / count, elements) * self._corrections
+        covariance = unpack(by_bin.sum(axis=0) / count, elements)
         powers, vectors = np.linalg.eigh(covariance)
         if not powers[-1] > 0:
             return
@@ -114,8 +111,8 @@ class PatchSolver:
         maps = tiles.sums @ self._power_weights(beams, vectors[:, :-rank])
         for index, beam in enumerate(beams):
             error = noise * float(np.vdot(beam, beam).real) / elements * math.sqrt(1 + 1 / (elements - rank))
-            for start, stop, bins, energies in _extents(maps[..., index], tiles.counts, edges, error, rank > 1):
-                bins = slice(low + bins.start, low + bins.stop)
+            for start, stop, own, energies in _extents(maps[..., index], tiles.counts, edges, error, rank > 1):
+                bins = slice(low + own.start, low + own.stop)
                 yield Sighting(start, stop, bins, energies, noise, margin, result, index if emitters else None)
 
     def _centre(self, powers: NDArray[np.float64], noise: NDArray[np.float32], low: int) -> float | None:
@@ -145,7 +142,7 @@ class PatchSolver:
         """Turns a tile into each beam's power at an element, less the noise that the `quiet` directions show there."""
         forms = beams.conj()[:, :, None] * beams[:, None, :]
         forms -= np.einsum("kii->k", forms)[:, None, None] * (quiet @ quiet.conj().T / quiet.shape[1])
-        return (trace_weights(forms * self._corrections.conj()).T / len(quiet)).astype(np.float32)
+        return (trace_weights(forms).T / len(quiet)).astype(np.float32)
 
 
 def _extents(

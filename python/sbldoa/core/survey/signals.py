@@ -47,12 +47,12 @@ class Report(NamedTuple):
     ended: bool
     result: Result
     """What the solver made of the clearest part of the stretch, which may have held other emitters too."""
-    index: int | None
+    emitter: int | None
     """This emitter's place in that result."""
 
     def record(self, part: Signal) -> dict[str, Any]:
         """The keys of an `angles` PDU for `part`, which is `signal` or `stretch`, as JSON types."""
-        record, index = self.result.as_dict(), self.index
+        record, index = self.result.as_dict(), self.emitter
         copies = [place for place, emitter in enumerate(record["reflection_of"]) if emitter == index]
         record |= {name: [record[name][place] for place in copies] for name in _PER_REFLECTION}
         record |= {name: [] if index is None else record[name][index : index + 1] for name in _PER_EMITTER}

@@ -58,6 +58,7 @@ class Surveyor:
         self._warn, self._warned = warn, ""
         self._estimator, self._advisor = Estimator(array), Advisor()
         self._ids = itertools.count()
+        self._origin, self._received = 0.0, 0
         self._tune(sample_rate, frequency, calibration, keep_dc)
         self._begin(0.0)
 
@@ -129,11 +130,10 @@ class Surveyor:
                 raise ValueError(
                     f"a band {rate:g} Hz wide around {tuner:g} Hz reaches below 0 Hz: was the frequency typed in MHz?"
                 )
-            hertz = tuner + layout.hertz(np.arange(layout.bins)) - layout.frequency
-        gains = np.ones(array.elements, complex) if calibration is None else calibration.gains
-        solver = PatchSolver(self._estimator, array, hertz, gains)
-        lags = (0,) * array.elements if calibration is None else calibration.lags
-        self._layout, self._calibration, self._search = layout, calibration, Search(layout, lags, solver, keep_dc)
+            hertz = tuner + layout.hertz(np.arange(layout.bins, dtype=np.float64)) - layout.frequency
+        solver = PatchSolver(self._estimator, array, hertz)
+        self._layout, self._calibration = layout, calibration
+        self._search = Search(layout, array.elements, calibration, solver, keep_dc)
         for advice in (calibration and calibration.frequency_advice(tuner), self._scope.advice(*layout.edges)):
             if advice:
                 self._warn(advice)

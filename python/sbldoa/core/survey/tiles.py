@@ -9,6 +9,7 @@ The receiver's own artefacts are taken out of the spectra before they are multip
 
 from __future__ import annotations
 
+import math
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cache
@@ -30,7 +31,7 @@ INDEPENDENT_SHARE = 0.9
 @cache
 def pairs_of(elements: int) -> tuple[NDArray[np.intp], NDArray[np.intp]]:
     """The two elements of each pair, in the order that tiles hold them."""
-    first, second = np.triu_indices(elements, 1)
+    second, first = np.tril_indices(elements, -1)
     return first, second
 
 
@@ -49,7 +50,7 @@ class Tiles:
 
     @property
     def elements(self) -> int:
-        return round(self.sums.shape[-1] ** 0.5)
+        return math.isqrt(self.sums.shape[-1])
 
     def __getitem__(self, index: slice | tuple[slice, slice]) -> Tiles:
         return Tiles(self.sums[index], self.counts[index])
@@ -111,24 +112,22 @@ class FilterBank:
         folded, late = self._folded.view(np.float32), self._scratch.view(np.float32)[0, :count]
         for row, element in zip(folded[:, :count], parts, strict=True):
             np.multiply(element[:-1], self._halves[0], row)
-            row += np.multiply(element[1:], self._halves[1], late)
+            np.add(row, np.multiply(element[1:], self._halves[1], late), row)
         folded[:, count:] = 0
         return np.asarray(fft.fft(self._folded, overwrite_x=True))
 
     def _multiply(self, by_tile: NDArray[np.complex64]) -> None:
         conjugate, product = self._scratch.reshape(by_tile.shape)[:2]
-        held = -1
-        for pair, first, second in sorted(zip(range(len(self._products)), *pairs_of(len(by_tile))), key=lambda p: p[2]):
-            if second != held:
-                held = second
-                np.multiply(by_tile[second].view(np.float32), _conjugator(self._bins), conjugate.view(np.float32))
-            np.multiply(by_tile[first], conjugate, product)
-            np.add.reduce(product.view(np.float32), axis=1, out=self._products[pair].view(np.float32))
+        outputs = iter(self._products.view(np.float32))
+        for second in range(1, len(by_tile)):
+            np.multiply(by_tile[second].view(np.float32), _conjugator(self._bins), conjugate.view(np.float32))
+            for first in by_tile[:second]:
+                np.add.reduce(np.multiply(first, conjugate, product).view(np.float32), axis=1, out=next(outputs))
 
 
 @cache
 def _conjugator(bins: int) -> NDArray[np.float32]:
-    return np.tile(np.float32([1, -1]), bins)
+    return np.tile(np.array([1, -1], np.float32), bins)
 
 
 def _powers(by_tile: NDArray[np.complex64]) -> NDArray[np.float32]:

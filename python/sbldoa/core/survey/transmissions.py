@@ -137,7 +137,9 @@ class Transmissions:
             sources.setdefault(best, set()).add(source)
             for other in others:  # it may bridge the parts of one transmission
                 seen = sources.get(other, set())
-                if _bearing_misfit(best.latest, other.latest, _SIDE_BY_SIDE) < 1 and not _told_apart(sources[best], seen):
+                if _bearing_misfit(best.latest, other.latest, _SIDE_BY_SIDE) < 1 and not _told_apart(
+                    sources[best], seen
+                ):
                     best.add(other)
                     sources[best] |= seen
                     self.current.remove(other)

@@ -1,0 +1,128 @@
+# Copyright 2027 The gr-sbldoa authors
+# SPDX-License-Identifier: GPL-3.0-or-later
+"""The scheduler's side of a survey, which takes two blocks.
+
+What is on the air when a stream ends must still be reported. But a block is not told of the end until `stop`, and
+by then its listeners have been told to quit. So the ports belong to a second block, which hears of the first one's
+end and has the last word.
+"""
+
+import threading
+import time
+from dataclasses import fields, replace
+from typing import Any
+
+import numpy as np
+import pmt
+from gnuradio import gr
+
+from ...core.survey.scope import Scope
+from ...io.calibration_file import as_calibration
+from ..estimation.backlog import Backlog, turn_length
+from ..messages import ANGLES, COMMAND, entries
+from ..support.buffers import LargeBuffers, items_in
+from ..support.calibration_message import calibration_from_value
+from ..support.guard import Guard, Pmt, guarded, guarded_handler
+from ..support.input_tags import input_tags
+from .survey_stream import Settings, SurveyStream
+from .waterfall_message import WATERFALL
+
+_LIFE = pmt.intern("life")  # carries nothing but the scheduler's word that the worker has ended
+_BUFFER_BYTES = 2**24  # for all inputs together
+_LIVE_BUFFER_BYTES = 2**26  # a radio must never wait while a stretch is searched
+_SCOPE = tuple(field.name for field in fields(Scope))
+_CHANGEABLE = ("samp_rate", "frequency", "calibration", *_SCOPE)
+
+
+class Outlet(Guard, gr.basic_block):
+    def __init__(self, settings: Settings) -> None:
+        gr.basic_block.__init__(self, "band_survey", None, None)
+        self.stream = SurveyStream(self, settings)
+        self.listen(_LIFE, self._on_life)
+        self.offer(ANGLES)
+        self.offer(WATERFALL)
+
+    def _on_publisher_done(self, message: Pmt) -> None:
+        self._on_life(message)
+        super()._on_publisher_done(message)
+
+    @guarded_handler
+    def _on_life(self, message: Pmt) -> None:
+        with self.stream.lock:
+            self.stream.end()
+
+
+class Worker(Guard, LargeBuffers, gr.basic_block):
+    def __init__(self, settings: Settings, stream: SurveyStream) -> None:
+        elements = settings.array.elements
+        gr.basic_block.__init__(self, "band_survey", [np.complex64] * elements, None)
+        self._settings, self._stream, self._changing = settings, stream, threading.Lock()
+        self._backlog: Backlog | None = None
+        self._busy = self._called_at = 0.0
+        size = _BUFFER_BYTES if settings.max_delay is None else _LIVE_BUFFER_BYTES
+        self.reserve_input(items_in(size, elements * gr.sizeof_gr_complex))
+        self.set_max_noutput_items(1)  # or the scheduler repeats `forecast` for every halving of this number
+        self.listen(COMMAND, self._on_command)
+        self.offer(_LIFE)
+
+    def change(self, **changes: Any) -> None:
+        if unknown := [name for name in changes if name not in _CHANGEABLE]:
+            raise ValueError(f"{unknown[0]!r} is not one of the settings that can change: {', '.join(_CHANGEABLE)}")
+        if "calibration" in changes:
+            changes["calibration"] = as_calibration(changes["calibration"])
+        with self._changing:
+            scope = replace(self._settings.scope, **{name: changes.pop(name) for name in _SCOPE if name in changes})
+            if (settings := replace(self._settings, scope=scope, **changes)) != self._settings:
+                self._settings = settings
+
+    def set_settings(self, changes: dict[str, Any]) -> None:
+        self.change(**changes)
+
+    def start(self) -> bool:
+        max_delay = self._settings.max_delay
+        self._backlog = None if max_delay is None else Backlog(max_delay, self._input_items)
+        return super().start()
+
+    def forecast(self, noutput_items: int, ninputs: int) -> list[int]:
+        return [1] * ninputs
+
+    @guarded
+    def general_work(self, input_items: Any, output_items: Any) -> int:
+        turn = turn_length(self._settings.max_delay)
+        previous_call, self._called_at = self._called_at, time.monotonic()
+        first, waiting, overdue = self.gateway.nitems_read(0), min(map(len, input_items)), 0
+        if self._backlog is not None:
+            overdue = self._backlog.overdue(self._called_at, first, first + waiting, self._busy)
+        if overdue <= first and any(listener.is_swamped() for listener in self.audience()):
+            time.sleep(turn / 2)
+            return 0
+        with self._stream.lock:
+            if not first:
+                self._stream.begin()
+            self._stream.adopt(self._settings)
+            used = self._take(input_items, first, waiting, overdue, self._called_at + turn)
+        self._busy = time.monotonic() - self._called_at
+        self.gateway.consume_each(used)
+        if used == waiting:  # a radio sends small packets, and a call for each costs more than the work
+            interval = min(turn, (self._called_at - previous_call) / used * self._input_items / 8)
+            time.sleep(max(interval - self._busy, 0))
+        return 0
+
+    def _take(self, rows: Any, first: int, count: int, overdue: int, deadline: float) -> int:
+        used, tags = 0, input_tags(self, 0, count)[::-1]
+        while used < count and (not used or time.monotonic() < deadline):
+            while tags and tags[-1].offset == first + used:
+                self._stream.read(tags.pop())
+            stop = tags[-1].offset - first if tags else count
+            used += self._stream.advance([row[used:stop] for row in rows], overdue)
+        return used
+
+    @guarded_handler
+    def _on_command(self, command: Pmt) -> None:
+        changes = {name: pmt.to_python(value) for name, value in entries(command).items()}
+        if "calibration" in changes:
+            changes["calibration"] = calibration_from_value(changes["calibration"])
+        for name in ("watch", "ignore", "channels"):
+            if name in changes:  # PMT's vectors are flat
+                changes[name] = np.reshape([] if changes[name] is None else changes[name], (-1, 2))
+        self.change(**changes)
