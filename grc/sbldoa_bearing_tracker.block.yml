@@ -9,7 +9,8 @@ parameters:
 -   id: hold
     label: Hold (s)
     dtype: real
-    default: '2.0'
+    default: '0'
+    hide: ${ 'none' if hold else 'part' }
 -   id: heading
     label: Heading (deg)
     dtype: raw
@@ -47,7 +48,7 @@ outputs:
     optional: true
 
 asserts:
-- ${ hold > 0 }
+- ${ hold >= 0 }
 - ${ samp_rate >= 0 }
 - ${ confirm >= 1 }
 - ${ gate > 0 }
@@ -56,15 +57,16 @@ templates:
     imports: from gnuradio import sbldoa
     make: |-
         sbldoa.bearing_tracker(
-            hold=${hold}, confirm=${confirm}, gate=${gate}, heading=${heading}, samp_rate=(${samp_rate}) or None)
+            hold=(${hold}) or None, confirm=${confirm}, gate=${gate}, heading=${heading},
+            samp_rate=(${samp_rate}) or None)
     callbacks:
     - try_set('heading', ${heading})
 
 documentation: |-
-    Turns each frame's bearings into emitters with stable ids. It weights bearings by their standard error, wraps at 180 degrees, ignores strays, and keeps an id through fades and crossings.
+    Turns each frame's bearings into emitters with stable ids. It weights bearings by their standard error, wraps at 180 degrees, ignores strays, and keeps an id through fades, pauses and crossings. Emitters are told apart by frequency too.
 
     Inputs
-      angles: the PDUs of an estimator block.
+      angles: the PDUs of an estimator or a survey. Their own heading, from a Station block, comes before the one below.
       command: {"heading": degrees}, or the pair (heading . degrees) that the stock Qt widgets send.
 
     Outputs
@@ -72,10 +74,10 @@ documentation: |-
       bearing: the strongest track, for the QT GUI Compass. With a heading it is a compass bearing.
 
     Parameters
-      Hold: how long a track outlives its signal.
+      Hold: how long a track outlives its signal. With 0, that follows the emitter's own pauses.
       Heading: where the array's straight ahead points, east of north. None for no compass bearings.
       Untagged Rate: the sample rate at the estimator, for streams without rx_time tags. With 0, each such frame counts as 10 ms.
-      Confirm: how many frames in close succession start a track. Use 1 if each packet is one frame.
+      Confirm: how many frames start a track, in close succession or as pulses from one direction.
       Gate: how far a bearing may lie from its track, beyond three standard errors.
 
 file_format: 1

@@ -43,9 +43,18 @@ def test_hold_counts_the_streams_own_seconds(stamp, samp_rate):
     assert (records[12]["unseen"], records[13]["unseen"]) == ([2.0], [])
 
 
-def test_a_retune_ends_the_tracks():
-    records = tracked(sbldoa.bearing_tracker(confirm=1), [frame(10, frequency=f) for f in (1e9, 1e9, 2e9)])
-    assert [record["track_id"] for record in records] == [[1], [1], [2]]
+def test_each_frequency_has_its_own_tracks_and_a_surveys_keys_go_through():
+    signal = {"bandwidth": 1e4, "start": 2.0, "duration": 0.1, "signal_id": 7, "snr_db": 9.0, "elevations": [12.0]}
+    pdus = [frame(10, frequency=f, **signal) for f in (1e9, 1e9 + 900, 2e9, 1e9)]
+    records = tracked(sbldoa.bearing_tracker(confirm=1), pdus)
+    assert [record["track_id"] for record in records] == [[1], [1], [2], [1]]
+    assert records[-1].items() >= signal.items()
+
+
+def test_each_station_has_its_own_heading():
+    pdus = [frame(10, station="east", heading=90.0, compass=[100.0]), frame(10, station="west")] * 4
+    east, west = tracked(sbldoa.bearing_tracker(heading=200), pdus)[-2:]
+    assert (east["heading"], east["compass"], west["heading"], west["compass"]) == (90, [100], 200, [210])
 
 
 def test_stations_do_not_share_tracks():

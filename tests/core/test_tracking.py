@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 from gnuradio.sbldoa import Array, Estimator, Tracker
 from gnuradio.sbldoa.core.array.geometry import wrap_degrees
-from gnuradio.sbldoa.core.tracking.tracker import MAX_TRACKS
+from gnuradio.sbldoa.core.tracking.track_set import MAX_TRACKS
 from gnuradio.sbldoa.simulation import Scene, Simulator
 from hypothesis import given, settings
 from hypothesis import strategies as st
@@ -93,9 +93,9 @@ def test_a_moving_emitter_is_met_on_the_far_side_of_a_fade():
     assert history[-1][0].rate == pytest.approx(30, rel=0.05)
 
 
-def test_a_track_too_vague_to_report_still_keeps_its_id():
-    history = follow([[40]] * 4 + [[]] * 180 + [[40]], std=1.0)
-    assert (ids(history[3:10]), history[-2], ids(history[-1:])) == ({1}, [], {1})
+def test_a_track_that_is_no_longer_reported_still_keeps_its_id():
+    history = follow([[40]] * 4 + [[]] * 900 + [[40]] * 2, std=1.0)
+    assert (ids(history[3:10]), history[-3], ids(history[-1:])) == ({1}, [], {1})
 
 
 def test_a_track_ends_after_hold_and_its_id_is_not_reused():
@@ -161,7 +161,7 @@ def test_the_number_of_tracks_is_bounded():
     assert len(tracker.update(np.arange(MAX_TRACKS) * 5.0, [0.001] * MAX_TRACKS)) == MAX_TRACKS
 
 
-def test_a_new_heading_turns_the_compass_bearing_and_keeps_the_track():
+def test_a_corrected_heading_turns_the_compass_bearing_and_keeps_the_track():
     tracker = Tracker(confirm=1)
     assert tracker.update([-30], [0.1])[0].compass is None
     for heading, compass in [(10, 340), (100, 70), (-90, 240)]:
@@ -200,3 +200,70 @@ def test_any_input_gives_finite_tracks_with_distinct_ids(frames):
         assert len({track.id for track in tracks}) == len(tracks)
         assert np.isfinite(tracks).all()
         assert all(-180 <= track.angle <= 180 and 0 <= track.compass <= 360 for track in tracks)
+
+
+def pulses(tracker, frame, length, period, seconds, truth, heading=lambda time: None, std=0.5):
+    """(time, tracks) for each frame, of a tag whose pulses each have an error of their own."""
+    rng, history = np.random.default_rng(3), []
+    errors = rng.normal(0, 1.0, 1000)
+    for time in np.arange(0, seconds, frame).tolist():
+        tracker.heading, on = heading(time), (time + 1e-9) % period < max(length, frame)
+        angle = truth(time) - (tracker.heading or 0) + errors[int(time / period + 1e-6)] + rng.normal(0, std)
+        history.append((time, tracker.update([wrap_degrees(angle)] * on, [std] * on, time=time)))
+    return history
+
+
+@pytest.mark.parametrize("period", [1.0, 2.0])
+@pytest.mark.parametrize("frame", [0.001, 0.01, 0.1])
+@pytest.mark.parametrize("rate", [0.0, 1.5])
+def test_a_tag_of_20_ms_pulses_has_one_steady_track_with_the_defaults(frame, period, rate):
+    history = pulses(Tracker(), frame, 0.02, period, 20, lambda time: 40 + rate * time)
+    assert ids(tracks for _, tracks in history) == {1}
+    for time, (track,) in (each for each in history if each[0] > 3.1 * period):
+        assert abs(track.angle - 40 - rate * time) < 4 + rate * period
+        assert track.angle_std < 8
+
+
+def test_a_keyed_emitter_keeps_its_id_and_is_soon_held_through_its_pauses():
+    history = pulses(Tracker(), 0.02, 3.0, 11.0, 50, lambda time: -20)
+    assert ids(tracks for _, tracks in history) == {1}
+    assert all(tracks for time, tracks in history if time > 11.1)
+
+
+def test_a_tag_is_dropped_when_it_stops():
+    tracker = Tracker()
+    pulses(tracker, 0.01, 0.02, 1.0, 10, lambda time: 40)
+    assert [bool(tracker.update([], [], time=time)) for time in np.arange(10, 15, 0.01)][::450] == [True, False]
+
+
+@pytest.mark.parametrize(("length", "period"), [(20.0, 20.0), (0.02, 1.5)])
+def test_a_turning_car_makes_no_ghost(length, period):
+    history = pulses(Tracker(), 0.01, length, period, 20, lambda time: 40, lambda time: 25 * time % 360)
+    assert ids(tracks for _, tracks in history) == {1}
+    for time, (track,) in history[310:]:
+        assert abs(track.compass - 40) < 4
+        assert wrap_degrees(track.angle + 25 * time - track.compass) == pytest.approx(0, abs=1e-6)
+
+
+def test_a_track_outlives_a_stop_in_which_the_heading_is_lost_and_the_car_creeps_round():
+    tracker, history = Tracker(), []
+    for frame, facing in enumerate(np.interp(range(600), [200, 400], [100, 160])):
+        tracker.heading = None if 150 < frame < 450 else facing
+        history.append(tracker.update([40 - facing], [0.5]))
+    assert ids(history) == {1}
+    assert [history[frame][0].compass for frame in (150, 300, 450)] == [
+        pytest.approx(40),
+        None,
+        pytest.approx(40, 0.01),
+    ]
+
+
+def test_a_surveys_signals_are_told_apart_by_frequency_as_well_as_bearing():
+    tracker, rng, heard = Tracker(), np.random.default_rng(4), {}
+    emitters = [(446.0e6, 30.0), (446.0125e6, 30.0), (446.0125e6, -50.0), (446.1e6, 31.0)]
+    for report in range(400):
+        frequency, angle = emitter = emitters[rng.integers(4)]
+        signal = {"frequency": frequency + rng.normal(0, 400), "bandwidth": rng.uniform(6e3, 12e3)}
+        tracks = tracker.update([angle + rng.normal()], [1.0], time=0.2 * report + rng.uniform(0, 0.5), **signal)
+        heard.setdefault(emitter, set()).update(track.id for track in tracks if abs(track.angle - angle) < 10)
+    assert sorted(map(tuple, heard.values())) == [(1,), (2,), (3,), (4,)]

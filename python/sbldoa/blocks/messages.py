@@ -34,7 +34,7 @@ CALIBRATION = pmt.intern("calibration")
 
 BEARINGS_PER_SECOND = 5  # the stock Az-El Plot draws a message in about 40 ms, and hangs if they come faster
 
-_REAL_VECTORS = frozenset(("angle_std", "power_db", "rate", "unseen", "compass"))
+_REAL_VECTORS = frozenset(("angle_std", "power_db", "elevations", "rate", "unseen", "compass"))
 _FIX_FIELDS = ("latitude", "longitude", "major_m", "minor_m", "major_bearing", "bearings", "frequency")
 _LAYOUTS_ALIKE = 16
 _LONGEST_LAYOUT = 16384  # bytes

@@ -13,8 +13,9 @@ import pmt
 from gnuradio import gr
 
 from ..core.location.clock_link import ClockLink
+from ..core.location.moment import moment_of
 from ..core.location.route import Route
-from ..core.location.station import Station, moment_of
+from ..core.location.station import Station
 from ..io.gpsd import GpsdClient
 from ..io.route_file import load_route
 from .messages import ANGLES, COMMAND, entries, pdu_to_record, with_entries

@@ -3,7 +3,7 @@
 """Gives bearings the position and heading of the station that took them."""
 
 import math
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable
 from dataclasses import dataclass
 from typing import Any
 
@@ -47,10 +47,3 @@ class Station:
         if pose.heading is not None:
             known["compass"] = [(angle + pose.heading) % 360 for angle in angles]
         return known | {"station": self.name} if self.name else known
-
-
-def moment_of(record: Mapping[str, Any]) -> float | None:
-    """When a record's bearings were taken: its `rx_time`, or the middle of a surveyed signal."""
-    if "rx_time" not in record:
-        return None
-    return float(sum(record["rx_time"]) + record.get("duration", 0.0) / 2)

@@ -56,9 +56,10 @@ class Crossing:
         sides = (-self._lead / 2, self._lead / 2)
         for index, track in enumerate(self.tracks):
             if (bearing := owned.get(index)) is not None:
-                miss, spread = track.miss(bearing.angle, bearing.variance)
+                angle, variance, *_ = bearing
+                miss, spread = track.miss(angle, variance)
                 if miss * miss > FIT * FIT * spread:
-                    track.move_to(bearing.angle, max(bearing.variance, miss * miss), self._courses[index], self._time)
+                    track.move_to(angle, max(variance, miss * miss), self._courses[index], self._time)
                 track.correct(bearing, self._time, step)
                 bearings.remove(bearing)
             elif owned and track.misses > 2:
@@ -79,4 +80,4 @@ class Crossing:
         return dict(zip((left, right), theirs, strict=False))
 
     def _offset(self, bearing: Bearing) -> float:
-        return wrap_degrees(bearing.angle - self._middle)
+        return wrap_degrees(bearing[0] - self._middle)

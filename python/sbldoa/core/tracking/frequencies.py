@@ -38,17 +38,19 @@ class ByFrequency(Generic[_Kept]):
         self._make = make
         self._slots: list[_Slot[_Kept]] = []
         self._reports = 0
+        self._latest: _Slot[_Kept] | None = None
 
     def __iter__(self) -> Iterator[tuple[float | None, _Kept]]:
         return iter([(slot.frequency, slot.kept) for slot in self._slots])
 
     def get(self, frequency: float | None, bandwidth: float = 0.0) -> _Kept:
         """What is kept for a signal, in Hz. Those of unknown frequency go together."""
-        slot = next((each for each in self._slots[:1] if each.frequency == frequency), None)
-        slot = slot or self._nearest(frequency, bandwidth) or self._add(frequency, bandwidth)
+        slot = self._latest
+        if slot is None or slot.frequency != frequency:
+            slot = self._latest = self._nearest(frequency, bandwidth) or self._add(frequency, bandwidth)
         self._reports += 1
         slot.reports, slot.latest = slot.reports + 1, self._reports
-        if frequency is not None and slot.frequency is not None:
+        if frequency is not None and slot.frequency is not None and (slot.frequency != frequency or bandwidth):
             weight = 1 / min(slot.reports, _AVERAGED)
             slot.frequency += weight * (frequency - slot.frequency)
             slot.bandwidth += weight * (bandwidth - slot.bandwidth)

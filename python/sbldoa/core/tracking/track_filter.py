@@ -3,7 +3,6 @@
 """Smooths and predicts one emitter's bearing."""
 
 import math
-from typing import NamedTuple
 
 from ..array.geometry import wrap_degrees
 
@@ -13,12 +12,13 @@ FIT = 3.0
 _STEADY, _AGILE = 0.02, 1.0  # how much of the past a frame forgets: a steady track averages about 50 frames
 _DRIFT_ALARM = 1.1  # 3.3 standard deviations of the running mean of the normalised misses
 _LANDMARK = 4.0  # degrees between the places that a course is measured from
+_PAUSE = 0.05  # seconds of silence, at least, that are no mere missed frames
+_SPELL = 0.1  # seconds for which an emitter must be heard before a fast rate is believed
+_USUAL_RATE = 3.0  # degrees a second, rms: a transmitter a street away from a car
+_WANDER, _MOST_WANDER = 0.7, 2.0  # degrees a second, and degrees, by which one pulse's error differs from the last's
 
-
-class Bearing(NamedTuple):
-    angle: float
-    variance: float
-    power_db: float
+Bearing = tuple[float, float, float, float]
+"""Its angle, variance, power in dB and elevation."""
 
 
 class TrackFilter:
@@ -28,11 +28,13 @@ class TrackFilter:
     """
 
     def __init__(self, bearing: Bearing, time: float) -> None:
-        angle, variance, self.power_db = bearing
+        angle, variance, self.power_db, self.elevation = bearing
         self.id = 0  # until confirmed
         self.hits, self.misses = 1, 0
-        self.heard = self._time = time
-        self.expected = self._angle = angle
+        self.former_id, self.earlier_hits, self.chance = 0, 0, 1.0  # what it has earned before falling silent
+        self.pause = 0.0  # the longest of its recent silences
+        self.heard = self._time = self._spell_began = time
+        self.expected = self.last_angle = angle
         self.doubt = self._angle_var = self._claimed_var = variance
         self.rate = self._rate = self._covariance = self._rate_var = self._drift = 0.0
         self._landmarks = [(angle, time)]
@@ -44,8 +46,16 @@ class TrackFilter:
         if not self._rate_var:
             self._rate_var = 1.0 / step**2  # a degree a frame
         elapsed = time - self._time
-        self.expected = self._angle + self.rate * elapsed
+        self.misses += 1
+        paused = self.misses > 3 and elapsed > _PAUSE
+        if paused and self._rate_var > _USUAL_RATE**2 and not (self.rate and self.heard - self._spell_began > _SPELL):
+            # What a brief pulse says of the rate is noise, and would carry the track away before the next.
+            self.rate = self._rate = self._covariance = 0.0
+            self._rate_var = _USUAL_RATE**2
+        self.expected = self.last_angle + self.rate * elapsed
         self.doubt = self._angle_var + max(elapsed * (2 * self._covariance + elapsed * self._rate_var), 0.0)
+        if paused:
+            self.doubt += min(_WANDER * elapsed, _MOST_WANDER) ** 2
 
     def miss(self, angle: float, variance: float) -> tuple[float, float]:
         """How far a bearing lies from `expected` in degrees, and the variance that this should have."""
@@ -54,15 +64,24 @@ class TrackFilter:
 
     def move_to(self, angle: float, variance: float, rate: float, time: float) -> None:
         """Carry on from a place that is known by other means."""
-        self.expected = self._angle = angle
+        self.expected = self.last_angle = angle
         self.doubt = self._angle_var = variance
         self.rate = self._rate = rate
         self._covariance, self._rate_var, self._time = 0.0, rate * rate / 16, time
 
+    def turn(self, degrees: float) -> None:
+        """Count bearings from another zero."""
+        self.expected += degrees
+        self.last_angle += degrees
+        self._landmarks = [(angle + degrees, time) for angle, time in self._landmarks]
+
     def correct(self, bearing: Bearing, time: float, step: float) -> None:
-        angle, variance, power_db = bearing
+        angle, variance, power_db, self.elevation = bearing
         elapsed = time - self._time
-        predicted = self._angle + self._rate * elapsed
+        if time - self.heard > _PAUSE:
+            self.pause = max(time - self.heard, 0.9 * self.pause)
+            self._spell_began = time if self.misses > 3 else self._spell_began
+        predicted = self.last_angle + self._rate * elapsed
         miss = wrap_degrees(angle - predicted)
         self._forgetting += 0.02 * (_STEADY - self._forgetting)
         ageing = 1.0 + self._forgetting
@@ -70,22 +89,22 @@ class TrackFilter:
         covariance = (self._covariance + elapsed * self._rate_var) * ageing
         rate_var = self._rate_var * ageing
 
-        scale = max(self._scatter, 1.0)
+        scale = self._scatter if self._scatter > 1 else 1.0
         score = miss / math.sqrt((angle_var + variance) * scale)
-        clipped = max(-FIT, min(FIT, score))
+        clipped = score if -FIT < score < FIT else math.copysign(FIT, score)
         self._scatter += 0.03 * (clipped * clipped * scale - self._scatter)
         self._drift += 0.2 * (clipped - self._drift)
         if abs(self._drift) > _DRIFT_ALARM:  # the emitter has turned: the past says less than it seemed to
             leap = max(miss * miss / scale - FIT * FIT * variance, angle_var)
             angle_var += leap
-            rate_var += leap / (8 * step) ** 2
+            rate_var += leap / max(8 * step, self.pause if time - self._spell_began < _SPELL else 0.0) ** 2
             self._forgetting = min(2 * self._forgetting + 0.05, _AGILE)
             self._drift /= 2
         elif score != clipped:  # a lone wild bearing pulls no harder than one at the edge of the fit
             miss *= clipped / score
 
         spread = angle_var + variance
-        self._angle = self.expected = wrap_degrees(predicted + angle_var / spread * miss)
+        self.last_angle = self.expected = wrap_degrees(predicted + angle_var / spread * miss)
         self._rate += covariance / spread * miss
         self._angle_var = self.doubt = angle_var * variance / spread
         self._covariance = covariance * variance / spread
@@ -96,15 +115,15 @@ class TrackFilter:
         self.power_db += 0.2 * (power_db - self.power_db)
         self.hits, self.misses = self.hits + 1, 0
         self.heard = self._time = time
-        if abs(wrap_degrees(self._angle - self._landmarks[-1][0])) > _LANDMARK + FIT * math.sqrt(variance):
-            self._landmarks = [self._landmarks[-1], (self._angle, time)]
+        if abs(wrap_degrees(self.last_angle - self._landmarks[-1][0])) > _LANDMARK + FIT * math.sqrt(variance):
+            self._landmarks = [self._landmarks[-1], (self.last_angle, time)]
 
     def course(self) -> float:
         """The mean rate over the last several degrees travelled, which a few wild bearings hardly change."""
         angle, time = self._landmarks[0]
         if len(self._landmarks) == 1 or self._time <= time:
             return self.rate
-        return wrap_degrees(self._angle - angle) / (self._time - time)
+        return wrap_degrees(self.last_angle - angle) / (self._time - time)
 
     def angle_std(self) -> float:
         # Error that angle_std claims but the scatter does not show is the same in every frame.

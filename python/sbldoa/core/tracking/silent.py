@@ -1,0 +1,56 @@
+# Copyright 2027 The gr-sbldoa authors
+# SPDX-License-Identifier: GPL-3.0-or-later
+"""Remembers emitters that have fallen silent, so that a tag's pulses add up to one track.
+
+A pulse may last a single frame, and so may a stray. What tells them apart is that pulses come back to one bearing more
+often than the strays that are about would by chance.
+"""
+
+import math
+from collections import deque
+
+from ..array.geometry import wrap_degrees
+from .track_filter import FIT, TrackFilter
+
+UNLIKELY = 5e-4
+"""The chance below which strays are no explanation."""
+
+_REMEMBERED = 64
+_CANDIDATE_SECONDS = 10.0
+_DRIFT, _MOST_DRIFT = 3.0, 12.0  # degrees a second, and degrees, that an emitter may move in silence
+_IN_SUCCESSION = 0.1  # the chance that a stray lasts another frame
+_KNOWN = 0.01  # so that one match in a quiet band brings a track back
+
+
+class Silent:
+    def __init__(self, gate: float, seconds: float) -> None:
+        self.filters: deque[TrackFilter] = deque(maxlen=_REMEMBERED)
+        self._gate, self._seconds = gate, seconds
+
+    def remember(self, track: TrackFilter) -> None:
+        track.earlier_hits += track.hits
+        track.chance *= _IN_SUCCESSION ** min(track.hits - 1, 9)
+        if track.id:
+            track.former_id, track.chance = track.id, _KNOWN
+        self.filters.append(track)
+
+    def recognise(self, new: TrackFilter) -> None:
+        """If a new candidate lies where one fell silent, it takes over what that one had earned."""
+        best, least, strays = None, math.inf, 0
+        for old in self.filters:
+            silence = new.heard - old.heard
+            if silence <= (self._seconds if old.former_id else min(self._seconds, _CANDIDATE_SECONDS)):
+                strays += not old.former_id
+                reach = self._gate + FIT * math.sqrt(2 * new.doubt) + min(_DRIFT * silence, _MOST_DRIFT)
+                if (miss := abs(wrap_degrees(new.expected - old.last_angle))) < min(reach, least):
+                    best, least, width = old, miss, 2 * reach
+        if best is not None:
+            self.filters.remove(best)
+            others = strays - (not best.former_id)
+            new.chance = best.chance * min((others + 0.5) * width / 180, 1.0)  # a line sees only half the circle
+            new.former_id, new.earlier_hits = best.former_id, best.earlier_hits
+            new.pause = max(new.heard - best.heard, best.pause)
+
+
+def is_no_stray(candidate: TrackFilter) -> bool:
+    return candidate.chance * _IN_SUCCESSION ** (candidate.hits - 1) < UNLIKELY
