@@ -45,6 +45,7 @@ requirements:
     - h5py
     - matplotlib-base
     - numpy
+    - orjson
     - pynmea2
     - pyproj
     - python

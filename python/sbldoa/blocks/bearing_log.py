@@ -48,6 +48,5 @@ class bearing_log(Guard, gr.basic_block):
 
     @guarded_handler
     def _on_angles(self, pdu: Pmt) -> None:
-        for each in self.with_queued(pdu, ANGLES):
-            if self._empty_frames or pdu_angles(each):
-                self._file.write(pdu_to_record(each))
+        pdus = self.with_queued(pdu, ANGLES)
+        self._file.write(map(pdu_to_record, pdus if self._empty_frames else filter(pdu_angles, pdus)))

@@ -34,7 +34,8 @@ CALIBRATION = pmt.intern("calibration")
 
 BEARINGS_PER_SECOND = 5  # the stock Az-El Plot draws a message in about 40 ms, and hangs if they come faster
 
-_REAL_VECTORS = frozenset(("angle_std", "power_db", "elevations", "rate", "unseen", "compass"))
+_VECTORS = dict.fromkeys(("angle_std", "power_db", "elevations", "rate", "unseen", "compass"), pmt.init_f64vector)
+_VECTORS["track_id"] = pmt.init_s32vector
 _FIX_FIELDS = ("latitude", "longitude", "major_m", "minor_m", "major_bearing", "bearings", "frequency")
 _LAYOUTS_ALIKE = 16
 _LONGEST_LAYOUT = 16384  # bytes
@@ -101,7 +102,8 @@ def with_entries(pdu: Pmt, added: Mapping[str, Any], without: Iterable[str] = ()
         if key == "angles":
             vector = pmt.init_f32vector(len(value), value)
         else:
-            metadata = pmt.dcons(pmt.cons(_symbol(key), _value_to_pmt(key, value)), metadata)
+            made = _VECTORS[key](len(value), value) if key in _VECTORS else _value_to_pmt(key, value)
+            metadata = pmt.dcons(pmt.cons(_symbol(key), made), metadata)
     return pmt.cons(metadata, vector)
 
 
@@ -173,8 +175,6 @@ def _plain(value: Pmt) -> Any:
 
 
 def _value_to_pmt(key: str, value: Any) -> Pmt:
-    if key in _REAL_VECTORS and isinstance(value, list | tuple):
-        return pmt.init_f64vector(len(value), value)
     if key == "rx_time":
         return time_to_pmt(value)
     if key == "offset":
@@ -183,8 +183,6 @@ def _value_to_pmt(key: str, value: Any) -> Pmt:
         return pmt.init_c64vector(len(value), [complex(*pair) for pair in value])
     if type(value) is float:
         return pmt.from_double(value)
-    if key == "track_id":
-        return pmt.init_s32vector(len(value), value)
     if isinstance(value, list | tuple | np.ndarray):
         numbers = np.asarray(value)
         make = pmt.init_s32vector if key in INDEX_FIELDS or numbers.dtype.kind in "iub" else pmt.init_f64vector

@@ -4,7 +4,7 @@
 
 import itertools
 import os
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from contextlib import suppress
 from io import FileIO
 from pathlib import Path
@@ -12,6 +12,7 @@ from typing import Any
 
 from .bearing_records import CSV_HEADER, csv_rows, json_line
 
+_RECORDS_A_WRITE = 8
 FORMATS = {"jsonl": ("", json_line), "csv": (CSV_HEADER, csv_rows)}
 
 
@@ -33,8 +34,17 @@ class BearingFile:
         self._size = 0
         self._append(header)
 
-    def write(self, record: Mapping[str, Any]) -> None:
-        self._append(self._text_of(record))
+    def write(self, records: Iterable[Mapping[str, Any]]) -> None:
+        """If a record cannot be written, those before it still are."""
+        texts: list[str] = []
+        try:
+            for record in records:
+                texts.append(self._text_of(record))
+                if len(texts) == _RECORDS_A_WRITE:
+                    full, texts = texts, []
+                    self._append("".join(full))
+        finally:
+            self._append("".join(texts))
 
     def close(self) -> None:
         self._file.close()

@@ -11,7 +11,10 @@ import csv
 import io
 import json
 from collections.abc import Mapping
+from contextlib import suppress
 from typing import Any
+
+import orjson
 
 _STREAM_COLUMNS = ("station", "offset", "time", "frequency", "skipped")
 _EMITTER_COLUMNS = {
@@ -38,12 +41,16 @@ _SIGNAL_COLUMNS = ("signal_id", "bandwidth", "start", "duration", "snr_db")
 _LATER_COLUMNS = (*_STATION_COLUMNS, *_SIGNAL_COLUMNS)
 CSV_HEADER = ",".join([*_STREAM_COLUMNS, "emitter", *_EMITTER_COLUMNS, *_FRAME_COLUMNS, "elevation", *_LATER_COLUMNS])
 CSV_HEADER += "\n"
-_encode = json.JSONEncoder(separators=(",", ":"), allow_nan=False, check_circular=False).encode
+_QUICK = orjson.OPT_APPEND_NEWLINE | orjson.OPT_SERIALIZE_NUMPY
 
 
 def json_line(record: Mapping[str, Any]) -> str:
     """The whole record on one line."""
-    return _encode(record) + "\n"
+    # orjson is ten times quicker, but writes a NaN as null and escapes no name.
+    with suppress(orjson.JSONEncodeError):
+        if (line := orjson.dumps(record, option=_QUICK)).isascii() and b"null" not in line:
+            return line.decode()
+    return json.dumps(record, separators=(",", ":"), allow_nan=False) + "\n"
 
 
 def csv_rows(record: Mapping[str, Any]) -> str:
@@ -74,10 +81,10 @@ def format_time(time: tuple[int, float]) -> str:
 def _cell(value: Any) -> str:
     if value is None:
         return ""
-    if isinstance(value, list):
-        return " ".join(map(_cell, value))
     if isinstance(value, float):
         return repr(round(value, 6))
+    if isinstance(value, list):
+        return " ".join(map(_cell, value))
     if isinstance(value, int):
         return str(value)
     text = " ".join(str(value).split())  # a line break would split the row

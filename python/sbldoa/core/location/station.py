@@ -37,8 +37,10 @@ class Station:
         if self.position is not None:
             pose = Pose(*self.position, pose.heading, pose.heading_std)
         if self.heading is not None:
-            return pose._replace(heading=float(self.heading % 360), heading_std=None)
-        return pose if pose.heading is None else pose._replace(heading=(pose.heading + self.mounting) % 360)
+            return Pose(pose.latitude, pose.longitude, float(self.heading % 360), None, pose.speed)
+        if pose.heading is None or not self.mounting:
+            return pose
+        return pose._replace(heading=(pose.heading + self.mounting) % 360)
 
     def keys(self, angles: Iterable[float], time: float | None) -> dict[str, Any]:
         """What to add to the record of these bearings. What is not known is left out."""
