@@ -57,14 +57,14 @@ parameters:
     options: [right-to-left, left-to-right]
     option_labels: [Right to left, Left to right]
     default: right-to-left
-    hide: ${ 'none' if shape == 'linear' else 'all' }
+    hide: ${ 'all' if shape != 'linear' else 'part' if line_numbering == 'right-to-left' else 'none' }
 -   id: circle_numbering
     label: Numbering
     dtype: enum
     options: [clockwise, anticlockwise]
     option_labels: [Clockwise, Anticlockwise]
     default: clockwise
-    hide: ${ 'none' if shape == 'circular' else 'all' }
+    hide: ${ 'all' if shape != 'circular' else 'part' if circle_numbering == 'clockwise' else 'none' }
 -   id: antennas
     label: Antennas
     dtype: enum

@@ -276,8 +276,8 @@ def test_a_tag_gives_the_gains_that_bring_the_rails_back(calibration):
     samples = splitter_capture().view(np.float32).clip(-1, 32767 / 32768).view(np.complex64)
     output, seen, _ = play(sbldoa.calibrator(4, calibration), samples)
     [(offset, key, gains)] = seen[0]
-    assert (offset, key, gains.tolist()) == (0, "channel_gains", GAINS.tolist())
-    turned = (output * gains[:, None])[:, calibration.reach :]
+    assert (offset, key, gains) == (0, "channel_gains", GAINS.tolist())
+    turned = (output * GAINS[:, None])[:, calibration.reach :]
     np.testing.assert_array_equal(turned.real < -0.999999, calibration.aligned(samples.real == -1))
     assert abs(turned.real).max() < 1.000001
 

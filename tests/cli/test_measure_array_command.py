@@ -68,7 +68,7 @@ def test_raw_files_take_a_list_of_bearings(captures, given):
     [
         ("file,bearing\n", "{},{}\n"),
         ("", "{};{}\n"),
-        ("\ufeffTurntable, Monday;;\r\n;;\r\nAngle (°);Notes;File name\r\n", '{1},0°;"dry; calm";{0}\r\n'),
+        ("\ufeffTurntable, Monday;;\r\n;;\r\nAngle (°);Notes;File name\r\ndeg;;\r\n", '{1},0°;"dry; calm";{0}\r\n'),
     ],
     ids=["plain", "no headings", "spreadsheet"],
 )
@@ -171,3 +171,9 @@ def test_every_command_takes_the_numbering_or_an_array_file(options, bearing, ca
     [name] = raw_files([array.steering([25]) * noise(rng, 1024) + 0.03 * noise(rng, 4, 1024)])
     assert main(["estimate", name, *options, "--format", "jsonl"]) == 0
     assert json.loads(capsys.readouterr().out)["angles"] == [pytest.approx(bearing, abs=0.2)]
+
+
+def test_simulate_takes_its_elements_and_frequency_from_an_array_file():
+    sbldoa.save_array(CIRCLE, "circle.json")
+    assert main(["simulate", "capture", "--array", "circle.json"]) == 0
+    assert sbldoa.open_recording("capture").array() == CIRCLE

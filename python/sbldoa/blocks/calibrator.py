@@ -101,7 +101,7 @@ class calibrator(ArrayStream):
         self._lock = threading.RLock()
         self._clock, self._relay = StreamClock(), TagRelay()
         self._capture: _Capture | None = None
-        self._in_use = self._unity = Calibration(np.ones(elements))
+        self._in_use = self._tagged = self._unity = Calibration(np.ones(elements))
         self._held = np.empty((elements, 0), np.complex64)
         self._pressed = False
         self.set_calibration(calibration)
@@ -144,6 +144,7 @@ class calibrator(ArrayStream):
     def start(self) -> bool:
         self._clock.forget_time()
         self._relay, self._held = TagRelay(), self._lead_in(self._in_use)
+        self._tagged = self._unity
         if (capture := self._capture) is not None:
             capture.filled = 0
         return super().start()
@@ -163,6 +164,7 @@ class calibrator(ArrayStream):
             if outputs:
                 if wanted is not self._in_use or (broken and self._held.size):
                     self._restart(wanted, first + start, len(outputs))
+                self._tag_gains(first + start, len(outputs))
                 produced += self._write(samples, first + start, outputs, produced)
         return produced
 
@@ -180,12 +182,16 @@ class calibrator(ArrayStream):
 
     def _restart(self, calibration: Calibration, offset: int, ports: int) -> None:
         """Drop the samples whose partners never came, and tag the break as a radio would."""
-        changed = not np.array_equal(calibration.gains, self._in_use.gains)
         self._in_use, self._held = calibration, self._lead_in(calibration)
-        tags = radio_tags(offset, self._clock.time_at(offset), self._clock.rate, self._clock.frequency)
-        for tag in tags + [gains_tag(offset, calibration)] * changed:
+        for tag in radio_tags(offset, self._clock.time_at(offset), self._clock.rate, self._clock.frequency):
             for port in range(ports):
                 self._relay.hold_unless_present(port, tag)
+
+    def _tag_gains(self, offset: int, ports: int) -> None:
+        if self._tagged is not self._in_use and not np.array_equal(self._tagged.gains, self._in_use.gains):
+            self._tagged = self._in_use
+            for port in range(ports):
+                self._relay.hold(port, gains_tag(offset, self._in_use))
 
     def _lead_in(self, calibration: Calibration) -> NDArray[np.complex64]:
         """Silence for the filters to start on, so that the first sample after a break keeps its time."""

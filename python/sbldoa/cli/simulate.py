@@ -89,10 +89,11 @@ def _scene(args: argparse.Namespace, rate: float) -> Scene:
         args.spacing = 0.5
     if args.coupling and args.coupling_taps is None:
         args.coupling_taps = len(args.coupling)
-    if args.elements is None and not (args.positions or args.positions_m):
+    if options.stated_elements(args) is None:
         args.elements = _ELEMENTS
     if args.frequency is None:
-        args.frequency = _FREQUENCY
+        stored = options.stored_array(args)
+        args.frequency = (stored and stored.frequency) or _FREQUENCY
     if max(map(abs, args.offsets)) > rate / 2:
         raise ValueError(f"--offsets must lie within {rate / 2:g} Hz of the centre, which is half the sample rate")
     settings = {field.name: getattr(args, field.name) for field in dataclasses.fields(Scene) if field.name in args}

@@ -4,6 +4,7 @@
 
 import io
 import os
+import re
 from collections.abc import Iterator
 from pathlib import Path
 from typing import NamedTuple
@@ -48,7 +49,8 @@ def read_sweep_list(path: str | os.PathLike[str]) -> list[Listed]:
 def _rows(text: str) -> Iterator[tuple[int, dict[str, str]]]:
     """Without headings, the columns are the file and then its bearing."""
     if table := read_table(io.StringIO(text), _COLUMNS, lambda names: names >= {"file", "bearing"}):
-        return table.rows
+        # A row of units under the headings has no file and no digit.
+        return (row for row in table.rows if "file" in row[1] or re.search(r"\d", row[1].get("bearing", "")))
     delimiter = next((mark for mark in ";\t," if mark in text.lstrip().partition("\n")[0]), " ")
     table = read_table(io.StringIO(f"file{delimiter}bearing\n{text}"), _COLUMNS, lambda names: len(names) == 2)
     try:

@@ -44,11 +44,14 @@ def calibration_request(not_before: Time) -> Pmt:
 
 
 def gains_tag(offset: int, calibration: Calibration) -> Tag:
-    return make_tag(offset, CHANNEL_GAINS, pmt.init_c64vector(calibration.elements, calibration.gains.tolist()))
+    return make_tag(offset, CHANNEL_GAINS, pmt.to_pmt(calibration.gains.tolist()))
 
 
 def gains_from_tag(tag: Tag, elements: int) -> NDArray[np.complex128]:
     """The value of a `channel_gains` tag. Raises ValueError unless it suits a block with so many elements."""
-    if not (pmt.is_c64vector(tag.value) and pmt.length(tag.value) == elements):
-        raise ValueError(f"a channel_gains tag must be a vector of {elements} complex doubles")
-    return Calibration(pmt.c64vector_elements(tag.value)).gains
+    if not (pmt.is_vector(tag.value) and pmt.length(tag.value) == elements):
+        raise ValueError(f"a channel_gains tag must be a vector of {elements} complex numbers")
+    try:
+        return Calibration(pmt.to_python(tag.value)).gains
+    except TypeError as error:
+        raise ValueError(f"a channel_gains tag is of no use: {error}") from None

@@ -349,8 +349,9 @@ def _kappa(antennas: object) -> complex | None:
         return None
     expected = f"antennas must be {', '.join(map(repr, ANTENNAS))}, a number (kappa) or None, not {antennas!r}"
     if isinstance(antennas, str):
+        text = antennas.replace(" ", "").lower()
         try:
-            antennas = ANTENNAS[antennas] if antennas in ANTENNAS else complex(antennas.replace(" ", ""))
+            antennas = ANTENNAS[text] if text in ANTENNAS else complex(text)
         except ValueError:
             raise ValueError(expected) from None
     if isinstance(antennas, bool) or not isinstance(antennas, numbers.Complex):
