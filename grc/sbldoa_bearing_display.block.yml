@@ -19,6 +19,12 @@ parameters:
     label: Time Span (s)
     dtype: real
     default: '20'
+-   id: north_up
+    label: North Up
+    dtype: bool
+    default: 'False'
+    options: ['False', 'True']
+    option_labels: ['No', 'Yes']
 -   id: reference_label
     label: Reference Label
     dtype: string
@@ -43,11 +49,13 @@ templates:
     imports: from gnuradio import sbldoa
     make: |-
         <% win = 'self._%s_win' % id %>\
-        sbldoa.bearing_display(${array}, span=${span}, title=${title}, reference_label=${reference_label})
+        sbldoa.bearing_display(
+            ${array}, span=${span}, title=${title}, reference_label=${reference_label}, north_up=${north_up})
         ${win} = self.${id}.qwidget()
         ${gui_hint() % win}
     callbacks:
     - try_set('array', ${array})
+    - set_north_up(${north_up})
 
 documentation: |-
     Shows bearings on a polar view and on a waterfall against time, with a status line for channel health, array error, outliers and skipped frames. It redraws 20 times a second, whatever the frame rate.
@@ -59,6 +67,7 @@ documentation: |-
     Parameters
       Array: an Array variable, drawn with its usable sector. None shows a plain circle.
       Time Span: how far back the waterfall reaches.
+      North Up: draws compass bearings, where the PDUs have a heading. A double click on the display changes it.
       Reference Label: the legend's name for the reference input.
 
 file_format: 1

@@ -18,7 +18,7 @@ def results(draw):
     emitters, reflections, taps, *faults = (draw(st.integers(0, 2)) for _ in range(6))
     return Result(
         rng.uniform(-180, 180, emitters).astype(np.float32),
-        *rng.normal(size=(4, emitters)),
+        *rng.normal(size=(5, emitters)),
         *rng.normal(size=(3, reflections)),
         rng.integers(0, 2, reflections),
         rng.normal(size=2 * taps).view(complex),

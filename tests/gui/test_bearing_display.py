@@ -191,3 +191,37 @@ def test_without_a_screen_it_imports_and_explains_itself():
     done = subprocess.run([sys.executable, "-c", script], env=bare, capture_output=True, text=True, check=False)
     assert done.returncode == 1
     assert "RuntimeError: bearing_display needs a QApplication" in done.stderr
+
+
+def test_with_north_up_a_turning_array_leaves_the_needle_and_the_waterfall_still():
+    panel = panel_for(LINE)
+    panel.north_up = True
+    for step in range(80):
+        panel.advance(step / 10, [Frame.of(record(40.0 - step, heading=200.0 + step))])
+    needle, centre = places_of(panel.polar, BLUE), panel.polar.point(0, 0)
+    right, down = needle.mean(axis=0) - (centre.x(), centre.y())
+    assert np.degrees(np.arctan2(right, -down)) % 360 == pytest.approx(240, abs=1)
+    assert [polar_colour(panel, angle) == theme.PLOT.getRgb()[:3] for angle in (280, 100)] == [True, False]
+    assert np.ptp(places_of(panel.waterfall, BLUE)[:, 0]) < 5
+    panel.advance(8.0, [Frame.of(record(10.0))])
+    assert words(panel.legend) == ["No heading: straight ahead is up"]
+
+
+@pytest.mark.parametrize(
+    ("array", "elevation", "last"), [(CIRCLE, 25.0, "25°"), (CIRCLE, 0.0, "0°"), (LINE, 0.0, "dB")]
+)
+def test_a_planar_array_lists_elevations(array, elevation, last):
+    panel = shown(sbldoa.bearing_display(array), [record(10.0, elevations=[elevation])])
+    assert words(panel.emitters)[1].split()[-1] == last
+
+
+def test_a_burst_that_fits_no_bearing_is_not_taken_for_silence():
+    quiet = [record(array_error=0.0)] * 100
+    panel = shown(sbldoa.bearing_display(LINE), [*quiet, record(array_error=0.5), *quiet])
+    assert words(panel.emitters)[1:] == ["A strong signal fits no bearing"]
+
+
+def test_a_surveys_signals_are_listed_together():
+    signals = [record(10.0 * n, signal_id=n, frequency=446e6 + 12.5e3 * n) for n in (0, 1, 0)]
+    rows = words(shown(sbldoa.bearing_display(LINE), signals).emitters)[1:]
+    assert [row.split()[-1] for row in rows] == ["446.0000", "446.0125"]

@@ -4,6 +4,7 @@
 
 import csv
 from contextlib import closing
+from pathlib import Path
 
 import pytest
 from gnuradio.sbldoa.io.bearing_file import BearingFile
@@ -58,3 +59,16 @@ def test_bad_arguments_are_named_and_make_no_file(tmp_path, name, file_format, e
     with pytest.raises(error, match=words):
         BearingFile(tmp_path / name, file_format)
     assert not any(tmp_path.iterdir())
+
+
+def test_rows_carry_elevations_the_station_the_signal_and_a_failed_fit():
+    more = {"latitude": 52.123456, "heading": 10.0, "signal_id": 4, "bandwidth": 9e3, "snr_db": 7.5}
+    rows = rows_of({"angles": [1.0, 2.0], "elevations": [0.0, 30.0], "array_error": 0.5, **more})
+    assert [(row["elevation"], row["fits_no_bearing"]) for row in rows] == [("0.0", ""), ("30.0", "")]
+    assert {key: float(rows[1][key]) for key in more} == more
+    assert [rows_of({"angles": [], "array_error": error})[0]["fits_no_bearing"] for error in (0.1, 0.5)] == ["", "1"]
+
+
+def test_the_first_releases_columns_keep_their_places():
+    released = (Path(__file__).parents[1] / "data" / "bearings-v1.csv").read_text().splitlines()[0]
+    assert CSV_HEADER.startswith(released + ",")

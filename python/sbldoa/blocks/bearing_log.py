@@ -9,7 +9,8 @@ from pathlib import Path
 from gnuradio import gr
 
 from ..io.bearing_file import BearingFile
-from .messages import ANGLES, pdu_angles, pdu_to_record
+from ..io.bearing_records import fits_no_bearing
+from .messages import ANGLES, pdu_to_record
 from .support.guard import Guard, Pmt, guarded_handler
 
 
@@ -18,7 +19,7 @@ class bearing_log(Guard, gr.basic_block):
 
     An earlier file is never touched: if `path` exists, the log takes the next free numbered name.
     `file_format` is "jsonl" or "csv", by the name's extension unless given. With `empty_frames=False`,
-    frames that have no emitter are left out. A write that fails ends the flowgraph.
+    frames that hold no signal are left out. A write that fails ends the flowgraph.
     """
 
     def __init__(
@@ -48,5 +49,5 @@ class bearing_log(Guard, gr.basic_block):
 
     @guarded_handler
     def _on_angles(self, pdu: Pmt) -> None:
-        pdus = self.with_queued(pdu, ANGLES)
-        self._file.write(map(pdu_to_record, pdus if self._empty_frames else filter(pdu_angles, pdus)))
+        records = map(pdu_to_record, self.with_queued(pdu, ANGLES))
+        self._file.write(each for each in records if self._empty_frames or each["angles"] or fits_no_bearing(each))

@@ -15,13 +15,15 @@ from ..blocks.messages import ANGLES, pdu_angles, pdu_to_record
 from ..blocks.support.guard import Guard, Pmt, guarded_handler
 from ..core import checks
 from ..core.array.geometry import Array
+from ..core.estimation.advice import STALE_ARRAY_ERROR
 from .frame import Frame
 from .panel import Panel
 
 REFERENCE = pmt.intern("reference")
 
 _REDRAWS_PER_SECOND = 20
-_KEPT_ALIKE = 4
+_KEPT_ALIKE = 6
+_ARRAY_ERROR = pmt.intern("array_error")
 
 
 class _Inbox:
@@ -33,7 +35,7 @@ class _Inbox:
 
     def put(self, pdus: Iterable[Pmt]) -> None:
         for pdu in pdus:
-            self._kept[min(len(pdu_angles(pdu)), checks.MAX_SOURCES)].append((self.count, pdu))
+            self._kept[min(len(pdu_angles(pdu)), checks.MAX_SOURCES) or -_fits_nothing(pdu)].append((self.count, pdu))
             self.count += 1
 
     def take(self) -> list[Pmt]:
@@ -42,18 +44,29 @@ class _Inbox:
         return [pdu for _, pdu in sorted(taken, key=lambda numbered: numbered[0])]
 
 
+def _fits_nothing(empty: Pmt) -> bool:
+    error = pmt.dict_ref(pmt.car(empty), _ARRAY_ERROR, pmt.PMT_NIL)
+    return bool(pmt.is_real(error) and pmt.to_double(error) > STALE_ARRAY_ERROR)
+
+
 class bearing_display(Guard, gr.basic_block):
     """Shows bearings on a polar view and a waterfall, with a status line.
 
     The port `angles` takes an estimator's or a tracker's PDUs, and `reference` a second set to compare with.
     `array` is drawn with its usable sector; without it the view is a plain circle. `span` is the waterfall's
-    seconds. `qwidget()` gives the widget to put in a window.
+    seconds. `north_up` draws compass bearings, where the PDUs have a heading; a double click changes it.
+    `qwidget()` gives the widget to put in a window.
 
     The scheduler's thread only stores a few PDUs. A timer in Qt's thread reads and draws them.
     """
 
     def __init__(
-        self, array: Array | None = None, span: float = 20.0, title: str = "", reference_label: str = "Reference"
+        self,
+        array: Array | None = None,
+        span: float = 20.0,
+        title: str = "",
+        reference_label: str = "Reference",
+        north_up: bool = False,
     ) -> None:
         span = checks.positive_number("span", span)
         if QApplication.instance() is None:  # Qt would abort the process
@@ -67,7 +80,7 @@ class bearing_display(Guard, gr.basic_block):
         self.listen(ANGLES, self._on_angles)
         self.listen(REFERENCE, self._on_reference)
 
-        self._panel = Panel(span, title, reference_label)
+        self._panel = Panel(span, title, reference_label, bool(north_up))
         self._timer = QTimer(self._panel)
         self._timer.timeout.connect(self.redraw)
         self._timer.start(1000 // _REDRAWS_PER_SECOND)
@@ -82,13 +95,17 @@ class bearing_display(Guard, gr.basic_block):
             raise TypeError(f"array must be an sbldoa.Array or None, not {type(array).__name__}")
         self._array = array
 
+    def set_north_up(self, north_up: bool) -> None:
+        """Safe from any thread."""
+        self._panel.north_up = bool(north_up)
+
     def redraw(self) -> None:
         """Show what has come since the last time. The timer calls this; other callers must be in Qt's thread."""
         now = time.monotonic()
         self._counts.append((now, self._frames.count))
         then, count = self._counts[0]
         frames = self._read(self._frames)
-        if frames:
+        if frames and (frames[-1].signal_id is None or self._frequency is None):  # or a survey would shake the dial
             self._frequency = frames[-1].frequency
         self._follow_array()
         rate = (self._frames.count - count) / (now - then) if now > then else 0.0

@@ -6,14 +6,15 @@ from __future__ import annotations
 
 import math
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any, NamedTuple
 
 from ..core.array.geometry import wrap_degrees
 from ..core.checks import MAX_ELEMENTS
+from ..io.bearing_records import fits_no_bearing
 
 _FAULTS = {"dead_channels": "dead", "inverted_channels": "inverted", "unsynchronised_channels": "out of step"}
-_PER_EMITTER = ("angle_std", "power_db", "track_id", "unseen")
+_PER_EMITTER = ("angle_std", "power_db", "track_id", "unseen", "elevations")
 _BRIEF_FADE = 0.2  # seconds; marking every missed frame would make a weak track flicker
 
 
@@ -24,6 +25,10 @@ class Emitter(NamedTuple):
     track_id: int | None
     predicted: bool
     """A track in a fade."""
+    compass: float | None = None
+    elevation: float | None = None
+    frequency: float | None = None
+    """Of a surveyed signal."""
 
 
 @dataclass(frozen=True)
@@ -37,12 +42,25 @@ class Frame:
     skipped: float = 0.0
     frequency: float | None = None
     heading: float | None = None
+    signal_id: float | None = None
+    """Set if the frame is one signal of a survey, and so says nothing of the others."""
+    fits_no_bearing: bool = False
+
+    def north_up(self, heading: float | None) -> Frame:
+        """With compass bearings for its angles. `heading` serves what has none of its own."""
+        turn = (heading if self.heading is None else self.heading) or 0.0
+        emitters = (
+            each._replace(angle=each.angle + turn if each.compass is None else each.compass) for each in self.emitters
+        )
+        return replace(self, emitters=tuple(emitters), reflections=tuple(angle + turn for angle in self.reflections))
 
     @classmethod
     def of(cls, record: Mapping[str, Any]) -> Frame:
         """Only `angles` is needed. Raises ValueError or TypeError for a field that is not what its name says."""
         angles = _numbers(record, "angles")
-        noise_db = _number(record, "noise_db")
+        noise_db, heading, frequency, signal_id = (
+            _number(record, name) for name in ("noise_db", "heading", "frequency", "signal_id")
+        )
         columns = [_numbers(record, name) or [None] * len(angles) for name in _PER_EMITTER]
         if any(len(column) != len(angles) for column in columns):
             raise ValueError(f"{', '.join(_PER_EMITTER)} must each have one value for each bearing")
@@ -53,8 +71,11 @@ class Frame:
                 None if power_db is None or noise_db is None else power_db - noise_db,
                 None if track_id is None else int(track_id),
                 bool(unseen and unseen > _BRIEF_FADE),
+                None if heading is None else (angle + heading) % 360,
+                elevation,
+                None if signal_id is None else frequency,
             )
-            for angle, std, power_db, track_id, unseen in zip(angles, *columns, strict=True)
+            for angle, std, power_db, track_id, unseen, elevation in zip(angles, *columns, strict=True)
         )
         return cls(
             emitters,
@@ -63,8 +84,10 @@ class Frame:
             _number(record, "outlier_fraction") or 0.0,
             _number(record, "array_error") or 0.0,
             _number(record, "skipped") or 0.0,
-            _number(record, "frequency"),
-            _number(record, "heading"),
+            frequency,
+            heading,
+            signal_id,
+            fits_no_bearing(record),
         )
 
 

@@ -23,6 +23,7 @@ class PolarView(QWidget):
         self.setMinimumSize(300, 220)
         self._frame, self._reference, self._opacity = Frame(), Frame(), 1.0
         self._centre, self._radius = QPointF(), 1.0
+        self._facing: int | None = None
         self.set_array(array)
 
     def set_array(self, array: Array | None) -> None:
@@ -31,10 +32,12 @@ class PolarView(QWidget):
         self._dial: QPixmap | None = None
         self.update()
 
-    def show_frame(self, frame: Frame, reference: Frame, opacity: float) -> None:
-        if (frame, reference, opacity) != (self._frame, self._reference, self._opacity):
-            if frame.faults != self._frame.faults:
-                self._dial = None
+    def show_frame(self, frame: Frame, reference: Frame, opacity: float, facing: float | None = None) -> None:
+        """With `facing`, north is up, the frames hold compass bearings, and the array is drawn turned that far."""
+        turn = None if facing is None else round(facing % 360)
+        if (frame, reference, opacity, turn) != (self._frame, self._reference, self._opacity, self._facing):
+            if (frame.faults, turn) != (self._frame.faults, self._facing):
+                self._dial, self._facing = None, turn
             self._frame, self._reference, self._opacity = frame, reference, opacity
             self.update()
 
@@ -63,7 +66,8 @@ class PolarView(QWidget):
 
     def _drawn_dial(self) -> QPixmap:
         """Everything that stays the same from frame to frame."""
-        half = theme.half_view(self._sector)
+        half = theme.half_view(self._sector) if self._facing is None else 180
+        low, high = (edge + (self._facing or 0) for edge in self._sector)
         margin = 3.2 * self.fontMetrics().height()
         below = 1.0 if half == 180 else 0.1
         self._radius = max(min(self.width() / 2 - margin, (self.height() - 1.5 * margin) / (1 + below)), 1.0)
@@ -78,12 +82,12 @@ class PolarView(QWidget):
             painter.setFont(self.font())
             painter.setPen(Qt.NoPen)
             painter.setBrush(theme.PLOT)
-            painter.drawPie(*self._arc(*self._sector))
+            painter.drawPie(*self._arc(low, high))
             painter.setBrush(theme.BACKGROUND)
             painter.drawEllipse(self._centre, _HUB * self._radius, _HUB * self._radius)
             self._draw_scales(painter, half)
             painter.setPen(theme.pen(theme.MUTED, 2))
-            painter.drawArc(*self._arc(*self._sector))
+            painter.drawArc(*self._arc(low, high))
             if self._array is not None:
                 self._draw_array(painter, self._array)
         return dial
@@ -102,12 +106,14 @@ class PolarView(QWidget):
                 painter.setPen(theme.GRID)
                 painter.drawLine(self.point(angle, _HUB), self.point(angle))
                 room = 1.0 + 0.8 * abs(math.sin(math.radians(angle)))
-                theme.label(painter, self.point(angle, extra=room * line), theme.degrees(angle))
+                text = theme.degrees(angle) if self._facing is None else _compass_text(angle % 360)
+                theme.label(painter, self.point(angle, extra=room * line), text)
 
     def _draw_array(self, painter: QPainter, array: Array) -> None:
         places = array.positions - array.positions.mean(axis=0)
         places *= 0.75 * _HUB * self._radius / np.linalg.norm(places, axis=1).max()
-        points = [self._centre + QPointF(x, -y) for x, y in places]
+        turned = (places @ [1, 1j]) * np.exp(-1j * math.radians(self._facing or 0))
+        points = [self._centre + QPointF(place.real, -place.imag) for place in turned]
         size = min(max(0.5 * _HUB * self._radius / array.elements, 1.5), 5.0)
         faulty = dict(self._frame.faults)
         painter.setPen(Qt.NoPen)
@@ -119,7 +125,13 @@ class PolarView(QWidget):
             theme.label(painter, points[element] + below, str(element))
 
     def _draw_north(self, painter: QPainter) -> None:
-        if self._frame.heading is not None:
+        """Or, where north is up, the array's straight ahead."""
+        if self._facing is not None:
+            painter.setPen(Qt.NoPen)
+            painter.setBrush(theme.TEXT)
+            base = (self.point(self._facing + side, _HUB) for side in (-12, 12))
+            painter.drawPolygon(self.point(self._facing, _HUB, 12), *base)
+        elif self._frame.heading is not None:
             north = wrap_degrees(-self._frame.heading)
             if abs(north) <= theme.half_view(self._sector):
                 painter.setPen(theme.pen(theme.TEXT, 2))
@@ -150,6 +162,10 @@ class PolarView(QWidget):
         """Qt's arguments for an arc: sixteenths of a degree, anticlockwise from three o'clock."""
         corner = QPointF(1, 1) * reach * self._radius
         return QRectF(self._centre - corner, self._centre + corner), round(16 * (90 - high)), round(16 * (high - low))
+
+
+def _compass_text(degrees: int) -> str:
+    return theme.degrees(degrees) if degrees % 90 else "NESW"[degrees // 90]
 
 
 def _reach(snr_db: float) -> float:

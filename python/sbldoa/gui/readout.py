@@ -12,16 +12,17 @@ from .frame import Emitter, Frame
 
 Words = tuple[str, QColor]
 LISTED_EMITTERS = 4
-WIDEST_CELLS = ("Emitter", "−180.00° ± 0.00", "−10 dB", "Compass")
+_WIDEST_CELLS = {"Bearing ± 2σ": "−180.00° ± 0.00", "SNR": "−10 dB", "Elev.": "−00°", "MHz": "0000.0000"}
+_NO_FIT = "A strong signal fits no bearing"
 
 
 class Table(QWidget):
-    """Rows of plain, coloured text. Cells are as wide as the texts in `columns`, or else as their own."""
+    """Rows of plain, coloured text. If `in_columns`, the first row heads them."""
 
-    def __init__(self, rows: int, columns: tuple[str, ...] = ()) -> None:
+    def __init__(self, rows: int, in_columns: bool = False) -> None:
         super().__init__()
         self.rows: list[list[Words]] = []
-        self._count, self._columns = rows, columns
+        self._count, self._in_columns = rows, in_columns
         self.setSizePolicy(QSizePolicy.Preferred, QSizePolicy.Fixed)
 
     def sizeHint(self) -> QSize:
@@ -34,7 +35,8 @@ class Table(QWidget):
 
     def paintEvent(self, event: QPaintEvent) -> None:
         metrics, height = self.fontMetrics(), self.height() / self._count
-        widths = [metrics.horizontalAdvance(text) + height / 2 for text in self._columns]
+        heading = self.rows[0] if self._in_columns and self.rows else []
+        widths = [metrics.horizontalAdvance(_WIDEST_CELLS.get(text, text)) + height / 2 for text, _ in heading]
         with QPainter(self) as painter:
             for line, row in enumerate(self.rows):
                 x = max((self.width() - sum(widths)) / 2, 0) if widths else height / 2
@@ -44,14 +46,17 @@ class Table(QWidget):
                     x += widths[index] if widths else metrics.horizontalAdvance(text) + height
 
 
-def emitter_rows(frame: Frame) -> list[list[Words]]:
+def emitter_rows(frame: Frame, planar: bool) -> list[list[Words]]:
     """A heading, then the emitters: tracks by id and plain bearings from left to right, so that rows keep still."""
-    heading = ["Emitter", "Bearing ± 2σ", "SNR", "" if frame.heading is None else "Compass"]
+    listed = sorted(frame.emitters[:LISTED_EMITTERS], key=lambda each: (each.track_id or 0, each.angle))
+    cells = [_emitter_cells(each, planar) for each in listed]
+    heading = ["Emitter", "Bearing ± 2σ", "SNR"]
+    heading += [name for name in ("Compass", "Elev.", "MHz") if any(name in each for each in cells)]
+    rows = [[each.get(name, ("", theme.TEXT)) for name in heading] for each in cells]
     if len(frame.emitters) > LISTED_EMITTERS:
         heading[0] = f"{LISTED_EMITTERS} of {len(frame.emitters)}"
-    listed = sorted(frame.emitters[:LISTED_EMITTERS], key=lambda each: (each.track_id or 0, each.angle))
-    rows = [_emitter_row(each, frame.heading) for each in listed] or [[("none", theme.MUTED)]]
-    return [[(text, theme.MUTED) for text in heading], *rows]
+    nothing = (_NO_FIT, theme.BAD) if frame.fits_no_bearing else ("none", theme.MUTED)
+    return [[(text, theme.MUTED) for text in heading], *(rows or [[nothing]])]
 
 
 def status_words(frame: Frame | None, frames_per_second: float, silence: float) -> list[Words]:
@@ -71,16 +76,24 @@ def status_words(frame: Frame | None, frames_per_second: float, silence: float) 
         if silence > 2
         else (f"{frames_per_second:,.0f} frames/s", theme.MUTED),
     ]
-    return words if frame.frequency is None else [*words, (f"{frame.frequency / 1e6:.9g} MHz", theme.MUTED)]
+    if frame.frequency is None or frame.signal_id is not None:
+        return words
+    return [*words, (f"{frame.frequency / 1e6:.9g} MHz", theme.MUTED)]
 
 
-def _emitter_row(emitter: Emitter, heading: float | None) -> list[Words]:
+def _emitter_cells(emitter: Emitter, planar: bool) -> dict[str, Words]:
     ink = theme.MUTED if emitter.predicted else theme.TEXT
     decimals = 2 if emitter.angle_std < 0.1 else 1
     snr = "" if emitter.snr_db is None else f"{emitter.snr_db:.0f} dB".replace("-", "−")
-    return [
-        (f"● {emitter.track_id or ''}", theme.colour_of(emitter)),
-        (f"{theme.degrees(emitter.angle, decimals)} ± {2 * emitter.angle_std:.{decimals}f}", ink),
-        ("faded" if emitter.predicted else snr, ink),
-        ("" if heading is None else theme.degrees((emitter.angle + heading) % 360, 1), ink),
-    ]
+    cells = {
+        "Emitter": (f"● {emitter.track_id or ''}", theme.colour_of(emitter)),
+        "Bearing ± 2σ": (f"{theme.degrees(emitter.angle, decimals)} ± {2 * emitter.angle_std:.{decimals}f}", ink),
+        "SNR": ("faded" if emitter.predicted else snr, ink),
+    }
+    if emitter.compass is not None:
+        cells["Compass"] = theme.degrees(emitter.compass, 1), ink
+    if emitter.elevation is not None and (planar or emitter.elevation):
+        cells["Elev."] = theme.degrees(emitter.elevation), ink
+    if emitter.frequency is not None:
+        cells["MHz"] = f"{emitter.frequency / 1e6:.4f}", ink
+    return cells

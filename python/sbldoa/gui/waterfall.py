@@ -27,11 +27,17 @@ class Waterfall(QWidget):
         self._pixels = np.zeros((_ROWS, _COLUMNS, 4), np.uint8)  # premultiplied RGBA
         self._top = 0
         self._last_marked = [0, 0]
-        self._half = 180
+        self._half = self._sector_half = 180
+        self._middle = 0
 
     def set_sector(self, sector: tuple[float, float]) -> None:
-        if (half := theme.half_view(sector)) != self._half:
-            self._half = half
+        self._sector_half = theme.half_view(sector)
+        self.set_compass(bool(self._middle))
+
+    def set_compass(self, on: bool) -> None:
+        """Whether the bearings run from 0 to 360 degrees east of north."""
+        if (view := (180, 180) if on else (0, self._sector_half)) != (self._middle, self._half):
+            self._middle, self._half = view
             self._pixels[:] = 0
 
     def advance(self, now: float, frames: Sequence[Frame], references: Sequence[Frame]) -> None:
@@ -63,7 +69,7 @@ class Waterfall(QWidget):
                 x = plot.center().x() + plot.width() * angle / (2 * self._half)
                 painter.setPen(theme.GRID)
                 painter.drawLine(QPointF(x, plot.top()), QPointF(x, plot.bottom()))
-                theme.label(painter, QPointF(x, plot.top() - 0.9 * line), theme.degrees(angle))
+                theme.label(painter, QPointF(x, plot.top() - 0.9 * line), theme.degrees(self._middle + angle))
             for share in (0.0, 0.25, 0.5, 0.75, 1.0):
                 y = plot.top() + plot.height() * share
                 painter.setPen(theme.GRID)
@@ -80,7 +86,7 @@ class Waterfall(QWidget):
         if not marks:
             return
         step = 2 * self._half / _COLUMNS
-        bearings = (np.arange(_COLUMNS) + 0.5) * step - self._half
+        bearings = (np.arange(_COLUMNS) + 0.5) * step - self._half + self._middle
         angles, errors = np.array([mark[:2] for mark in marks]).T[:, :, None]
         colours = np.array([(*colour.getRgb()[:3], 255, colour.alphaF()) for *_, colour in marks])
         widths = np.hypot(errors, 1.6 * step)

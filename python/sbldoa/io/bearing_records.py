@@ -16,6 +16,8 @@ from typing import Any
 
 import orjson
 
+from ..core.estimation.advice import STALE_ARRAY_ERROR
+
 _STREAM_COLUMNS = ("station", "offset", "time", "frequency", "skipped")
 _EMITTER_COLUMNS = {
     "angle": "angles",
@@ -38,10 +40,18 @@ _FRAME_COLUMNS = (
 # Columns are only ever added at the end, since programs may read them by position.
 _STATION_COLUMNS = ("latitude", "longitude", "heading", "heading_std", "speed")
 _SIGNAL_COLUMNS = ("signal_id", "bandwidth", "start", "duration", "snr_db")
-_LATER_COLUMNS = (*_STATION_COLUMNS, *_SIGNAL_COLUMNS)
+_LATER_COLUMNS = ("fits_no_bearing", *_STATION_COLUMNS, *_SIGNAL_COLUMNS)
 CSV_HEADER = ",".join([*_STREAM_COLUMNS, "emitter", *_EMITTER_COLUMNS, *_FRAME_COLUMNS, "elevation", *_LATER_COLUMNS])
 CSV_HEADER += "\n"
 _QUICK = orjson.OPT_APPEND_NEWLINE | orjson.OPT_SERIALIZE_NUMPY
+
+
+def fits_no_bearing(record: Mapping[str, Any]) -> bool:
+    """Whether a clear signal is there, and yet has no bearing. A tracker's frame may just have no track yet."""
+    is_signal = record.get("array_error", 0.0) > STALE_ARRAY_ERROR or (
+        "signal_id" in record and "track_id" not in record
+    )
+    return is_signal and not record["angles"]
 
 
 def json_line(record: Mapping[str, Any]) -> str:
@@ -58,7 +68,7 @@ def csv_rows(record: Mapping[str, Any]) -> str:
     timed = {**record, "time": format_time(record["rx_time"])} if "rx_time" in record else record
     stream = [_cell(timed.get(name)) for name in _STREAM_COLUMNS]
     frame = [_cell(record.get(name)) for name in _FRAME_COLUMNS]
-    later = [_cell(record.get(name)) for name in _LATER_COLUMNS]
+    later = ["1" * fits_no_bearing(record), *(_cell(record.get(name)) for name in _LATER_COLUMNS[1:])]
     columns = [record.get(name, []) for name in (*_EMITTER_COLUMNS.values(), "elevations")]
     emitters = [
         [str(index), *(_cell(column[index]) if index < len(column) else "" for column in columns)]

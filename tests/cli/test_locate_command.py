@@ -1,0 +1,133 @@
+# Copyright 2027 The gr-sbldoa authors
+# SPDX-License-Identifier: GPL-3.0-or-later
+"""`sbldoa locate`, on logs and on tables as people type them."""
+
+import json
+import re
+from pathlib import Path
+
+import numpy as np
+import pytest
+from gnuradio.sbldoa.cli.main import main
+from gnuradio.sbldoa.core.location.geodesy import geodesic
+from gnuradio.sbldoa.io.bearing_file import BearingFile
+
+from places import HOME, NOON, gpx, place
+
+DATA = Path(__file__).parents[1] / "data"
+CLEAN = "latitude,longitude,bearing\n48.2,-11.65,90\n48.25,-11.6,180\n48.15,-11.6,0\n"
+
+
+@pytest.fixture
+def locate(tmp_path, monkeypatch, capsys):
+    """Runs it on a text or on files, and gives the fixes, or None after an error, and what it said."""
+    monkeypatch.chdir(tmp_path)
+
+    def run(text, *arguments):
+        if text is not None:
+            Path("typed.csv").write_bytes(text.encode() if isinstance(text, str) else text)
+        status = main(["locate", *["typed.csv"] * (text is not None), *map(str, arguments), "--format", "jsonl"])
+        out, err = capsys.readouterr()
+        return None if status else list(map(json.loads, out.splitlines())), err
+
+    return run
+
+
+def metres_off(fix, truth=HOME):
+    return geodesic((fix["latitude"], fix["longitude"]), truth)[2]
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        CLEAN,
+        "\ufeffFox hunt\r\n\r\nAzimuth (°);Note;Lat;Long\r\n90;a, b;48,2;-11,65\r\n"
+        ";;;\r\n180;;48,25;-11,6\r\n0;;48,15;-11,6",
+        "# lat lon brg\n48.2  -11.65  90\n# lunch at the bridge\n48.25 -11.6 180\n48.15 -11.6 360\n48.1 -11.1 -\n",
+        "Lat (N)\tLon (W)\tTrue bearing\n48°12'\t11°39'\t090°\n48°15'\t11°36'\t180°\n48°9'\t11°36'\t0°\n".encode(
+            "cp1252"
+        ),
+        'position,bearing\n"48.2, -11.65",90\nposition,bearing\n"48.25 N, 11.6 W",180 T\n"48.15,-11.6",0\n',
+        "lat,lon,heading,relative bearing\n48.2,-11.65,100,-10\n48.25,-11.6,90,90\n48.15,-11.6,350,10\n",
+    ],
+)
+def test_a_table_as_people_type_it_gives_the_clean_ones_fix(locate, text):
+    (fix,), said = locate(text)
+    assert (metres_off(fix) < 2, fix["bearings"], said) == (True, 3, "")
+
+
+def test_magnetic_bearings_are_turned_by_the_declination(locate):
+    text = "lat,lon,bearing (magnetic)\n48.2,-11.65,94\n48.25,-11.6,184\n48.15,-11.6,4\n"
+    assert "give --declination" in locate(text)[1]
+    assert metres_off(locate(text, "--declination", -4)[0][0]) < 2
+
+
+@pytest.mark.parametrize(
+    ("text", "words"),
+    [
+        ("48.2,-11.65,90\n", "needs a header"),
+        (CLEAN.encode("utf-16"), "UTF-8"),
+        (CLEAN + "48,2,-11,6,90\n", "line 5 has more cells"),
+        (CLEAN + "north,-11.6,90\n", "line 5: 'north' is no latitude"),
+        (CLEAN + "98.2,-11.6,90\n", "line 5: a latitude must be"),
+        (CLEAN + "48.2,-11.6,900\n", "line 5: '900' is no bearing"),
+        (CLEAN + "48.2,,90\n", "line 5: a bearing needs its latitude"),
+        ("lat,lon,heading,bearing\n", "'true bearing' or 'relative bearing'"),
+        ("lat,lon,bearing,azimuth\n", "both the bearing"),
+        ("lat,lon,bearing\n", "no bearing"),
+        ('{"angles":[1]}\n[]\n', "line 2 is no JSON object"),
+        ('{"angles":[1],"heading":"n","latitude":1,"longitude":2}\n', "line 1"),
+    ],
+)
+def test_a_table_that_cannot_be_read_gives_one_line_with_the_cause(locate, text, words):
+    fixes, said = locate(text)
+    assert (fixes, said.count("\n"), words in said) == (None, 1, True)
+
+
+def test_targets_and_frequencies_are_kept_apart_and_no_fix_has_its_reason(locate):
+    rows = [f"{row},{name},{mhz}" for row in CLEAN.splitlines()[1:] for name, mhz in (("A", 150.01), ("A", 150.02))]
+    fixes, said = locate("\n".join(["lat,lon,bearing,tag,MHz", *rows, "48,-11,5,B,150.01"]))
+    assert [(fix["name"], round(fix["frequency"])) for fix in fixes] == [("A", 150_010_000), ("A", 150_020_000)]
+    assert "no fix for B on 150.0100 MHz: all bearings were taken at one place" in said
+
+
+@pytest.mark.parametrize("name", ["bearings-v1.jsonl", "bearings-v1.csv"])
+def test_the_first_releases_logs_open_and_their_stations_can_be_placed(locate, name):
+    assert "give --station" in locate(None, DATA / name)[1]
+    west, east = ("{},{},0".format(*place(metres, -1000.0)) for metres in (-1000.0, 1000.0))
+    (fix,), _ = locate(None, DATA / name, "--station", f"west={west}", "--station", f"east={east}")
+    assert (metres_off(fix) < 10, fix["bearings"], fix["frequency"]) == (True, 4, 433.92e6)
+
+
+@pytest.mark.parametrize("name", ["drive.jsonl", "drive.csv"])
+def test_a_drives_log_gives_files_in_which_names_stay_text(locate, name):
+    station, log = "</script><img src=x>`${x}`{{7*7}}", BearingFile(name)
+    where = place(np.linspace(-2e3, 2e3, 100), -1e3)
+    log.write(
+        {"angles": [course - 90], "angle_std": [0.2], "heading": 90.0, "latitude": north, "longitude": east}
+        | {"offset": 0, "station": station}
+        for north, east, course in zip(*where, geodesic(where, HOME)[0], strict=True)
+    )
+    log.write([{"angles": [1.0], "offset": 1}])
+    log.close()
+    (fix,), said = locate(None, name, "--map", "map.html", "--geojson", "fixes.json")
+    assert (metres_off(fix) < 1, "left out (1)" in said) == (True, True)
+    point = json.loads(Path("fixes.json").read_text())["features"][0]
+    assert point["geometry"]["coordinates"] == pytest.approx(HOME[::-1], abs=1e-5)
+    page = Path("map.html").read_text()
+    assert not re.search(r"<img src=x|\$\{x|7\*7|49&#", page)
+    assert "&#60;img src&#61;x&#62;" in page
+    assert "it exists" in locate(None, name, "--map", "map.html")[1]
+    assert "named twice" in locate(None, name, "--map", name, "--overwrite")[1]
+
+
+def test_estimate_gives_each_frame_its_place_on_a_track(locate, capsys):
+    Path("drive.gpx").write_text(gpx(NOON + np.arange(9), *place(10.0 * np.arange(9), 0.0)))
+    assert main(["simulate", "capture", "--angles", "20", "--sample-rate", "1k", "--duration", "4"]) == 0
+    command = ["estimate", "capture.sigmf-meta", "--snapshots", "1000", "--track", "drive.gpx", "--format", "jsonl"]
+    assert main([*command, "--recorded-at", "2027-01-31T14:00:00Z"]) == 1
+    assert "runs from 2027-01-31T12:00:00Z" in capsys.readouterr().err
+    assert main([*command, "--recorded-at", "2027-01-31T13:00:02+01:00"]) == 0
+    records = list(map(json.loads, capsys.readouterr().out.splitlines()))
+    assert [metres_off(record) for record in records] == pytest.approx([25, 35, 45, 55], abs=0.1)
+    assert [record["compass"][0] for record in records] == pytest.approx([110] * 4, abs=1)
