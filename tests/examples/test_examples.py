@@ -276,3 +276,11 @@ def test_record_sweep_gives_what_measure_array_takes(example):
             flowgraphs.wait_until(lambda count=count: len(graph.recorder.recorded) == count)
     assert main(["measure-array", "sweep.sigmf-meta"]) == 0
     assert sbldoa.load_array("array.json").report.error < 0.3
+
+
+@pytest.mark.parametrize("name", EXAMPLES)
+def test_it_fits_a_window_of_1600_by_1000(name):
+    """GRC's canvas is then 1370 by 745, and a block is up to about 200 wide."""
+    right, bottom = np.max([block["states"]["coordinate"] for block in load(name)["blocks"]], axis=0)
+    assert right <= 1160
+    assert bottom <= 700

@@ -8,16 +8,9 @@ from typing import Any
 
 import numpy as np
 
-from ..io.safe_writing import check_writable
+from ..io.plots import plt
+from .figure_file import FigureFile
 from .table import VAGUE_DEGREES, fits_nothing
-
-try:
-    import matplotlib.pyplot as plt
-    from matplotlib.backend_bases import FigureCanvasBase
-except ImportError as error:
-    raise ImportError(
-        "--plot needs Matplotlib: install python3-matplotlib with apt, or matplotlib with conda or pip"
-    ) from error
 
 _CELLS = (600, 360)  # points that fall within one cell of this grid cannot be told apart
 _MOST_POINTS = 700_000  # more than the cells hold of every kind
@@ -34,29 +27,15 @@ class Plot:
     """Collects records, and then saves the picture to `path` or, if that is None, shows it in a window."""
 
     def __init__(self, path: Path | None, overwrite: bool) -> None:
-        self._path, self._overwrite = path, overwrite
+        self._file = FigureFile(path, overwrite)
         self._points = np.empty(_MOST_POINTS, _POINT)
         self._count = 0
         self._places: tuple[float, ...] = ()
-        if path is not None:
-            if path.suffix[1:].lower() not in FigureCanvasBase.get_supported_filetypes():
-                raise ValueError(f"--plot takes a picture's name, such as bearings.png, .svg or .pdf, not {path}")
-            check_writable(path, overwrite)
-            plt.switch_backend("agg")
-        elif plt.get_backend().lower() == "agg":
-            raise ValueError("there is no screen for the plot: give a file name, as in --plot bearings.png")
 
     def add(self, place: float, record: Mapping[str, Any]) -> None:
         """One frame, at `place` along the horizontal axis."""
         self._places = (min((place, *self._places)), max((place, *self._places)))
-        angles = record["angles"]
-        emitters = zip(
-            angles,
-            record["angle_std"],
-            record["power_db"],
-            record.get("elevations") or [0.0] * len(angles),
-            strict=True,
-        )
+        emitters = zip(record["angles"], record["angle_std"], record["power_db"], record["elevations"], strict=True)
         points = [(_VAGUE if emitter[1] > VAGUE_DEGREES else _BEARING, place, *emitter) for emitter in emitters]
         points += [(_REFLECTION, place, angle, 0, 0, 0) for angle in record["reflections"]]
         for point in [(_UNFIT, place, 0, 0, 0, 0)] if fits_nothing(record) else points:
@@ -84,12 +63,7 @@ class Plot:
         panels[-1].set(xlabel=axis)
         if 0 < len(names) <= _MOST_NAMES:
             panels[-1].set_xticks(range(len(names)), map(_literal, names), rotation=90, fontsize="x-small")
-        if self._path is None:
-            plt.show()
-        else:
-            with self._path.open("wb" if self._overwrite else "xb") as file:
-                figure.savefig(file, format=self._path.suffix[1:].lower())
-        plt.close(figure)
+        self._file.finish(figure)
 
     def _scatter(self, figure: Any, panels: list[Any]) -> None:
         points, axes = self._points[: self._count], panels[0]

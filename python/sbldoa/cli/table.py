@@ -64,7 +64,7 @@ class Table:
         if self._compass:
             row += f"{record['compass'][index]:9.2f}" if "compass" in record else " " * 9
         if self._elevation:
-            row += f"{record['elevations'][index]:11.1f}" if record.get("elevations") else " " * 11
+            row += f"{record['elevations'][index]:11.1f}"
         if record["angle_std"][index] > VAGUE_DEGREES:
             row += "  vague"
         paths = zip(record["reflections"], record["reflection_of"], strict=True)
