@@ -32,6 +32,9 @@ inputs:
 -   domain: message
     id: angles
     optional: true
+-   domain: message
+    id: fixes
+    optional: true
 
 asserts:
 - ${ len(host) > 0 }

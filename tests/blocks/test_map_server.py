@@ -3,6 +3,7 @@
 """The Map Server, read as the map programs read it."""
 
 import http.client
+import json
 import socket
 import xml.etree.ElementTree as ET
 from contextlib import ExitStack, closing, contextmanager
@@ -12,7 +13,8 @@ import pmt
 import pytest
 from gnuradio import gr, sbldoa
 from gnuradio.sbldoa.blocks import map_server
-from gnuradio.sbldoa.blocks.messages import record_to_pdu
+from gnuradio.sbldoa.blocks.messages import fixes_message, record_to_pdu
+from gnuradio.sbldoa.core.location.fixes import Fix, Fixes
 from gnuradio.sbldoa.io.kraken import map_files
 from hypothesis import given
 from hypothesis import strategies as st
@@ -91,7 +93,7 @@ def test_no_bearing_is_offered_for_crossing_before_after_or_without_a_heading(mo
         tell(server, HEARD | {"latitude": 52.1, "longitude": -1.5}, expect=1)
         assert xml(server)["CONF"] == "0"
         assert [float(field) for field in lines(server)[0][8:12]] == [0] * 4
-        post(server, "angles", record_to_pdu(HEARD | CAR))
+        post(server, "angles", record_to_pdu(HEARD | CAR | {"station": "roof"}))
         wait_until(lambda: xml(server)["CONF"] != "0")
         monkeypatch.setattr(map_server, "_HOLD_SECONDS", 0)
         assert (lines(server), xml(server)["CONF"], float(xml(server)["LATITUDE"])) == ([], "0", 52.1)
@@ -125,6 +127,17 @@ def test_any_name_stays_one_field_of_text(name):
     assert len(line.split(",")) == 377
     assert "<" not in line
     assert ET.fromstring(map_files.doa_xml(reading)).find("STATION_ID").text == line.split(", ")[7]
+
+
+def test_fixes_are_served_as_geojson():
+    def features():
+        return json.loads(ask(server, "/fixes.geojson")[1])["features"]
+
+    with serving() as server:
+        assert features() == []
+        post(server, "fixes", fixes_message(Fixes([Fix(52.1, -1.5, 80.0, 40.0, 10.0, 25, 433.92e6)])))
+        wait_until(features)
+        assert features()[0]["geometry"] == {"type": "Point", "coordinates": [-1.5, 52.1]}
 
 
 def test_it_serves_nothing_else_and_only_to_this_computer():

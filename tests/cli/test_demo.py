@@ -1,13 +1,18 @@
 # Copyright 2027 The gr-sbldoa authors
 # SPDX-License-Identifier: GPL-3.0-or-later
+import json
 import os
 import re
 import signal
 
 import pytest
-from gnuradio.sbldoa.cli import demo
+from gnuradio.sbldoa.cli import demo, demo_drive
 from gnuradio.sbldoa.cli.main import main
+from gnuradio.sbldoa.core.location.fixes import Fix
 from gnuradio.sbldoa.gui.readout import Table
+from gnuradio.sbldoa.simulation.drive import Drive
+
+from places import holds, metres_off
 
 
 @pytest.fixture
@@ -31,6 +36,29 @@ def test_without_a_screen_it_prints_true_and_estimated_bearings_and_ends(capsys)
     for truth, estimate, error in rows:
         assert float(estimate) == pytest.approx(float(truth), abs=0.05)
         assert 0 < float(error) < 0.2
+
+
+def test_a_car_with_a_krakensdr_puts_every_transmitter_of_a_busy_band_in_its_place(capsys, tmp_path, monkeypatch):
+    """The whole chain: TCP frames, the source, the survey, the station and the locator; then `locate` on the log."""
+    located, found = demo_drive.located, []
+    monkeypatch.setattr(demo_drive, "located", lambda *arguments: found.extend(located(*arguments)) or found)
+    assert main(["demo", "--drive", "--seed", "3", "--log", str(tmp_path / "drive.jsonl")]) == 0
+    assert "6 fixes in all" in capsys.readouterr().out
+    assert main(["locate", str(tmp_path / "drive.jsonl"), "--format", "jsonl"]) == 0
+    from_log = [Fix(**json.loads(line)) for line in capsys.readouterr().out.splitlines()]
+    drive = Drive(3)
+    for fixes in (found, from_log):
+        assert len(fixes) == len(drive.transmitters)
+        for transmitter in drive.transmitters:
+            fix = demo_drive.fix_of(transmitter, drive, fixes)
+            assert holds(fix, transmitter.position)
+            assert metres_off(fix, transmitter.position) < 50  # 2 degrees at 1.4 km
+
+
+def test_a_drive_that_misses_a_transmitter_is_a_failure(monkeypatch, capsys):
+    monkeypatch.setattr(demo_drive, "located", lambda *_: [])
+    assert main(["demo", "--drive"]) == 1
+    assert "not found" in capsys.readouterr().out
 
 
 def test_wrong_bearings_are_a_failure(monkeypatch, capsys):

@@ -151,6 +151,13 @@ def test_it_picks_one_signal_out_of_the_band(receive):
     assert records[0]["frequency"] == 915.025e6
 
 
+def test_it_surveys_the_band(receive):
+    samples = np.outer(ARRAY.steering(40), tone(0.25, 40_000)) + np.outer(ARRAY.steering(-10), tone(-0.25, 40_000))
+    _, records, _, _ = receive(samples, "--calibration", "cal.json", "--survey")
+    found = {(round(record["frequency"], -3), round(record["angles"][0])) for record in records}
+    assert found == {(915.025e6, 40), (914.975e6, -10)}
+
+
 def test_it_calibrates_at_the_start_and_gives_no_bearing_before(receive):
     _, records, _, _ = receive(emitter(20), "--calibrate", "20")
     assert records[0]["angles"] == []
@@ -183,6 +190,7 @@ def test_frames_that_nobody_reads_are_counted_as_skipped(receive, monkeypatch):
         (LIVE[:5], "--frequency"),
         ([*LIVE, "--offset", "1M", "--bandwidth", "1k"], "does not fit"),
         ([*LIVE, "--sources", "9"], "too many"),
+        ([*LIVE, "--survey", "--snapshots", "9"], "does not go with --survey"),
     ],
 )
 def test_a_fault_gives_one_line(arguments, cause, monkeypatch, capsys):

@@ -2,25 +2,31 @@
 # SPDX-License-Identifier: GPL-3.0-or-later
 """`sbldoa live --kraken`, against a server on loopback."""
 
+import contextlib
 import itertools
 import json
+import re
 import signal
 import socket
 import subprocess
 import sys
+import threading
 import time
 import urllib.request
+from datetime import datetime, timezone
 
 import numpy as np
 import pytest
 from gnuradio import sbldoa
 from gnuradio.sbldoa.cli import live_receiver
 from gnuradio.sbldoa.cli.main import main
+from gnuradio.sbldoa.core.location.geodesy import geodesic
 from gnuradio.sbldoa.io.kraken.loopback import LoopbackKraken
 
 from flowgraphs import wait_until
 from kraken_frames import frame
-from receivers import noise
+from places import place
+from receivers import noise, tone
 
 RATE, LENGTH = 100_000, 5000
 CIRCLE = sbldoa.Array.circular(5, radius_m=0.2, frequency=433e6)
@@ -62,6 +68,11 @@ def interrupt_when(monkeypatch, enough):
         return fresh
 
     monkeypatch.setattr(live_receiver.Receiver, "records", records)
+
+
+def fetch(page):
+    with urllib.request.build_opener(urllib.request.ProxyHandler({})).open(f"http://{page}") as response:
+        return response.read().decode()
 
 
 def visited(records):
@@ -116,9 +127,8 @@ def test_as_a_service_it_serves_its_bearings_and_leaves_heimdall_properly(kraken
         try:
             address = next(line for line in process.stderr if "serving" in line).split()[-1]
             record = json.loads(process.stdout.readline())
-            direct = urllib.request.build_opener(urllib.request.ProxyHandler({}))
-            wait_until(lambda: direct.open(f"http://{address}/DOA_value.html").read())
-            fields = direct.open(f"http://{address}/DOA_value.html").read().decode().split(", ")
+            wait_until(lambda: fetch(f"{address}/DOA_value.html"))
+            fields = fetch(f"{address}/DOA_value.html").split(", ")
             process.send_signal(signal.SIGTERM)
             process.communicate(timeout=30)
         finally:
@@ -127,6 +137,49 @@ def test_as_a_service_it_serves_its_bearings_and_leaves_heimdall_properly(kraken
     assert (record["station"], record["compass"]) == ("roof", [pytest.approx(40, abs=1)])
     assert (float(fields[1]), fields[7], float(fields[10])) == (pytest.approx(130, abs=1), "roof", 270)
     wait_until(lambda: {b"q", b"EXIT"} <= set(kraken.requests))
+
+
+def test_in_a_car_with_gpsd_it_surveys_the_band_and_serves_the_fix(capsys, monkeypatch):
+    """In real time, so the car is a very fast one."""
+    began, target, served = time.time(), place(100, 150), []
+
+    def car(moment):
+        turned = 0.4 * (moment - began)
+        return place(400 * np.sin(turned), 400 * np.cos(turned)), (90 + np.degrees(turned)) % 360
+
+    def frames():
+        rng = np.random.default_rng(2)
+        for number in itertools.count():
+            end = began + (number + 1) * LENGTH / RATE
+            time.sleep(max(end - time.time(), 0))
+            position, heading = car(end - LENGTH / RATE / 2)
+            steering = CIRCLE.steering(geodesic(position, target)[0] - heading)
+            samples = np.outer(steering, tone(0.2, LENGTH)) + noise(rng, 5, LENGTH)
+            yield frame(samples, number, frequency=433_000_000, rate=RATE, end_ms=round(1000 * end))
+
+    def report(gpsd):
+        with gpsd.accept()[0] as client, contextlib.suppress(OSError):
+            while True:
+                (latitude, longitude), track = car(now := time.time())
+                stamp = datetime.fromtimestamp(now, timezone.utc).strftime("%Y-%m-%dT%H:%M:%S.%fZ")
+                fix = {"class": "TPV", "mode": 3, "time": stamp, "lat": latitude, "lon": longitude, "track": track}
+                client.sendall(json.dumps(fix | {"speed": 160}).encode() + b"\n")
+                time.sleep(0.1)
+
+    def records(receiver, real=live_receiver.Receiver.records):
+        served[:] = json.loads(fetch(f"127.0.0.1:{receiver.server.port}/fixes.geojson"))["features"]
+        if served and served[0]["properties"]["major_m"] < 100:
+            raise KeyboardInterrupt
+        return real(receiver)
+
+    monkeypatch.setenv("GR_CONF_LOG_LOG_FILE", "stderr")
+    monkeypatch.setattr(live_receiver.Receiver, "records", records)
+    with LoopbackKraken(frames()) as kraken, socket.create_server(("127.0.0.1", 0)) as gpsd:
+        threading.Thread(target=report, args=(gpsd,), daemon=True).start()
+        options = f"--radius-m 0.2 --frequency 433M --gpsd 127.0.0.1:{gpsd.getsockname()[1]} --serve 0 --duration 60"
+        assert main(["live", "--kraken", f"127.0.0.1:{kraken.port}", *options.split()]) == 130
+    assert geodesic(served[0]["geometry"]["coordinates"][::-1], target)[2] < served[0]["properties"]["major_m"]
+    assert float(re.search(r"fix at (\S+) MHz", capsys.readouterr().err)[1]) == pytest.approx(433.02, abs=1e-3)
 
 
 def test_a_radio_that_never_answered_is_a_failure(capsys, monkeypatch):

@@ -14,7 +14,7 @@ from ..io.kraken.protocol import DATA_PORT
 from ..io.recording_segments import rx_time
 from .messages import COMMAND, entries
 from .support.buffers import LargeBuffers
-from .support.guard import Guard, Pmt, guarded, guarded_handler
+from .support.guard import WORK_DONE, Guard, Pmt, guarded, guarded_handler
 from .support.tags import make_tag, radio_tags, tag_outputs
 
 OVERDRIVE = pmt.intern("overdrive")
@@ -33,7 +33,8 @@ class kraken_source(Guard, LargeBuffers, gr.sync_block):
     Frames from a calibration, with the channels out of step, at another frequency or from before the connection are
     dropped. The first sample after any gap has `rx_time` (Unix time), `rx_rate` and `rx_freq`. An overdriven channel
     is logged, and has the tag `overdrive` on the first sample of each such frame. A connection that is refused or
-    lost is logged and tried again each second. A server that is no KrakenSDR of this size ends the flowgraph.
+    lost is logged and tried again each second; with `retry=False` it ends the streams. A server that is no
+    KrakenSDR of this size ends the flowgraph.
     """
 
     frequency: float | None = None
@@ -48,8 +49,9 @@ class kraken_source(Guard, LargeBuffers, gr.sync_block):
         *,
         port: int = DATA_PORT,
         control_port: int | None = None,
+        retry: bool = True,
     ) -> None:
-        self._client = Client(host, port, control_port, elements, self._tell)
+        self._client = Client(host, port, control_port, elements, self._tell, retry)
         gr.sync_block.__init__(self, "kraken_source", None, [np.complex64] * elements)
         self.reserve_output(elements, _BUFFER)
         self.set_frequency(frequency)
@@ -86,7 +88,10 @@ class kraken_source(Guard, LargeBuffers, gr.sync_block):
     @guarded
     def work(self, input_items: Any, output_items: Any) -> int:
         if self._frame is None or self._sent == self._frame.header.snapshots:
-            self._frame = self._client.take()
+            try:
+                self._frame = self._client.take()
+            except EOFError:
+                return WORK_DONE
             if self._frame is None:
                 return 0
             self._sent, self._begun_at = 0, time.monotonic()

@@ -8,17 +8,17 @@ import weakref
 from collections.abc import Hashable
 from typing import Any
 
-import pmt
 from gnuradio import gr
 
 from ..core import checks
 from ..core.array.geometry import Array, require_array
+from ..core.location.fixes import Fix
+from ..io.geojson import fixes_geojson, geojson_text
 from ..io.kraken import map_files
 from ..io.page_server import Page, PageServer
-from .messages import ANGLES, pdu_angles, pdu_to_record
+from .messages import ANGLES, FIXES, message_to_fixes, pdu_angles, pdu_to_record
 from .support.guard import Guard, Pmt, guarded_handler
 
-FIXES = pmt.intern("fixes")
 DEFAULT_PORT = 8081
 
 _HOLD_SECONDS = 2.0  # map programs ask once a second, and must not miss a short signal
@@ -51,6 +51,7 @@ class map_server(Guard, gr.basic_block):
         self.set_frequency(frequency)
         self._open()
         self.listen(ANGLES, self._on_angles)
+        self.listen(FIXES, self._on_fixes)
 
     def set_frequency(self, frequency: float | None) -> None:
         self._frequency = checks.positive_or_none("frequency", frequency)
@@ -80,12 +81,16 @@ class map_server(Guard, gr.basic_block):
             if pdu_angles(each):
                 self._board.post(pdu_to_record(each), self._frequency)
 
+    @guarded_handler
+    def _on_fixes(self, message: Pmt) -> None:
+        self._board.fixes = message_to_fixes(message)
+
 
 class _Board:
     """What is on the air, between the block's thread and the clients'. No text is made under its lock."""
 
     def __init__(self, station: str, array: Array | None) -> None:
-        self.fixes: list[Any] = []
+        self.fixes: list[Fix] = []
         self._array, self._lock = array, threading.Lock()
         self._heard: dict[Hashable, tuple[float, list[map_files.Reading]]] = {}  # oldest first
         self._station, self._latest = station, map_files.before_any(station)
@@ -94,6 +99,7 @@ class _Board:
         return {
             "/DOA_value.html": ("text/plain", lambda: map_files.doa_value(self._on_air(), self._array)),
             "/doa.xml": ("application/xml", self._xml),
+            "/fixes.geojson": ("application/geo+json", lambda: geojson_text(fixes_geojson(self.fixes))),
         }
 
     def post(self, record: dict[str, Any], wanted: float | None) -> None:

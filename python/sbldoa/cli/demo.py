@@ -16,7 +16,7 @@ if TYPE_CHECKING:
     from ..simulation import Scene
 
 SUMMARY = "find simulated emitters with a flowgraph, and show the display where there is a screen"
-EXAMPLE = "sbldoa demo --headless"
+EXAMPLE = "sbldoa demo --headless\nsbldoa demo --drive --log drive.jsonl"
 
 _FRAMES = 500
 _TOLERANCE = 0.5  # degrees; ten times the usual error, so only a broken install exceeds it
@@ -25,6 +25,9 @@ _LONGEST_SHOW = 86_400  # seconds
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
+    show = parser.add_mutually_exclusive_group()
+    show.add_argument("--drive", action="store_true", help="a car with a KrakenSDR puts a busy band on the map")
+    parser.add_argument("--log", metavar="FILE", help="keep the drive's bearings, for 'sbldoa locate --map'")
     parser.add_argument("--headless", action="store_true", help="only print, even where there is a screen")
     parser.add_argument("--seconds", type=float, help="close the window after this long (default: leave it open)")
     parser.add_argument("--seed", type=int, default=1, help="of the simulated signals and noise (default: 1)")
@@ -33,6 +36,15 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 def run(args: argparse.Namespace) -> int:
     if args.seconds is not None and not 0 < args.seconds <= _LONGEST_SHOW:
         raise ValueError(f"--seconds must be above 0 and at most {_LONGEST_SHOW}, not {args.seconds:g}")
+    if args.log is not None and not args.drive:
+        raise ValueError("--log needs --drive")
+    if args.drive:
+        from .demo_drive import print_drive
+
+        if print_drive(args.seed, args.log):
+            return 0
+        say("error: the transmitters are not where they should be, so this install is faulty")
+        return 1
     if not _print_bearings(args.seed):
         say(f"error: the bearings are more than {_TOLERANCE} degrees off, so this install is faulty")
         return 1

@@ -17,16 +17,19 @@ from typing import TYPE_CHECKING, Any
 from urllib.parse import urlsplit
 
 from . import options, station_options
+from .console import say
 
 if TYPE_CHECKING:
     from .live_receiver import Receiver
 
 SUMMARY = "print bearings from a multi-channel USRP or a KrakenSDR as JSON Lines, without a display"
 EXAMPLE = (
-    "sbldoa live --kraken 127.0.0.1 --radius-m 0.2 --frequency 433.8M --gain 20 --gpsd --serve\n"
+    "sbldoa live --kraken 127.0.0.1 --radius-m 0.25 --frequency 433.8M --gain 20 --gpsd --serve\n"
     "sbldoa live --args type=b200 --elements 2 --spacing-m 0.16 --frequency 915M --calibration b210.json\n"
     "sbldoa live --elements 4 --spacing-m 0.16 --frequency 915M --offset 200k --bandwidth 25k --calibrate splitter"
 )
+
+_NEWS_SECONDS = 10.0
 
 
 def reference(text: str) -> str | float:
@@ -65,6 +68,9 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     options.add_channel_options(parser)
     options.add_estimator_options(parser)
     stream = parser.add_argument_group("stream")
+    stream.add_argument(
+        "--survey", action="store_true", help="find every signal in the band (the default for a KrakenSDR)"
+    )
     stream.add_argument("--estimates-per-second", type=options.number, metavar="R", help="(default: every frame)")
     stream.add_argument(
         "--max-delay", type=options.seconds, default=0.5, metavar="S", help="skip frames that are later (%(default)s)"
@@ -109,15 +115,18 @@ def run(args: argparse.Namespace) -> int:
 
     duration = math.inf if args.duration is None else checks.positive_number("--duration", args.duration)
     receiver = _receiver(args)
+    news = _FixNews(receiver.locator)
     with _termination() as terminated:
         receiver.start()
         try:
             deadline = time.monotonic() + duration
             while time.monotonic() < deadline and not terminated.is_set():
                 _print(receiver.records())
+                news.tell_if_due()
         finally:
             receiver.stop()
             receiver.wait()
+            news.tell()
             _print(receiver.last_records())
     receiver.radio.check_heard()
     return 0
@@ -134,6 +143,29 @@ def _print(records: list[dict[str, Any]]) -> None:
 
     sys.stdout.writelines(map(json_line, records))
     sys.stdout.flush()
+
+
+class _FixNews:
+    """Tells of a locator's fixes on standard error, when they have changed."""
+
+    def __init__(self, locator: Any) -> None:
+        self._locator, self._due = locator, time.monotonic() + _NEWS_SECONDS
+        self._told: list[str] = []
+
+    def tell_if_due(self) -> None:
+        if time.monotonic() >= self._due:
+            self.tell()
+
+    def tell(self) -> None:
+        lines = [
+            f"fix at {(fix.frequency or 0) / 1e6:.4f} MHz: {fix.latitude:.5f}, {fix.longitude:.5f}, "
+            f"within {fix.major_m:.0f} m"
+            for fix in (self._locator.fixes() if self._locator else ())
+        ]
+        if lines != self._told:
+            for line in lines:
+                say(line)
+        self._told, self._due = lines, time.monotonic() + _NEWS_SECONDS
 
 
 @contextmanager

@@ -11,38 +11,41 @@ from typing import Any
 
 from gnuradio import gr
 
-from ..blocks.channel_selector import channel_selector
-from ..blocks.doa_estimator import doa_estimator
+from ..blocks.locator import locator
 from ..blocks.map_server import DEFAULT_PORT, map_server
 from ..blocks.messages import ANGLES, pdu_to_record
 from ..blocks.support.guard import Guard, Pmt, guarded_handler
 from ..core import checks
 from ..core.array.geometry import Array
 from . import options, station_options
+from .live_finder import finder
 
 _QUEUE_LENGTH = 4096  # frames
 _POLL_SECONDS = 0.05
 
 
 class Receiver(gr.top_block):
-    """Radio -> channel selector, if a channel is given -> estimator."""
+    """Radio -> survey or estimator -> station -> standard output, the locator if it moves, and the map server."""
 
     def __init__(self, args: argparse.Namespace) -> None:
         gr.top_block.__init__(self, "sbldoa_live")
         kind, frequencies = _radio_kind(args), _frequencies(args)
         array = _array(args, kind, frequencies)
-        _finder(args, array, args.sample_rate or kind.SAMP_RATE, None)  # a USRP takes seconds to open: check first
+        finder(args, array, args.sample_rate or kind.SAMP_RATE, None)  # a USRP takes seconds to open: check first
         station, self.server = station_options.station_block(args), _server(args, array)
         self.radio = kind(args, array, frequencies)
-        streaming = [*self.radio.chain, *_finder(args, array, self.radio.samp_rate, self.radio.calibration)]
+        streaming = [*self.radio.chain, *finder(args, array, self.radio.samp_rate, self.radio.calibration)]
         for source, sink in pairwise(streaming):
             for port in range(array.elements):
                 self.connect((source, port), (sink, port))
         self._sink = _Queue()
-        listeners = [block for block in (self._sink, self.server) if block is not None]
+        self.locator = locator() if args.gpsd and args.location is None else None
+        listeners = [block for block in (self._sink, self.server, self.locator) if block is not None]
         self.msg_connect(streaming[-1], "angles", station, "angles")
         for listener in listeners:
             self.msg_connect(station, "angles", listener, "angles")
+        if self.locator and self.server:
+            self.msg_connect(self.locator, "fixes", self.server, "fixes")
         self._blocks = [*streaming, station, *listeners]
         dwell = kind.DWELL if args.dwell is None else checks.positive_number("--dwell", args.dwell)
         self._stepper = _Stepper(self.radio, len(frequencies), dwell)
@@ -51,7 +54,7 @@ class Receiver(gr.top_block):
         """The frames that have arrived, after a short wait for the first. Raises if the receiver cannot go on."""
         ended = self._sink.ended
         self.radio.check()
-        for block in _guards(self._blocks):
+        for block in _fallible(self._blocks):
             if block.failure is not None:
                 raise ValueError(f"the receiver stopped: {block.failure}")
         if ended:
@@ -97,21 +100,6 @@ def _array(args: argparse.Namespace, kind: Any, frequencies: Sequence[float]) ->
     return arrays[0]
 
 
-def _finder(args: argparse.Namespace, array: Array, samp_rate: float, calibration: Any) -> list[Any]:
-    """The blocks from the radio's streams to bearings."""
-    channel = options.channel_from(args, samp_rate)
-    estimator = doa_estimator(
-        array,
-        options.frame_snapshots(args, channel.output_rate if channel else samp_rate) or options.DEFAULT_SNAPSHOTS,
-        max_delay=args.max_delay,
-        estimates_per_second=args.estimates_per_second,
-        **options.estimator_options(args) | {"calibration": calibration},
-    )
-    if channel is None:
-        return [estimator]
-    return [channel_selector(array.elements, samp_rate, channel.offset, channel.bandwidth), estimator]
-
-
 def _server(args: argparse.Namespace, array: Array) -> map_server | None:
     if args.serve is None:
         if args.serve_frequency is not None:
@@ -122,11 +110,13 @@ def _server(args: argparse.Namespace, array: Array) -> map_server | None:
     return map_server(port, host, station=args.station, array=array, frequency=args.serve_frequency)
 
 
-def _guards(blocks: Sequence[Any]) -> Iterator[Guard]:
-    """Those of our blocks that these are, or are made of."""
+def _fallible(blocks: Sequence[Any]) -> Iterator[Any]:
+    """What has a `failure` among these blocks, or else among their parts."""
     for block in blocks:
-        parts = vars(block).values() if isinstance(block, gr.hier_block2) else [block]
-        yield from (part for part in parts if isinstance(part, Guard))
+        if hasattr(type(block), "failure"):
+            yield block
+        elif isinstance(block, gr.hier_block2):
+            yield from (part for part in vars(block).values() if isinstance(part, Guard))
 
 
 class _Stepper:

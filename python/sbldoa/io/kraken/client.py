@@ -39,7 +39,13 @@ class Client:
     """
 
     def __init__(
-        self, host: str, port: int, control_port: int | None, channels: int, tell: Callable[[str, str], None]
+        self,
+        host: str,
+        port: int,
+        control_port: int | None,
+        channels: int,
+        tell: Callable[[str, str], None],
+        retry: bool,
     ) -> None:
         if not isinstance(host, str) or not host.strip():
             raise ValueError(f"host must be the name or address of the computer that runs Heimdall, not {host!r}")
@@ -47,6 +53,7 @@ class Client:
         self._control_port = checks.whole_number("control_port", control_port or port + 1, 1, 65535)
         self._channels, self._tell = checks.whole_number("elements", channels, 2, MAX_CHANNELS - 1), tell
         self.name = f"the KrakenSDR at {self._host}:{port}"
+        self._retry = retry
         self.lost = self.delivered = 0
         self._frequency: int | None = None
         self._gain: int | None = None
@@ -76,7 +83,10 @@ class Client:
             self._thread.join(protocol.PARTING_SECONDS + 2 * protocol.CONNECT_SECONDS)
 
     def take(self) -> Frame | None:
-        """The next frame, after a short wait. Raises ValueError if the other end is no KrakenSDR of this size."""
+        """The next frame, after a short wait.
+
+        Raises ValueError if the other end is no KrakenSDR of this size, and without `retry` EOFError once it has gone.
+        """
         try:
             frame = self._frames.get(timeout=_POLL_SECONDS)
         except queue.Empty:
@@ -93,6 +103,10 @@ class Client:
             try:
                 self._converse(stopping)
             except OSError as error:  # noqa: PERF203
+                if not self._retry:
+                    self._tell("info", f"no more frames from {self.name}: {error.strerror or error}")
+                    self._hand_over(EOFError(), stopping)
+                    return
                 refused = isinstance(error, ConnectionRefusedError)
                 hint = " (is Heimdall running, with out_data_iface_type = eth?)" if refused else ""
                 if not stopping.is_set():
