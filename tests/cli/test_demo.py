@@ -96,7 +96,7 @@ def test_ctrl_c_closes_the_window(drawn, monkeypatch):
     assert main(["demo"]) == 0
 
 
-@pytest.mark.parametrize("seconds", ["0", "nan", "1e12"])
+@pytest.mark.parametrize("seconds", ["0", "-1", "1e12"])
 def test_bad_seconds_are_refused(capsys, seconds):
     assert main(["demo", "--seconds", seconds]) == 1
     assert "--seconds" in capsys.readouterr().err

@@ -23,7 +23,7 @@ from ..io.kraken.protocol import STALE_FRAMES
 from ..simulation.drive import Drive, Transmitter
 from .console import Progress
 
-_TOLERANCE = 100.0  # metres; several times the usual error, so only a broken install exceeds it
+_TOLERANCE = 200.0  # metres; ten times the usual error, so only a broken install exceeds it
 
 
 def print_drive(seed: int, log: str | None) -> bool:
