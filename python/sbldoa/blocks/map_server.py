@@ -104,7 +104,7 @@ class _Board:
 
     def post(self, record: dict[str, Any], wanted: float | None) -> None:
         if readings := map_files.readings({"station": self._station} | record, time.time(), wanted):
-            signal, now = (record.get("station"), record.get("signal_id", readings[0].frequency)), time.monotonic()
+            signal, now = (readings[0].station, record.get("signal_id", readings[0].frequency)), time.monotonic()
             with self._lock:
                 self._heard.pop(signal, None)
                 self._heard[signal], self._latest = (now, readings), readings[0]
