@@ -7,6 +7,7 @@ import os
 import signal
 import subprocess
 import sys
+import time
 from itertools import groupby
 from pathlib import Path
 
@@ -14,7 +15,7 @@ import numpy as np
 import pytest
 from gnuradio import sbldoa, uhd
 from gnuradio.sbldoa.blocks import channel_selector
-from gnuradio.sbldoa.cli import live_receiver
+from gnuradio.sbldoa.cli import live_receiver, live_usrp
 from gnuradio.sbldoa.cli.main import main
 
 from receivers import GAINS, Air, MockUsrp, noise, tone
@@ -169,6 +170,14 @@ def test_a_failed_calibration_ends_it_without_a_bearing(receive):
     assert status == 1
     assert "no signal in common" in err
     assert not any(record["angles"] for record in records)
+
+
+def test_it_ends_when_the_radio_falls_silent(receive, monkeypatch):
+    monkeypatch.setattr(live_usrp, "_IDLE_CHECKS", 3)
+    monkeypatch.setattr(Air, "work", lambda *_: time.sleep(0.01) or 0)
+    status, _, err, _ = receive(emitter(0), "--calibration", "cal.json")
+    assert status == 1
+    assert "stopped sending samples" in err
 
 
 def test_it_ends_after_its_duration(receive):

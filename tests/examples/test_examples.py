@@ -18,10 +18,13 @@ import yaml
 from gnuradio import sbldoa, uhd
 from gnuradio.sbldoa.cli.main import main
 from gnuradio.sbldoa.gui.window import application
+from gnuradio.sbldoa.io.kraken.loopback import LoopbackKraken
 from gnuradio.sbldoa.simulation import Scene, bearing_errors, simulate
+from gnuradio.sbldoa.simulation.drive import Drive
 from PyQt5.QtWidgets import QPushButton
 
 import flowgraphs
+from kraken_frames import frame
 from receivers import MockUsrp
 
 ROOT = Path(__file__).parents[2]
@@ -221,6 +224,22 @@ def test_a_usrp_example_gives_each_channel_its_own_antenna(example, monkeypatch,
     example(name)
     assert (usrp.settings["subdev"], [*map(usrp.get_antenna, range(channels))]) == (subdev, connectors.split())
     assert usrp.phases_repeat() == (radio == "twinrx")
+
+
+def test_kraken_car(example, monkeypatch, tmp_path):
+    """With a server on loopback for the radio, and a track for gpsd."""
+    drive, blocks = Drive(1), (sbldoa.kraken_source, sbldoa.station, sbldoa.map_server)
+    frames = (
+        frame(samples, number, rate=drive.sample_rate, end_ms=round(1000 * start) + 191)
+        for number, (start, samples) in enumerate(drive.looks())
+    )
+    with LoopbackKraken(frames) as server:
+        monkeypatch.setattr(sbldoa, "kraken_source", lambda *given, **_: blocks[0](*given, port=server.port))
+        monkeypatch.setattr(sbldoa, "station", lambda name, **_: blocks[1](name, track=drive.route))
+        monkeypatch.setattr(sbldoa, "map_server", lambda port, *given, **named: blocks[2](0, *given, **named))
+        with running(example("kraken_car")):
+            flowgraphs.wait_until(lambda: '"kind": "fix"' in (tmp_path / "fixes.geojson").read_text())
+    assert '"compass"' in (tmp_path / "drive.jsonl").read_text()
 
 
 def test_kraken_circle(example):

@@ -1,16 +1,19 @@
 # Copyright 2027 The gr-sbldoa authors
 # SPDX-License-Identifier: GPL-3.0-or-later
 import contextlib
+import json
 from fractions import Fraction
 
 import numpy as np
 import pytest
 from gnuradio import sbldoa
+from gnuradio.sbldoa.cli.main import main
 from gnuradio.sbldoa.io.kraken.header import FrameClock, Header
 from hypothesis import given
 from hypothesis import strategies as st
 
 from kraken_frames import EPOCH_MS, FREQUENCY, NONSENSE, RATE, UNUSABLE, frame, numbered
+from receivers import noise
 
 PADDING = bytes(262_144)
 
@@ -57,6 +60,18 @@ def test_a_last_file_that_was_cut_short_costs_only_itself(tmp_path, kept):
     (recorded(tmp_path, [frame(numbered(0))]) / "VEGAM_1.iqf").write_bytes(frame(numbered(1), 1)[:kept])
     with pytest.warns(UserWarning, match="VEGAM_1.iqf is cut short"):
         assert sbldoa.open_recording(tmp_path).snapshots == 2400
+
+
+def test_the_commands_take_a_folder_with_its_rate_frequency_and_time(tmp_path, capsys):
+    rng, array = np.random.default_rng(0), sbldoa.Array.circular(5, radius_m=0.25, frequency=FREQUENCY)
+    heard = [np.outer(array.steering(angle), noise(rng, 2400)) + 0.1 * noise(rng, 5, 2400) for angle in (0, 130, 130)]
+    folder = str(recorded(tmp_path, [frame(heard[0], kind=3), frame(heard[1], 1), frame(heard[2], 2)]))
+    assert main(["estimate", folder, "--radius-m", "0.25", "--snapshots", "1600", "--format", "jsonl"]) == 0
+    records = [json.loads(line) for line in capsys.readouterr().out.splitlines()]
+    assert [record["angles"] for record in records] == [[pytest.approx(130, abs=0.5)]] * 3
+    assert records[0]["rx_time"] == [EPOCH_MS // 1000, pytest.approx(0.001)]
+    assert main(["info", folder]) == 0
+    assert "KrakenSDR frames" in capsys.readouterr().out
 
 
 def test_overdrive_is_told(tmp_path):

@@ -30,7 +30,9 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     show.add_argument("--drive", action="store_true", help="a car with a KrakenSDR puts a busy band on the map")
     parser.add_argument("--log", metavar="FILE", help="keep the drive's bearings, for 'sbldoa locate --map'")
     parser.add_argument("--headless", action="store_true", help="only print, even where there is a screen")
-    parser.add_argument("--seconds", type=options.seconds, help="close the window after this long (default: leave it open)")
+    parser.add_argument(
+        "--seconds", type=options.seconds, help="close the window after this long (default: leave it open)"
+    )
     parser.add_argument("--seed", type=int, default=1, help="of the simulated signals and noise (default: 1)")
 
 

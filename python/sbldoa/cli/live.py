@@ -12,7 +12,7 @@ import sys
 import threading
 import time
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from typing import TYPE_CHECKING, Any
 from urllib.parse import urlsplit
 
@@ -116,18 +116,18 @@ def run(args: argparse.Namespace) -> int:
     duration = math.inf if args.duration is None else checks.positive_number("--duration", args.duration)
     receiver = _receiver(args)
     news = _FixNews(receiver.locator)
-    with _termination() as terminated:
-        receiver.start()
-        try:
+    receiver.start()
+    try:
+        with _until_terminated():
             deadline = time.monotonic() + duration
-            while time.monotonic() < deadline and not terminated.is_set():
+            while time.monotonic() < deadline:
                 _print(receiver.records())
                 news.tell_if_due()
-        finally:
-            receiver.stop()
-            receiver.wait()
-            news.tell()
-            _print(receiver.last_records())
+    finally:
+        receiver.stop()
+        receiver.wait()
+        _print(receiver.last_records())
+        news.tell()
     receiver.radio.check_heard()
     return 0
 
@@ -168,15 +168,24 @@ class _FixNews:
         self._told, self._due = lines, time.monotonic() + _NEWS_SECONDS
 
 
+class _TerminatedError(Exception):
+    pass
+
+
 @contextmanager
-def _termination() -> Iterator[threading.Event]:
+def _until_terminated() -> Iterator[None]:
     """A service manager's stop, or a closed terminal, must not cut a KrakenSDR off in mid-frame."""
-    terminated = threading.Event()
-    handled = [number for number in (signal.SIGTERM, signal.SIGHUP) if signal.getsignal(number) is signal.SIG_DFL]
+
+    def terminate(*_: object) -> None:
+        raise _TerminatedError
+
+    numbers = (signal.SIGTERM, signal.SIGHUP) if threading.current_thread() is threading.main_thread() else ()
+    handled = [number for number in numbers if signal.getsignal(number) is signal.SIG_DFL]
     for number in handled:
-        signal.signal(number, lambda *_: terminated.set())
+        signal.signal(number, terminate)
     try:
-        yield terminated
+        with suppress(_TerminatedError):
+            yield
     finally:
         for number in handled:
             signal.signal(number, signal.SIG_DFL)

@@ -19,6 +19,7 @@ from ..core.calibration.calibration import Calibration
 from ..io.calibration_file import as_calibration
 
 _DRAINING_SECONDS = 10.0
+_IDLE_CHECKS = 200  # ten seconds of the receiver's polls
 
 
 class UsrpRadio:
@@ -50,6 +51,7 @@ class UsrpRadio:
             self.samp_rate: float = self._usrp.get_samp_rate()
         if args.calibrate is not None:
             self._calibrator.measure(self._tuner.settled_at)
+        self._received = self._idle_checks = 0
         self.chain: list[Any] = [self._usrp, self._calibrator]
 
     def tune(self, step: int) -> None:
@@ -70,6 +72,11 @@ class UsrpRadio:
     def check(self) -> None:
         if self._calibrator.refusal is not None:
             raise ValueError(f"the calibration failed: {self._calibrator.refusal}")
+        # A USRP Source that has lost its radio waits for ever. Checks are counted, since a process may be suspended.
+        received, self._received = self._received, self._calibrator.nitems_read(0)
+        self._idle_checks = self._idle_checks + 1 if received == self._received else 0
+        if self._idle_checks > _IDLE_CHECKS:
+            raise OSError("the radio has stopped sending samples")
 
     def check_heard(self) -> None:
         """A USRP that was opened is there."""
