@@ -18,9 +18,9 @@ parameters:
     options: [fixed, gpsd, track]
     option_labels: [Fixed, gpsd, GPX or NMEA file]
 -   id: position
-    label: Latitude, Longitude
-    dtype: raw
-    default: None
+    label: Lat, Lon
+    dtype: string
+    default: ''
     hide: ${ 'none' if source == 'fixed' else 'all' }
 -   id: gpsd
     label: gpsd Address
@@ -56,7 +56,6 @@ outputs:
     optional: true
 
 asserts:
-- ${ position is None or len(position) == 2 and abs(position[0]) <= 90 }
 - ${ source != 'track' or track != '' }
 
 templates:
@@ -65,7 +64,7 @@ templates:
         sbldoa.station(
             ${station}, heading=${heading},
         % if source == 'fixed':
-            position=(${position}))
+            position=${position} or None)
         % elif source == 'gpsd':
             gpsd=${gpsd}, mounting=${mounting})
         % else:
@@ -73,7 +72,7 @@ templates:
         % endif
     callbacks:
     - try_set('heading', ${heading})
-    - try_set('position', (${position if source == 'fixed' else None}))
+    - try_set('position', ${position if source == 'fixed' else None} or None)
 
 documentation: |-
     Gives each bearing the position and heading that the station had at that moment. Put it straight after the estimator or the survey, before a tracker, log or locator.
@@ -88,7 +87,7 @@ documentation: |-
     Parameters
       Name: goes into each PDU as its station.
       Position From: with gpsd, each PDU waits for the next report, about a second. A file is looked up by the PDUs' rx_time.
-      Latitude, Longitude: degrees, such as 52.205, 0.119.
+      Lat, Lon: such as 52.205, 0.119 or 52°12.3'N 0°7.1'E.
       Fixed Heading: where the array faces, east of true north. None takes a compass's heading, or else the course while moving.
       Mounting: how far the array is turned clockwise from the vehicle's straight ahead.
 

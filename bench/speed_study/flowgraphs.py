@@ -120,6 +120,8 @@ def message_blocks(work: Workload) -> str:
             "`bearing_tracker`": sbldoa.bearing_tracker,
             "`bearing_display`, apart from its redraws": partial(sbldoa.bearing_display, scene.array),
             "`bearing_log`, JSON Lines": partial(sbldoa.bearing_log, Path(folder, "log.jsonl")),
+            "`bearing_log`, CSV": partial(sbldoa.bearing_log, Path(folder, "log.csv")),
+            "`station`": partial(sbldoa.station, "roof", (50.0, 8.0), 90.0),
         }
         rows = [(name, seconds(make) * 1e6) for name, make in makers.items()]
     application.processEvents()

@@ -160,6 +160,14 @@ def test_first_flowgraph(example):
     graph.hide()
 
 
+def test_two_stations_find_their_emitter(example):
+    graph = example("two_stations")
+    with running(graph):
+        flowgraphs.wait_until(graph.locator.fixes)
+    assert [fix[:2] for fix in graph.locator.fixes()] == [pytest.approx((52.2, 0.12), abs=5e-4)]
+    assert "Point" in graph.locator.path.read_text()
+
+
 @pytest.mark.parametrize("name", ["paper_pipeline", "paper_grid"])
 def test_paper_pipeline(compiled, name):
     assert printed_bearings(compiled / f"{name}.py") == [pytest.approx([-10.56, 9.7], abs=0.5)] * 10

@@ -16,6 +16,7 @@ from ..core.location.clock_link import ClockLink
 from ..core.location.moment import moment_of
 from ..core.location.route import Route
 from ..core.location.station import Station
+from ..io.coordinates import parse_position
 from ..io.gpsd import GpsdClient
 from ..io.route_file import load_route
 from .messages import ANGLES, COMMAND, entries, pdu_to_record, with_entries
@@ -30,7 +31,7 @@ _RADIO_LATENCY = 3.0  # seconds; a KrakenSDR's frames alone take half of one
 class station(Ticking, gr.basic_block):
     """Passes PDUs from `angles` to `angles`, adding what is known of the station at the moment of each.
 
-    The position is `position`, as (latitude, longitude), or comes from `track` or `gpsd`; so does the heading, in
+    The position is `position`, as (latitude, longitude) or text, or comes from `track` or `gpsd`; so does the heading, in
     degrees east of north. `track` is a GPX or NMEA file or a `Route`, on the clock of `rx_time`. `gpsd` is "host" or
     "host:port"; each PDU then waits for the next report. `mounting` is the degrees by which the array is turned
     clockwise on a vehicle. The port `command` takes `heading` and `position`.
@@ -39,7 +40,7 @@ class station(Ticking, gr.basic_block):
     def __init__(
         self,
         name: str = "",
-        position: tuple[float, float] | None = None,
+        position: tuple[float, float] | str | None = None,
         heading: float | None = None,
         gpsd: str | None = None,
         track: Route | str | os.PathLike[str] | None = None,
@@ -50,15 +51,18 @@ class station(Ticking, gr.basic_block):
         gr.basic_block.__init__(self, "station", None, None)
         self._gpsd = None if gpsd is None else GpsdClient(gpsd, self.logger.warn)
         route = track if track is None or isinstance(track, Route) else load_route(track)
-        self._station = Station(name, position, heading, self._gpsd.route if self._gpsd else route, mounting)
+        self._station = Station(name, None, heading, self._gpsd.route if self._gpsd else route, mounting)
+        self.set_position(position)
         self._clock = ClockLink(_RADIO_LATENCY)
         self._held: deque[tuple[float, float, dict[str, Any], Pmt]] = deque()
         self.listen(ANGLES, self._on_angles)
         self.listen(COMMAND, self._on_command)
         self.offer(ANGLES)
 
-    def set_position(self, position: tuple[float, float] | None) -> None:
-        self._station = replace(self._station, position=position)
+    def set_position(self, position: tuple[float, float] | str | None) -> None:
+        self._station = replace(
+            self._station, position=parse_position(position) if isinstance(position, str) else position
+        )
 
     def set_heading(self, heading: float | None) -> None:
         self._station = replace(self._station, heading=heading)

@@ -38,11 +38,12 @@ class Table(QWidget):
         heading = self.rows[0] if self._in_columns and self.rows else []
         widths = [metrics.horizontalAdvance(_WIDEST_CELLS.get(text, text)) + height / 2 for text, _ in heading]
         with QPainter(self) as painter:
+            painter.scale(min(self.width() / (sum(widths) or 1), 1.0), 1.0)
             for line, row in enumerate(self.rows):
                 x = max((self.width() - sum(widths)) / 2, 0) if widths else height / 2
                 for index, (text, colour) in enumerate(row):
                     painter.setPen(colour)
-                    painter.drawText(QRectF(x, line * height, self.width(), height), Qt.AlignVCenter, text)
+                    painter.drawText(QRectF(x, line * height, 0, height), Qt.AlignVCenter | Qt.TextDontClip, text)
                     x += widths[index] if widths else metrics.horizontalAdvance(text) + height
 
 

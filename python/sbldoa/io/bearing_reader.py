@@ -29,6 +29,7 @@ _COLUMNS = {
 } | {name: name.replace("_", " ") for name in ("angle_std", "heading_std", "bandwidth", "unseen", "offset")}
 _HERTZ = {"": 1.0, "k": 1e3, "m": 1e6, "g": 1e9}
 _FREQUENCY = re.compile(r"(\d+(?:[.,]\d*)?(?:e\+?\d+)?)\s*(?:([kmg]?)hz|([kmg]))?")
+_IN_THOUSANDS = re.compile(r"\d{1,3}([,.'\s])\d{3}(\1\d{3})+")
 _LOWEST = 1e5  # Hz; a smaller number with no unit is in MHz
 _NOTHING = {"-", "–", "—", "?", "na", "n/a", "nan", "none", "null"}
 
@@ -138,7 +139,8 @@ def _amount(text: str, name: str) -> float:
 
 def _frequency(text: str, heading: str) -> float:
     """A log's is in Hz, and counts from the tuner's if that was not known, so it may be negative."""
-    if not (match := _FREQUENCY.fullmatch(text.lower().removeprefix("-"))):
+    plain = re.sub(r"\D", "", text) if _IN_THOUSANDS.fullmatch(text) else text.lower().removeprefix("-")
+    if not (match := _FREQUENCY.fullmatch(plain)):
         raise ValueError(f"{text!r} is no frequency: write it like 433.92 MHz")
     number = math.copysign(float(match[1].replace(",", ".")), -text.startswith("-"))
     in_heading = re.search(r"([kmg]?)hz", heading)

@@ -28,7 +28,7 @@ _STRAIGHT = 20_000.0  # metres of a geodesic that look straight on the map
 
 def map_page(findings: Sequence[Finding], trails: Mapping[str, Trail], tiles: str | None = None) -> str:
     """`trails` go by the stations' names, and there must be one. `tiles` is a tile server's URL template."""
-    drawing = _Drawing(next(iter(trails.values())).points[0][1], tiles)
+    drawing = _Drawing(next(iter(trails.values())).legs()[0][0][1], tiles)
     colours = cycle(_COLOURS)
     for finding in findings:
         drawing.add_others(finding)
@@ -51,15 +51,16 @@ class _Drawing:
         )
 
     def add_trail(self, name: str, trail: Trail) -> None:
-        latitudes, longitudes = np.transpose(trail.points)
-        points = self._points(latitudes, longitudes, in_view=True)
-        label = _text(name or "Station")
-        if trail.is_route:
-            folium.PolyLine(points, color=_INK, weight=3, tooltip=label).add_to(self._stations)
-        for point in points[-1:] if trail.is_route else points:
-            tooltip = folium.Tooltip(label, permanent=bool(name) and point is points[-1], direction="bottom")
-            marker = folium.CircleMarker(point, 5, color=_INK, fill_color="white", fill_opacity=1, tooltip=tooltip)
-            marker.add_to(self._stations)
+        label, legs = _text(name or "Station"), trail.legs()
+        for leg in legs:
+            latitudes, longitudes = np.transpose(leg)
+            points = self._points(latitudes, longitudes, in_view=True)
+            if len(points) > 1:
+                folium.PolyLine(points, color=_INK, weight=3, tooltip=label).add_to(self._stations)
+            if len(points) == 1 or leg is legs[-1]:
+                tooltip = folium.Tooltip(label, permanent=bool(name) and leg is legs[-1], direction="bottom")
+                marker = folium.CircleMarker(points[-1], 5, color=_INK, fill_color="white", fill_opacity=1)
+                marker.add_child(tooltip).add_to(self._stations)
 
     def add_others(self, finding: Finding) -> None:
         """The bearings that agree with no fix, drawn short where there is one."""
@@ -75,7 +76,8 @@ class _Drawing:
         title = f"Fix {number} {fix.name} " + (f"{fix.frequency / 1e6:.4f} MHz" if fix.frequency else "")
         detail = f"{fix.latitude:.6f}, {fix.longitude:.6f}; 95% within {fix.major_m:.0f} × {fix.minor_m:.0f} m"
         outline = self._points(*ellipse_outline(fix), in_view=True)
-        folium.Polygon(outline, color=_INK, weight=2, fill_color=colour, tooltip=_text(detail)).add_to(self._fixes)
+        ellipse = folium.Polygon(outline, color=_INK, weight=2, fill_color=colour, smooth_factor=0.1)
+        ellipse.add_child(folium.Tooltip(_text(detail))).add_to(self._fixes)
         tooltip = folium.Tooltip(_text(title), permanent=True, sticky=False, direction="top", offset=[0, -6])
         (centre,) = self._points([fix.latitude], [fix.longitude])
         marker = folium.CircleMarker(centre, 4, color="white", weight=1, fill_color=colour, fill_opacity=1)

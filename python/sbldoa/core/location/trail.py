@@ -4,23 +4,30 @@
 
 from .geodesy import geodesic
 
+Position = tuple[float, float]
+
 _MOST_POINTS = 2000
-_ROUTE = 20  # points from which on they are a way that was travelled, and not single stands
+_LONGEST_STEP = 20  # spacings; the way across a longer one is not known
+_LEAST_LEG = 10  # points that make a way which was travelled, and not single stands
 
 
 class Trail:
     def __init__(self) -> None:
-        self.points: list[tuple[float, float]] = []
+        self._points: dict[Position, None] = {}
         self._spacing = 15.0  # metres; a parked receiver wanders less
-        self._latest: tuple[float, float] | None = None
 
-    @property
-    def is_route(self) -> bool:
-        return len(self.points) >= _ROUTE
+    def add(self, position: Position) -> None:
+        last = next(reversed(self._points), None)
+        if position not in self._points and (last is None or geodesic(last, position)[2] > self._spacing):
+            self._points[position] = None
+            if len(self._points) > _MOST_POINTS:
+                self._points, self._spacing = dict.fromkeys(list(self._points)[::2]), 2 * self._spacing
 
-    def add(self, position: tuple[float, float]) -> None:
-        if position != self._latest and (not self.points or geodesic(self.points[-1], position)[2] > self._spacing):
-            self.points.append(position)
-            if len(self.points) > _MOST_POINTS:
-                self.points, self._spacing = self.points[::2], 2 * self._spacing
-        self._latest = position
+    def legs(self) -> list[list[Position]]:
+        """Each unbroken way, in order. A stand is a leg of one point."""
+        legs: list[list[Position]] = []
+        for point in self._points:
+            if not legs or geodesic(legs[-1][-1], point)[2] > _LONGEST_STEP * self._spacing:
+                legs.append([])
+            legs[-1].append(point)
+        return [part for leg in legs for part in ([leg] if len(leg) >= _LEAST_LEG else [[point] for point in leg])]
