@@ -50,7 +50,7 @@ templates:
     imports: from gnuradio import sbldoa
     make: sbldoa.channel_selector(${elements}, ${samp_rate}, ${offset}, ${bandwidth}, ${frequency} or None)
     callbacks:
-    - try_set('offset', ${offset})
+    - try_set('channel', ${offset}, ${bandwidth})
     - try_set('frequency', ${frequency} or None)
 
 documentation: |-
@@ -58,14 +58,14 @@ documentation: |-
 
     Inputs and outputs
     One complex stream for each element. The output rate is Input Rate divided by the largest whole number that leaves at least 1.25 times Bandwidth.
-    command: the pair (offset . Hz) moves the channel.
+    command: a dictionary with offset and bandwidth in Hz, or a pair with one of them, moves the channel. The Survey Display sends these when a signal is clicked.
 
     Tags
     rx_rate becomes the output rate, rx_freq the signal's frequency, and rx_time allows for the filter's delay. An array in metres therefore follows the selected signal. Samples that would mix the two sides of a gap, a retune or a move are dropped. Any Offset but 0 also removes the receiver's DC offsets, and a keep_dc tag then tells the estimator that a constant is a carrier.
 
     Parameters
     Offset: the signal's distance from the radio's centre frequency. It can change while running.
-    Bandwidth: the whole width that passes. Signals more than a quarter of it beyond its edges are about 80 dB down.
+    Bandwidth: the whole width that passes. Signals more than a quarter of it beyond its edges are about 80 dB down. It can change while running, and the output rate and its rx_rate tags then follow.
     Centre: the radio's frequency, for a source without rx_freq tags, such as a KrakenSDR; otherwise 0.
 
 file_format: 1

@@ -2,28 +2,24 @@
 # SPDX-License-Identifier: GPL-3.0-or-later
 """Picks one signal out of the radio's band, on all elements alike."""
 
+import threading
 from dataclasses import replace
 from typing import Any
 
 import pmt
-from gnuradio import filter as filters
-from gnuradio import gr
 
 from ..core import checks
-from ..core.survey.channel_filter import Channel, Mixer
-from .messages import COMMAND, command_value
+from ..core.survey.channel_filter import Channel, ChannelFilter
+from .messages import COMMAND, entries
 from .support.array_stream import ArrayStream, Rows
 from .support.guard import Pmt, guarded_handler
 from .support.input_tags import input_tags, is_radio_tag, stretches
-from .support.lifetime import HierBlock
-from .support.tag_relay import TagRelay
-from .support.tags import KEEP_DC, StreamClock, make_tag, radio_tags, tag_outputs
+from .support.tags import KEEP_DC, StreamClock, Tag, make_tag, radio_tags, tag_outputs
 
-_REFILL = pmt.intern("sbldoa_refill")  # from the mixer to the trimmer: the filters start to fill here
 _RATE_TOLERANCE = 0.05
 
 
-class channel_selector(HierBlock):
+class channel_selector(ArrayStream):
     """`elements` streams at `samp_rate` in; the `bandwidth` Hz around `offset` out, at `output_rate`.
 
     One oscillator moves the signal to 0 Hz on all elements, so their phases hold when `offset` changes.
@@ -32,7 +28,8 @@ class channel_selector(HierBlock):
     The output is tagged with its own `rx_rate`, the signal's `rx_freq`, and `rx_time` less the filter's
     delay. `frequency` is the radio's centre in Hz, for streams without `rx_freq` tags. Samples that would
     mix the two sides of a gap, a retune or a move are dropped. Any `offset` but 0 also removes the receiver's
-    DC offsets, which a `keep_dc` tag tells the estimator. The port `command` takes `offset`.
+    DC offsets, which a `keep_dc` tag tells the estimator. The port `command` takes `offset` and `bandwidth`;
+    the output rate follows the bandwidth.
     """
 
     def __init__(
@@ -44,80 +41,63 @@ class channel_selector(HierBlock):
         frequency: float | None = None,
     ) -> None:
         elements = checks.whole_number("elements", elements, 1, checks.MAX_ELEMENTS)
-        channel = Channel(samp_rate, offset, bandwidth)
-        streams = gr.io_signature(elements, elements, gr.sizeof_gr_complex)
-        super().__init__("channel_selector", streams, streams)
-        self._mixer = _Mixer(elements, channel, frequency)
-        self._trimmer = _Trimmer(elements, 2 * channel.delay // channel.decimation)
-        for port in range(elements):
-            low_pass = filters.fir_filter_ccf(channel.decimation, channel.taps.tolist())
-            low_pass.set_max_noutput_items(2**30 // channel.decimation)  # or the scheduler's 32-bit counts overflow
-            self.connect((self, port), (self._mixer, port), low_pass, (self._trimmer, port), (self, port))
-        self.message_port_register_hier_in("command")
-        self.msg_connect(self, "command", self._mixer, "command")
-
-    @property
-    def channel(self) -> Channel:
-        return self._mixer.channel
+        self.channel = Channel(samp_rate, offset, bandwidth)
+        super().__init__("channel_selector", elements)
+        self.set_frequency(frequency)
+        self._changing, self._clock = threading.Lock(), StreamClock()
+        self._clock.rate = self.channel.samp_rate
+        self._in_use: tuple[Channel, float | None] | None = None
+        self._filter = ChannelFilter(self.channel, elements)
+        self._centre = self._step = 0  # the input on which the next output is centred, and the way to the one after
+        self._announcement: list[Tag] = []  # for the next output
+        self._held: list[tuple[int, Tag]] = []  # each with its port, until its output is made
+        self.listen(COMMAND, self._on_command)
 
     @property
     def output_rate(self) -> float:
         return self.channel.output_rate
 
     def set_offset(self, offset: float) -> None:
-        self._mixer.set_offset(offset)
+        self.set_channel(offset=offset)
 
-    def set_frequency(self, frequency: float | None) -> None:
-        self._mixer.set_frequency(frequency)
+    def set_bandwidth(self, bandwidth: float) -> None:
+        self.set_channel(bandwidth=bandwidth)
 
-    def try_set(self, name: str, *values: Any) -> None:
-        self._mixer.try_set(name, *values)
-
-
-class _Mixer(ArrayStream):
-    """Moves the signal to 0 Hz, and writes the tags as they must read after the filters.
-
-    It puts them on multiples of the decimation, which the scheduler carries across without rounding.
-    """
-
-    def __init__(self, elements: int, channel: Channel, frequency: float | None) -> None:
-        super().__init__("channel_selector", elements)
-        self.channel = channel
-        self.set_frequency(frequency)
-        self._clock = StreamClock()
-        self._clock.rate = channel.samp_rate
-        self._in_use: tuple[Channel, float | None] | None = None
-        self._mixer = Mixer(channel, elements)
-        self.listen(COMMAND, self._on_command)
-
-    def set_offset(self, offset: float) -> None:
-        self.channel = replace(self.channel, offset=offset)
+    def set_channel(self, offset: float | None = None, bandwidth: float | None = None) -> None:
+        """Change both at once, as when the new width would not fit at the old offset."""
+        changes = {name: value for name, value in (("offset", offset), ("bandwidth", bandwidth)) if value is not None}
+        with self._changing:
+            self.channel = replace(self.channel, **changes)
 
     def set_frequency(self, frequency: float | None) -> None:
         self._frequency = checks.positive_or_none("frequency", frequency)
 
     def start(self) -> bool:
         self._clock.forget_time()
-        self._in_use = None
+        self._in_use, self._held = None, []
         return super().start()
 
     def _work(self, inputs: Rows, outputs: Rows) -> int:
-        count, first = len(inputs[0]), self.nitems_read(0)
+        count, first, produced = len(inputs[0]), self.nitems_read(0), 0
         wanted = self.channel, self._frequency
+        self._held += [
+            (port, tag) for port in range(len(inputs)) for tag in input_tags(self, port, count) if not is_radio_tag(tag)
+        ]
         for start, stop, tagged, broken in stretches(self, self._clock, count):
             if broken or wanted != self._in_use:
                 self._in_use = wanted
                 self._restart(first + start, len(outputs), *wanted)
             elif tagged:
-                centre = self._on_grid(first + start)
-                tag_outputs(self, len(outputs), radio_tags(centre + self.channel.delay, self._clock.time_at(centre)))
-            self._mixer.mix([row[start:stop] for row in inputs], [row[start:stop] for row in outputs])
-        for port in range(len(outputs)):
-            for tag in input_tags(self, port, count):
-                if not is_radio_tag(tag):
-                    tag.offset = self._on_grid(tag.offset - self.channel.decimation // 2) + self.channel.delay
-                    self.add_item_tag(port, tag)
-        return count
+                centre = max(first + start + (self._centre - first - start) % self._step, self._centre)
+                stamps = radio_tags(centre, self._clock.time_at(centre))
+                self._held += [(port, stamp) for port in range(len(outputs)) for stamp in stamps]
+            samples = self._filter.process([row[start:stop] for row in inputs])
+            if made := samples.shape[1]:
+                for output, row in zip(outputs, samples, strict=True):
+                    output[produced : produced + made] = row
+                self._tag(self.nitems_written(0) + produced, made, len(outputs))
+                produced += made
+        return produced
 
     def _restart(self, offset: int, ports: int, channel: Channel, frequency: float | None) -> None:
         rate = self._clock.rate or channel.samp_rate
@@ -129,50 +109,28 @@ class _Mixer(ArrayStream):
         centre = frequency if self._clock.frequency is None else self._clock.frequency
         if centre is None and channel.offset:
             self.warn_once("the stream has no rx_freq tags: set frequency, so that the estimator knows the signal's")
-        self._mixer = Mixer(channel, ports, rate)
-        refill = self._on_grid(offset)
-        self.add_item_tag(0, refill, _REFILL, pmt.PMT_T)
-        time = self._clock.time_at(refill + channel.delay)
+        self._filter = ChannelFilter(channel, ports, rate)
+        self._centre, self._step = offset + channel.delay, channel.decimation
+        self._held = [(port, tag) for port, tag in self._held if not is_radio_tag(tag)]
         signal = None if centre is None else centre + channel.offset
-        full = refill + 2 * channel.delay
-        tag_outputs(self, ports, radio_tags(full, time, rate / channel.decimation, signal))
-        tag_outputs(self, ports, [make_tag(full, KEEP_DC, pmt.from_bool(channel.removes_dc))])
+        self._announcement = radio_tags(0, self._clock.time_at(self._centre), rate / channel.decimation, signal)
+        self._announcement.append(make_tag(0, KEEP_DC, pmt.from_bool(channel.removes_dc)))
 
-    def _on_grid(self, offset: int) -> int:
-        return offset + -offset % self.channel.decimation
+    def _tag(self, offset: int, count: int, ports: int) -> None:
+        """Tag the `count` outputs from `offset` on. A tag goes to the nearest, or to the first after dropped ones."""
+        tag_outputs(self, ports, [make_tag(offset, tag.key, tag.value) for tag in self._announcement])
+        held, self._held, self._announcement = self._held, [], []
+        for port, tag in held:
+            place = max((tag.offset - self._centre + (self._step - 1) // 2) // self._step, 0)
+            if place < count:
+                self.add_item_tag(port, offset + place, tag.key, tag.value, tag.srcid)
+            else:
+                self._held.append((port, tag))
+        self._centre += count * self._step
 
     @guarded_handler
     def _on_command(self, message: Pmt) -> None:
-        self.set_offset(command_value(message, "offset"))
-
-
-class _Trimmer(ArrayStream):
-    """Drops the `settling` samples that the filters give while they refill."""
-
-    def __init__(self, elements: int, settling: int) -> None:
-        super().__init__("channel_selector", elements)
-        self._settling = settling
-
-    def start(self) -> bool:
-        self._settled_at, self._relay = 0, TagRelay()
-        return super().start()
-
-    def _work(self, inputs: Rows, outputs: Rows) -> int:
-        count, first = len(inputs[0]), self.nitems_read(0)
-        refills = []
-        for port in range(len(inputs)):
-            for tag in input_tags(self, port, count):
-                if pmt.eq(tag.key, _REFILL):
-                    refills.append(tag.offset)
-                else:
-                    self._relay.hold(port, tag)
-        produced = 0
-        for stop, settling in [*((refill, self._settling) for refill in refills), (first + count, 0)]:
-            start = max(self._settled_at, first)
-            if (kept := stop - start) > 0:
-                for source, output in zip(inputs, outputs, strict=True):
-                    output[produced : produced + kept] = source[start - first : stop - first]
-                self._relay.release(self, start, kept, self.nitems_written(0) + produced)
-                produced += kept
-            self._settled_at = max(self._settled_at, stop + settling)
-        return produced
+        changes: dict[str, Any] = {name: pmt.to_python(value) for name, value in entries(message).items()}
+        if not changes or not set(changes) <= {"offset", "bandwidth"}:
+            raise ValueError("expected the keys 'offset' and 'bandwidth', or one of them")
+        self.set_channel(**changes)

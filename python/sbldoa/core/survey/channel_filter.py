@@ -1,6 +1,6 @@
 # Copyright 2027 The gr-sbldoa authors
 # SPDX-License-Identifier: GPL-3.0-or-later
-"""Picking one signal out of a wide band: the filter's design, and a way to run it without GNU Radio."""
+"""Picking one signal out of a wide band: the filter's design, and the filter."""
 
 from __future__ import annotations
 
@@ -20,6 +20,7 @@ STOPBAND_DB = 80.0
 _GUARD = 0.25  # the width of each skirt, as a share of the bandwidth
 _NOTCH = 0.01  # in radians of the bandwidth: the notch at the receiver's DC is 0.3% of it wide
 _PIECE = 8192  # samples that are mixed and filtered at a time, so that they stay in the cache
+_ROW = 16  # samples; shorter rows make a poor matrix product
 
 
 @dataclass(frozen=True)
@@ -124,30 +125,45 @@ class ChannelFilter:
     `channel.delay + k * channel.decimation`. Start a new filter after a gap or a retune.
     """
 
-    def __init__(self, channel: Channel, elements: int) -> None:
-        self._mixer = Mixer(channel, elements)
-        self._decimation = channel.decimation
-        # Cut into rows of `decimation` taps, the filter is one matrix product and a sum along its diagonals.
-        self._rows = np.pad(channel.taps, (0, self._decimation - 1)).reshape(-1, self._decimation)
+    def __init__(self, channel: Channel, elements: int, samp_rate: float | None = None) -> None:
+        self._mixer = Mixer(channel, elements, samp_rate)
+        self._decimation, self._length = channel.decimation, len(channel.taps)
+        # The samples are cut into rows, and the taps into as many columns as they span rows. The filter is then one
+        # matrix product and a sum along its diagonals. A row gives several outputs, unless that makes it long.
+        self._outputs = max(_ROW // self._decimation, 1)
+        width = self._outputs * self._decimation
+        self._spanned = -(-(self._length + width - self._decimation) // width)
+        taps = np.zeros((self._outputs, self._spanned * width), np.float32)
+        for output, row in enumerate(taps):
+            row[output * self._decimation :][: self._length] = channel.taps
+        self._taps = taps.reshape(self._outputs, self._spanned, width).swapaxes(0, 1).reshape(-1, width)
         self._held = np.empty((elements, 0), np.complex64)
 
-    def process(self, samples: NDArray[Any]) -> NDArray[np.complex64]:
-        """The output that the stream's next (elements, n) samples complete."""
-        piece = max(_PIECE, 4 * self._rows.size)
+    def process(self, samples: Sequence[NDArray[Any]] | NDArray[Any]) -> NDArray[np.complex64]:
+        """The output that the stream's next samples, a row for each element, complete."""
+        piece = max(_PIECE, 4 * self._length)
         with np.errstate(invalid="ignore", over="ignore"):  # the estimators leave out samples that are not finite
-            parts = [self._filter(samples[:, start : start + piece]) for start in range(0, samples.shape[1], piece)]
+            parts = [
+                self._filter([row[start : start + piece] for row in samples])
+                for start in range(0, len(samples[0]), piece)
+            ]
         return np.concatenate([self._held[:, :0], *parts], axis=1)
 
-    def _filter(self, samples: NDArray[Any]) -> NDArray[np.complex64]:
-        held = np.concatenate([self._held, np.empty(samples.shape, np.complex64)], axis=1)
-        self._mixer.mix(samples, held[:, self._held.shape[1] :])
-        whole = held.shape[1] // self._decimation
-        count = max(0, whole - len(self._rows) + 1)
-        products = self._rows @ held[:, : whole * self._decimation].reshape(
-            len(held), whole, self._decimation
-        ).swapaxes(1, 2)
-        output = np.zeros((len(held), count), np.complex64)
-        for row in range(len(self._rows)):
-            output += products[:, row, row : row + count]
-        self._held = held[:, count * self._decimation :]
-        return output
+    def _filter(self, rows: Sequence[NDArray[Any]]) -> NDArray[np.complex64]:
+        (elements, before), width = self._held.shape, self._taps.shape[1]
+        length = before + len(rows[0])
+        count = max((length - self._length) // self._decimation + 1, 0)
+        groups = -(-count // self._outputs)
+        whole = groups + self._spanned - 1
+        held = np.empty((elements, max(length, whole * width)), np.complex64)
+        held[:, :before], held[:, length:] = self._held, 0
+        self._mixer.mix(rows, held[:, before:length])
+        self._held = held[:, count * self._decimation : length]
+        if not count:
+            return held[:, :0]
+        columns = np.ascontiguousarray(held[:, : whole * width].reshape(elements, whole, width).swapaxes(1, 2))
+        products = (self._taps @ columns.view(np.float32)).reshape(elements, self._spanned, self._outputs, -1)
+        sums = products[:, 0, :, : 2 * groups].copy()
+        for row in range(1, self._spanned):
+            sums += products[:, row, :, 2 * row : 2 * (row + groups)]
+        return np.asarray(sums.view(np.complex64).swapaxes(1, 2).reshape(elements, -1)[:, :count])

@@ -5,12 +5,16 @@
 from collections.abc import Sequence
 
 import numpy as np
-from numpy.typing import NDArray
+from numpy.typing import ArrayLike, NDArray
 
+from ..array.geometry import wrap_degrees
 from .layout import Layout
 from .sightings import Sighting
 from .signals import Picture
 from .tiles import Tiles
+
+BACKDROP = np.array([13, 18, 26], np.float32)
+"""The colour of silence."""
 
 
 def picture_of(
@@ -30,3 +34,26 @@ def picture_of(
     low, rate = float(layout.hertz(-0.5)), layout.sample_rate
     start, stop = float(edges[0]) / rate, float(edges[-1]) / rate
     return Picture(origin + start, stop - start, low, low + rate, snr_db.astype(np.float32), angles)
+
+
+def hues(angles: ArrayLike, sector: tuple[float, float]) -> NDArray[np.float32]:
+    """Each bearing's colour, as (..., 3) from 0 to 1. Only a whole circle's two ends look alike."""
+    low, high = sector
+    turns = (wrap_degrees(np.asarray(angles, float) - (low + high) / 2) / (high - low)) * (1 if high - low > 359 else 0.8)
+    sixths = (6 * turns[..., None] + [2.4, 0.4, 4.4]) % 6  # the middle of the sector is green
+    return np.asarray(0.22 + 0.78 * np.clip(np.abs(sixths - 3) - 1, 0, 1), np.float32)
+
+
+def coloured(picture: Picture, sector: tuple[float, float], rows: int, columns: int) -> NDArray[np.uint8]:
+    """(rows, columns, 3) pixels: an emitter in its bearing's colour, and all else in grey, brighter with power.
+
+    Where several tiles share a pixel the brightest has it, so that a short or narrow signal still shows.
+    """
+    level = np.clip((picture.snr_db + 3) / 36, 0, 1)
+    pixels = BACKDROP + level[..., None] * np.float32(150)
+    known = np.isfinite(picture.angles)
+    pixels[known] = hues(picture.angles[known], sector) * 255 * np.minimum(0.22 + 2.2 * level[known], 1)[:, None]
+    small = pixels.astype(np.uint8)
+    for axis, size in enumerate((rows, columns)):
+        small = np.maximum.reduceat(small, np.arange(size) * small.shape[axis] // size, axis)
+    return small

@@ -110,12 +110,13 @@ class Surveyor:
         calibration: Calibration | None = None,
         keep_dc: bool = False,
         scope: Scope | None = None,
+        array: Array | None = None,
     ) -> None:
-        """Take new settings, after `finish`. What has been learnt of the array is kept."""
-        check_array(self._array, calibration)
-        time = self.time
-        if calibration != self._calibration:
-            self._estimator, self._advisor = Estimator(self._array), Advisor()
+        """Take new settings, after `finish`. What has been learnt is kept, unless the antennas or their calibration change."""
+        array, time = array or self._array, self.time
+        check_array(array, calibration)
+        if calibration != self._calibration or not _same_antennas(array, self._array):
+            self._array, self._estimator, self._advisor = array, Estimator(array), Advisor()
         self._scope = scope or self._scope
         self._tune(sample_rate, frequency, calibration, keep_dc)
         self._begin(time)
@@ -235,6 +236,13 @@ def check_array(array: Array, calibration: Calibration | None) -> None:
         if not isinstance(calibration, Calibration):
             raise TypeError(f"calibration must be an sbldoa.Calibration, not {type(calibration).__name__}")
         calibration.check(array.elements)
+
+
+def _same_antennas(first: Array, second: Array) -> bool:
+    """Whether they differ at most in the frequency at which lengths in metres were converted."""
+    if first.in_metres and second.in_metres and first.elements == second.elements:
+        return bool(np.allclose(np.asarray(first.positions_m), np.asarray(second.positions_m)))
+    return first == second
 
 
 def _order(known: Transmission) -> tuple[float, int]:
