@@ -10,7 +10,7 @@ from gnuradio.sbldoa.gui.window import application
 
 SECONDS = 4.0
 
-graph, display = survey_flowgraph(seed=3, span=SECONDS, max_delay=None)
+graph, display = survey_flowgraph(seed=1, span=SECONDS, max_delay=None)
 window = display.qwidget()
 window.resize(window.sizeHint())
 window.show()

@@ -59,6 +59,7 @@ _HOMES = {
     "recording_source": "blocks.recording_source",
     "source_extractor": "blocks.source_extractor",
     "station": "blocks.station",
+    "survey_display": "gui.survey_display",
     "sweep_recorder": "blocks.sweep_recorder",
 }
 

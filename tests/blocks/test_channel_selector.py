@@ -7,7 +7,7 @@ from gnuradio import blocks, gr, sbldoa
 from gnuradio.sbldoa.blocks.support.tags import make_tag, radio_tags
 from gnuradio.sbldoa.core.survey.channel_filter import ChannelFilter
 
-from flowgraphs import collect, feed, records, run, wait_until
+from flowgraphs import collect, feed, finish, post, records, run, wait_until
 from receivers import GAINS, noise, tags_on, tone
 
 RATE = 1e6
@@ -182,3 +182,20 @@ def test_a_move_out_of_the_band_is_refused():
         selector.set_offset(480e3)
     selector.try_set("offset", 480e3)
     assert selector.channel.offset == 0
+
+
+def test_the_bandwidth_changes_while_it_runs_and_the_rate_tags_follow():
+    samples = np.tile(tone(0.2, 1000) + 2 * tone(0.25, 1000), (2, 1))
+    selector = sbldoa.channel_selector(2, RATE, 200e3, 200e3, frequency=400e6)
+    graph, sinks = wire(selector, samples, repeat=True)
+    graph.start()
+    wait_until(lambda: tags_on(sinks[0]))
+    post(selector, "command", pmt.to_pmt({"offset": 250e3, "bandwidth": 20e3}))
+    wait_until(lambda: len(values(tags_on(sinks[0]), "rx_rate")) > 1)
+    graph.stop()
+    finish(graph)
+    (_, before), (change, after) = values(tags_on(sinks[0]), "rx_rate")
+    assert (before, after, selector.output_rate) == (250e3, 25e3, 25e3)
+    magnitudes = np.abs(sinks[0].data())
+    assert np.ptp(magnitudes[:change]) > 1.5
+    assert magnitudes[change:] == pytest.approx(2, abs=1e-3)

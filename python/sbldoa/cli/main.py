@@ -19,7 +19,7 @@ from typing import Any, NoReturn
 from .. import __version__
 from .console import discard_output, say
 
-COMMANDS = ("estimate", "locate", "info", "calibrate", "measure-array", "simulate", "live", "demo")
+COMMANDS = ("estimate", "survey", "locate", "info", "calibrate", "measure-array", "simulate", "live", "demo")
 _EXAMPLE = "sbldoa simulate capture --angles -20 35\nsbldoa estimate capture.sigmf-meta"
 _INTERRUPTED = 130  # what a shell reports after Ctrl-C
 

@@ -33,7 +33,10 @@ def span(text: str) -> tuple[float, float]:
 def add_scope_options(parser: argparse.ArgumentParser, channels: bool = True) -> None:
     """The options of `scope_from`. A command that has its own --offset and --bandwidth leaves out the `channels`."""
     group = parser.add_argument_group("narrowing the survey", "nothing here is needed")
-    for name, meaning in (("--watch", "report only signals in this range"), ("--ignore", "leave out those in this one")):
+    for name, meaning in (
+        ("--watch", "report only signals in this range"),
+        ("--ignore", "leave out those in this one"),
+    ):
         group.add_argument(name, type=span, action="append", metavar="LOW:HIGH", help=f"{meaning}; may be repeated")
     group.add_argument("--min-snr", type=options.number, metavar="DB", help="leave out weaker signals")
     group.add_argument("--resolution", type=options.hertz, metavar="HZ", help="the widest that a frequency bin may be")
@@ -46,7 +49,10 @@ def add_scope_options(parser: argparse.ArgumentParser, channels: bool = True) ->
 
 def scope_from(args: argparse.Namespace, centre: float | None) -> dict[str, Any]:
     """Keyword arguments for a survey of the band around `centre`."""
-    offsets, widths = ([] if given is None else given if isinstance(given, list) else [given] for given in (args.offset, args.bandwidth))
+    offsets, widths = (
+        [] if given is None else given if isinstance(given, list) else [given]
+        for given in (args.offset, args.bandwidth)
+    )
     offsets = offsets or [0.0] * bool(widths)
     if offsets and len(widths) not in (1, len(offsets)):
         raise ValueError("--offset needs the channel's width: give one --bandwidth for all, or one for each")
@@ -101,7 +107,7 @@ def run(args: argparse.Namespace) -> int:
         _write(rows.header, progress, more_to_do)
         for source, writer in zip(sources, writers, strict=True):
             annotations, count = [], 0
-            for segment, report in source.reports(progress.advance, plot and plot.add_picture):
+            for segment, report in source.reports(progress.advance, plot.add_picture if plot else None):
                 part = report.stretch if source.by_stretch else report.signal if report.ended else None
                 if part is not None:
                     _write(rows.text(source, source.record(segment, report, part)), progress, more_to_do)

@@ -24,7 +24,9 @@ class SurveyPlot:
         self._file, self._source = FigureFile(path, overwrite), source
         tunings = [segment.frequency or 0.0 for segment in source.segments]
         starts = [source.begins(segment) for segment in source.segments]
-        stops = [start + segment.snapshots / source.rate for start, segment in zip(starts, source.segments, strict=True)]
+        stops = [
+            start + segment.snapshots / source.rate for start, segment in zip(starts, source.segments, strict=True)
+        ]
         self._band = min(tunings) - source.rate / 2, max(tunings) + source.rate / 2
         self._time = min(starts), max(stops)
         self._pixels = np.full((_ROWS, _COLUMNS, 3), BACKDROP, np.uint8)

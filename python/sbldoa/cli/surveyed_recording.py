@@ -41,7 +41,8 @@ class SurveyedRecording:
             check_array(self.array, self._calibration)
             self._surveyor(self.segments[0], None)
         self.station = RecordingStation(args, recording)
-        self.by_stretch: bool = args.stretches or self.station.moves
+        moves = args.track is not None or len({segment.location for segment in self.segments} - {None}) > 1
+        self.by_stretch: bool = args.stretches or moves
         """Whether a long signal gets a row for each stretch. From a moving station it has no one bearing."""
 
     def begins(self, segment: Segment) -> float:
@@ -58,7 +59,9 @@ class SurveyedRecording:
             if segment is self.segments[0] or not self._continues(before, segment):
                 scope = Scope(**self._scope(segment))
                 with blamed_on(self.recording.name):
-                    surveyor.retune(self.rate, segment.frequency, self._calibration, self._args.keep_dc, scope, self._array(segment))
+                    surveyor.retune(
+                        self.rate, segment.frequency, self._calibration, self._args.keep_dc, scope, self._array(segment)
+                    )
                 surveyor.finish(self.begins(segment))
             for piece in self.recording.pieces(segment):
                 advance(piece.shape[1])
@@ -75,7 +78,7 @@ class SurveyedRecording:
     def record(self, segment: Segment, report: Report, part: Signal) -> dict[str, Any]:
         """As the block's PDU for `part` of the report would be."""
         first, count = self.snapshots(segment, part)
-        record = report.record(part) | {"offset": first}
+        record: dict[str, Any] = report.record(part) | {"offset": first}
         if (time := self.recording.time_at(segment, first)) is not None and time >= 0:
             record["rx_time"] = list(rx_time(time))
         return record | self.station.keys(record["angles"], segment, first + count // 2)
@@ -83,7 +86,11 @@ class SurveyedRecording:
     def _continues(self, before: Segment, segment: Segment) -> bool:
         """A new capture may only note a new position, as on a drive."""
         gap = (self.begins(segment) - self.begins(before)) * self.rate - before.snapshots
-        same = (before.stop, before.frequency, before.positions_m) == (segment.start, segment.frequency, segment.positions_m)
+        same = (before.stop, before.frequency, before.positions_m) == (
+            segment.start,
+            segment.frequency,
+            segment.positions_m,
+        )
         return same and abs(gap) < 0.5 + 1e-6 * self.rate and self.recording.frame is None
 
     def _array(self, segment: Segment) -> Array:

@@ -65,11 +65,14 @@ class survey_display(Guard, gr.basic_block):
             self._panel.refresh(self._skipped)
 
     def _drain(self, queue: deque[Pmt], use: Callable[[Pmt], None]) -> None:
-        for _ in range(len(queue)):
-            try:
-                use(queue.popleft())
-            except (ArithmeticError, LookupError, TypeError, ValueError) as error:
-                self.warn_once(f"message dropped: {error}")
+        for pdu in [queue.popleft() for _ in range(len(queue))]:
+            self._try(use, pdu)
+
+    def _try(self, use: Callable[[Pmt], None], pdu: Pmt) -> None:
+        try:
+            use(pdu)
+        except (ArithmeticError, LookupError, TypeError, ValueError) as error:
+            self.warn_once(f"message dropped: {error}")
 
     def _add_signal(self, pdu: Pmt) -> None:
         record = pdu_to_record(pdu)

@@ -87,7 +87,9 @@ class OwnMetadata:
             added = [each | {"core:sample_start": _start(each) + origin} for each in annotations]
             document["annotations"] = sorted(kept + added, key=_start)
             extensions = whole["core:extensions"] = whole.get("core:extensions") or []
-            if isinstance(extensions, list) and not any(isinstance(e, dict) and e.get("name") == "spatial" for e in extensions):
+            if isinstance(extensions, list) and not any(
+                isinstance(e, dict) and e.get("name") == "spatial" for e in extensions
+            ):
                 extensions.append(_SPATIAL)
             return _text(document)
 

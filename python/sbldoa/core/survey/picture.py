@@ -29,19 +29,22 @@ def picture_of(
         top, bottom = np.searchsorted(edges, [sighting.start + 1, sighting.stop])
         where = slice(max(top - 1, 0), bottom), sighting.bins
         levels = sighting.energies / (sighting.stop - sighting.start)
+        levels[levels < min(sighting.noise, levels.max() / 10)] = 0  # the last of its skirts
         angles[where][levels > strongest[where]] = sighting.angle
         np.maximum(strongest[where], levels, out=strongest[where])
-    low, rate = float(layout.hertz(-0.5)), layout.sample_rate
+    rate = layout.sample_rate
     start, stop = float(edges[0]) / rate, float(edges[-1]) / rate
-    return Picture(origin + start, stop - start, low, low + rate, snr_db.astype(np.float32), angles)
+    return Picture(origin + start, stop - start, *layout.edges, snr_db.astype(np.float32), angles)
 
 
 def hues(angles: ArrayLike, sector: tuple[float, float]) -> NDArray[np.float32]:
     """Each bearing's colour, as (..., 3) from 0 to 1. Only a whole circle's two ends look alike."""
     low, high = sector
-    turns = (wrap_degrees(np.asarray(angles, float) - (low + high) / 2) / (high - low)) * (1 if high - low > 359 else 0.8)
+    turns = (wrap_degrees(np.asarray(angles, float) - (low + high) / 2) / (high - low)) * (
+        1 if high - low > 359 else 0.8
+    )
     sixths = (6 * turns[..., None] + [2.4, 0.4, 4.4]) % 6  # the middle of the sector is green
-    return np.asarray(0.22 + 0.78 * np.clip(np.abs(sixths - 3) - 1, 0, 1), np.float32)
+    return np.asarray(0.3 + 0.7 * np.clip(np.abs(sixths - 3) - 1, 0, 1), np.float32)
 
 
 def coloured(picture: Picture, sector: tuple[float, float], rows: int, columns: int) -> NDArray[np.uint8]:
@@ -53,7 +56,7 @@ def coloured(picture: Picture, sector: tuple[float, float], rows: int, columns: 
     pixels = BACKDROP + level[..., None] * np.float32(150)
     known = np.isfinite(picture.angles)
     pixels[known] = hues(picture.angles[known], sector) * 255 * np.minimum(0.22 + 2.2 * level[known], 1)[:, None]
-    small = pixels.astype(np.uint8)
+    small: NDArray[np.uint8] = pixels.astype(np.uint8)
     for axis, size in enumerate((rows, columns)):
         small = np.maximum.reduceat(small, np.arange(size) * small.shape[axis] // size, axis)
     return small

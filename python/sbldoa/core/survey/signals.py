@@ -76,7 +76,7 @@ class Picture(NamedTuple):
     start: float
     duration: float
     low: float
-    """The frequency of the first column's lower edge."""
+    """The band's edges in Hz."""
     high: float
     snr_db: NDArray[np.float32]
     """The power over the band's median."""

@@ -112,7 +112,7 @@ class Surveyor:
         scope: Scope | None = None,
         array: Array | None = None,
     ) -> None:
-        """Take new settings, after `finish`. What has been learnt is kept, unless the antennas or their calibration change."""
+        """Take new settings, after `finish`. What was learnt is kept, unless the antennas or calibration change."""
         array, time = array or self._array, self.time
         check_array(array, calibration)
         if calibration != self._calibration or not _same_antennas(array, self._array):

@@ -26,7 +26,7 @@ class BandView(QWidget):
 
     def __init__(self, history: History) -> None:
         super().__init__()
-        self._history = history
+        self._history, self._band = history, (0.0, 1.0)
         self.setMinimumSize(420, 320)
 
     def areas(self) -> tuple[QRectF, QRectF]:
@@ -121,11 +121,15 @@ class BandView(QWidget):
         painter.setClipRect(area.adjusted(0, -8, 0, 0))
         if (chosen := history.selected) is not None:
             left, right = (self._x(chosen.frequency + side * chosen.bandwidth * 0.65) for side in (-1, 1))
-            painter.fillRect(QRectF(left - 2, area.top(), right - left + 4, area.height()), theme.faded(theme.TEXT, 0.1))
+            painter.fillRect(
+                QRectF(left - 2, area.top(), right - left + 4, area.height()), theme.faded(theme.TEXT, 0.1)
+            )
         for entry in history.entries:
             if math.isnan(entry.angle):
                 continue
-            opacity = max(1 - history.silence(entry) / history.span, 0) * 0.5 + (0.15 if history.silence(entry) else 0.5)
+            opacity = max(1 - history.silence(entry) / history.span, 0) * 0.5 + (
+                0.15 if history.silence(entry) else 0.5
+            )
             colour, centre = theme.faded(colour_of(entry.angle, history.sector), opacity), self.place_of(entry)
             half = QPointF(self._x(entry.frequency + entry.bandwidth / 2) - centre.x(), 0)
             painter.setPen(theme.pen(colour, 3))

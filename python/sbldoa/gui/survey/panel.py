@@ -25,7 +25,7 @@ class SurveyPanel(QWidget):
         self.setAutoFillBackground(True)
         self.setSizePolicy(QSizePolicy.Expanding, QSizePolicy.Expanding)
         self.history, self._title, self._skipped = history, title, 0
-        self.band, self.signals, self.status = BandView(history), SignalList(history), Table(1)
+        self.band, self.signals, self.status = BandView(history), SignalList(history, self.font()), Table(1)
         layout = QGridLayout(self)
         layout.addWidget(self.band, 0, 0)
         layout.addWidget(self.signals, 0, 1)
@@ -38,7 +38,7 @@ class SurveyPanel(QWidget):
         return QSize(1300, 620)
 
     def showEvent(self, event: QShowEvent) -> None:
-        Panel.showEvent(self, event)  # type: ignore[arg-type]
+        Panel.showEvent(self, event)
 
     def refresh(self, skipped: int | None = None) -> None:
         """Show the history as it is now. `skipped` is the survey's latest count."""

@@ -6,6 +6,7 @@ import math
 from collections.abc import Callable
 
 from PyQt5.QtCore import Qt, pyqtSignal
+from PyQt5.QtGui import QFont
 from PyQt5.QtWidgets import QHeaderView, QTreeWidget, QTreeWidgetItem
 
 from .. import theme
@@ -32,7 +33,7 @@ class _Row(QTreeWidgetItem):
             self.setTextAlignment(column, Qt.AlignRight | Qt.AlignVCenter)
 
     def __lt__(self, other: "_Row") -> bool:
-        key = list(_KEYS.values())[self.treeWidget().sortColumn()]
+        key = list(_KEYS.values())[int(self.treeWidget().sortColumn())]
         return key(self.entry) < key(other.entry)
 
 
@@ -40,7 +41,7 @@ class SignalList(QTreeWidget):
     chosen = pyqtSignal(object)
     """With the `Entry` that was clicked, or activated by a key."""
 
-    def __init__(self, history: History) -> None:
+    def __init__(self, history: History, font: QFont) -> None:
         super().__init__()
         self._history = history
         self._rows: dict[Entry, _Row] = {}
@@ -54,9 +55,11 @@ class SignalList(QTreeWidget):
             f"QHeaderView::section {{ background: {theme.PLOT.name()}; color: {theme.MUTED.name()};"
             " border: 0; padding: 4px; }"
         )
+        for part in (self, self.header()):  # a style sheet stops them from inheriting it
+            part.setFont(font)
         self.header().setDefaultAlignment(Qt.AlignRight)
         self.header().setSectionResizeMode(QHeaderView.Fixed)
-        widths = [self.fontMetrics().horizontalAdvance(text) + 24 for text in _WIDEST]
+        widths = [self.fontMetrics().horizontalAdvance(text) + 16 for text in _WIDEST]
         for column, width in enumerate(widths):
             self.setColumnWidth(column, width)
         self.setFixedWidth(sum(widths) + self.verticalScrollBar().sizeHint().width())

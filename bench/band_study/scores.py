@@ -1,0 +1,126 @@
+# Copyright 2027 The gr-sbldoa authors
+# SPDX-License-Identifier: GPL-3.0-or-later
+"""How a survey compares with the truth, with hand-tuned MUSIC and with one FFT."""
+
+import time
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import numpy as np
+from gnuradio import blocks, gr, sbldoa
+from gnuradio.sbldoa.core.array.geometry import wrap_degrees
+from gnuradio.sbldoa.simulation import Band, BandSimulator, Emitter, busy_band
+from numpy.typing import NDArray
+from scipy import fft
+
+from markdown_tables import table
+
+from .bands import LENGTH, SHAPES, random_band
+
+Samples = NDArray[np.complex64]
+
+
+class Outcome(NamedTuple):
+    found: list[tuple[Emitter, sbldoa.Signal]]
+    missed: list[Emitter]
+    extra: list[sbldoa.Signal]
+
+
+def judged(band: Band, signals: Sequence[sbldoa.Signal]) -> Outcome:
+    """A signal must have a transmission's centre, its bearing to 5 degrees, and its times to 4% of the capture."""
+    outcome, hertz, seconds = Outcome([], [], list(signals)), band.sample_rate / 500, 0.04 * LENGTH / band.sample_rate
+    for sent in band.emitters:
+        for signal in outcome.extra:
+            if (
+                abs(wrap_degrees(signal.angle - sent.angle)) < 5
+                and abs(signal.frequency - sent.offset) < sent.bandwidth / 4 + hertz
+                and signal.bandwidth < 2 * sent.bandwidth + 2 * hertz
+                and abs(signal.start - sent.start) < seconds
+                and abs(signal.start + signal.duration - sent.start - sent.duration) < seconds
+            ):
+                outcome.found.append((sent, signal))
+                outcome.extra.remove(signal)
+                break
+        else:
+            outcome.missed.append(sent)
+    return outcome
+
+
+def music_error(band: Band, samples: Samples, sent: Emitter) -> float:
+    """It is told the transmission's times, its band and how many others reach into that."""
+    rate = band.sample_rate
+    part = samples[:, round(sent.start * rate) :][:, : round(sent.duration * rate)]
+    part = part - samples.mean(axis=1, keepdims=True)
+    size = fft.next_fast_len(part.shape[1])
+    cells = fft.fft(part, size)[:, np.abs(fft.fftfreq(size, 1 / rate) - sent.offset) <= sent.bandwidth / 2]
+    sources = sum(
+        abs(other.offset - sent.offset) < (other.bandwidth + sent.bandwidth) / 2
+        and max(other.start, sent.start) < min(other.start + other.duration, sent.start + sent.duration)
+        for other in band.emitters
+    )
+    noise = np.linalg.eigh(cells.astype(complex) @ cells.conj().T)[1][:, : max(len(cells) - sources, 1)]
+    scan = np.arange(*band.array.sector, 0.01)
+    gaps = (
+        np.abs(noise.conj().T @ band.array.at_frequency(band.array.frequency + sent.offset).steering(scan)) ** 2
+    ).sum(0)
+    dips = np.flatnonzero((gaps <= np.roll(gaps, 1)) & (gaps < np.roll(gaps, -1)))
+    return float(np.abs(wrap_degrees(scan[dips[np.argsort(gaps[dips])[:sources]]] - sent.angle)).min())
+
+
+def fft_seconds(samples: Samples) -> float:
+    times = []
+    for _ in range(3):
+        began = time.process_time()
+        fft.fft(samples.reshape(len(samples), -1, 1024))
+        times.append(time.process_time() - began)
+    return min(times)
+
+
+def random_bands(seed: int, count: int) -> str:
+    rows = []
+    for index, (name, shape) in enumerate(SHAPES.items()):
+        ours, theirs, spreads, costs, missed, extra = [], [], [], [], 0, 0
+        for trial in range(count):
+            band = random_band(np.random.default_rng([seed, index, trial]), shape)
+            samples = BandSimulator(band, [seed, index, trial]).read(LENGTH)
+            began = time.process_time()
+            signals = sbldoa.survey(samples, band.array, band.sample_rate)
+            costs.append((time.process_time() - began) / fft_seconds(samples))
+            outcome = judged(band, signals)
+            missed, extra = missed + len(outcome.missed), extra + len(outcome.extra)
+            ours += [abs(wrap_degrees(signal.angle - sent.angle)) for sent, signal in outcome.found]
+            spreads += [signal.angle_std for _, signal in outcome.found]
+            theirs += [music_error(band, samples, sent) for sent, _ in outcome.found]
+        rows.append(
+            [
+                name,
+                f"{len(ours)} of {len(ours) + missed}",
+                f"{extra / count:.2f}",
+                *(" / ".join(f"{value:.2f}" for value in np.quantile(errors, [0.5, 0.9])) for errors in (ours, theirs)),
+                f"{np.mean(np.less(ours, 2 * np.array(spreads))):.0%}",
+                f"{np.median(costs):.1f}",
+            ]
+        )
+    errors = "error: median / 90% (°)"
+    return table(
+        ["array", "found", "other signals a band", errors, "MUSIC's", "within 2 `angle_std`", "FFTs' time"], rows
+    )
+
+
+def block(seed: int, repeats: int = 12) -> str:
+    """The CPU time of a flowgraph that plays the busy band in a loop, less that of one which only plays it."""
+    array = sbldoa.Array.circular(5, radius_m=0.27, frequency=433.92e6)
+    samples = BandSimulator(busy_band(array, 2.4e6, seed=seed), seed).read(LENGTH)
+
+    def seconds(sink: gr.basic_block) -> float:
+        graph = gr.top_block()
+        for port, row in enumerate(samples):
+            head = blocks.head(gr.sizeof_gr_complex, repeats * LENGTH)
+            graph.connect(blocks.vector_source_c(row.tolist(), True), head, (sink, port))
+        began = time.process_time()
+        graph.run()
+        return time.process_time() - began
+
+    spent = seconds(sbldoa.band_survey(array, 2.4e6)) - seconds(blocks.null_sink(gr.sizeof_gr_complex))
+    row = ["the busy band, 5 × 2.4 MS/s", f"{spent / (repeats * LENGTH / 2.4e6):.2f}"]
+    return table(["`band_survey` on", "share of one core"], [row])
