@@ -311,3 +311,18 @@ def test_it_fits_a_window_of_1600_by_1000(name):
     right, bottom = np.max([block["states"]["coordinate"] for block in load(name)["blocks"]], axis=0)
     assert right <= 1160
     assert bottom <= 700
+
+
+def test_a_click_in_the_survey_steers_the_selector(example):
+    graph = example("band_survey")
+    panel = graph.display.qwidget()
+
+    def voices():
+        application().processEvents()
+        return [entry for entry in panel.history.entries if abs(entry.frequency - 433.445e6) < 1e3]
+
+    with running(graph):
+        flowgraphs.wait_until(voices)
+        panel.band.clicked.emit(voices()[0])
+        flowgraphs.wait_until(lambda: graph.selector.channel.offset < 0)
+    assert (graph.selector.channel.offset, graph.selector.channel.bandwidth) == pytest.approx((-475e3, 6e3), abs=2e3)
