@@ -41,8 +41,10 @@ def metres_off(fix, truth=HOME):
     "text",
     [
         CLEAN,
-        "\ufeffFox hunt\r\n\r\nAzimuth (°);Note;Lat;Long\r\n90;a, b;48,2;-11,65\r\n"
-        ";;;\r\n180;;48,25;-11,6\r\n0;;48,15;-11,6",
+        (
+            "\ufeffFox hunt\r\n\r\nAzimuth (°);Note;Lat;Long\r\n90;a, b;48,2;-11,65\r\n"
+            ";;;\r\n180;;48,25;-11,6\r\n0;;48,15;-11,6"
+        ),
         "# lat lon brg\n48.2  -11.65  90\n# lunch at the bridge\n48.25 -11.6 180\n48.15 -11.6 360\n48.1 -11.1 -\n",
         "Lat (N)\tLon (W)\tTrue bearing\n48°12'\t11°39'\t090°\n48°15'\t11°36'\t180°\n48°9'\t11°36'\t0°\n".encode(
             "cp1252"

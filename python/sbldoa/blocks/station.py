@@ -31,10 +31,10 @@ _RADIO_LATENCY = 3.0  # seconds; a KrakenSDR's frames alone take half of one
 class station(Ticking, gr.basic_block):
     """Passes PDUs from `angles` to `angles`, adding what is known of the station at the moment of each.
 
-    The position is `position`, as (latitude, longitude) or text, or comes from `track` or `gpsd`; so does the heading, in
-    degrees east of north. `track` is a GPX or NMEA file or a `Route`, on the clock of `rx_time`. `gpsd` is "host" or
-    "host:port"; each PDU then waits for the next report. `mounting` is the degrees by which the array is turned
-    clockwise on a vehicle. The port `command` takes `heading` and `position`.
+    The position is `position`, as (latitude, longitude) or text, or comes from `track` or `gpsd`; so does the
+    heading, in degrees east of north. `track` is a GPX or NMEA file or a `Route`, on the clock of `rx_time`. `gpsd` is
+    "host" or "host:port"; each PDU then waits for the next report. `mounting` is the degrees by which the array is
+    turned clockwise on a vehicle. The port `command` takes `heading` and `position`.
     """
 
     def __init__(
