@@ -4,12 +4,12 @@
 find_package(Eigen3 REQUIRED NO_MODULE)
 find_package(Threads REQUIRED)
 
-add_library(sbldoa_kernel STATIC solver.cc batch.cc eigenvectors.cc)
+add_library(sbldoa_kernel STATIC solver.cc batch.cc noise.cc)
 set_target_properties(sbldoa_kernel PROPERTIES POSITION_INDEPENDENT_CODE ON)
 target_include_directories(sbldoa_kernel PUBLIC ../include)
 target_link_libraries(sbldoa_kernel PUBLIC Threads::Threads PRIVATE Eigen3::Eigen)
 
-file(GLOB engine_sources CONFIGURE_DEPENDS engine/*.cc)
+file(GLOB_RECURSE engine_sources CONFIGURE_DEPENDS engine/*.cc)
 
 # Compiles engine/ as one unit into the namespace `name`; solver.cc picks a build at run time.
 # The builds also hold copies of standard-library functions, of which the linker keeps the first.
@@ -22,7 +22,7 @@ function(add_engine_build name)
     endif()
     target_include_directories(sbldoa_${name} PRIVATE ../include)
     target_compile_definitions(sbldoa_${name} PRIVATE SBLDOA_BUILD=${name})
-    target_compile_options(sbldoa_${name} PRIVATE -fno-math-errno -ffp-contract=fast ${ARGN})
+    target_compile_options(sbldoa_${name} PRIVATE -fno-math-errno -ffp-contract=fast $<$<CXX_COMPILER_ID:GNU>:-fcx-limited-range> ${ARGN})
     target_sources(sbldoa_kernel PRIVATE $<TARGET_OBJECTS:sbldoa_${name}>)
 endfunction()
 

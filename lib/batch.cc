@@ -10,6 +10,23 @@
 namespace gr::sbldoa {
 namespace {
 
+template <class Solve>
+Packed run(Solve solve, const Frames& frames, std::ptrdiff_t from, std::ptrdiff_t to) {
+    constexpr std::ptrdiff_t usual_width = 24;
+    Packed packed;
+    packed.values.reserve(usual_width * (to - from));
+    Estimate estimate;
+    Samples samples = frames.first;
+    for (auto index = from; index < to; ++index) {
+        samples.data = frames.first.data + index * frames.stride;
+        solve(samples, estimate);
+        append(estimate, packed);
+    }
+    return packed;
+}
+
+} // namespace
+
 void append(const Estimate& estimate, Packed& packed) {
     using Emitter = Estimate::Emitter;
     using Reflection = Estimate::Reflection;
@@ -39,31 +56,15 @@ void append(const Estimate& estimate, Packed& packed) {
     for (const auto* channels : faults) {
         values.insert(values.end(), channels->begin(), channels->end());
     }
-    values.insert(values.end(),
-                  {estimate.array_error, estimate.noise_db, estimate.outlier_fraction, estimate.dc_offset_db});
+    values.insert(values.end(), {estimate.array_error, estimate.noise_db, estimate.outlier_fraction,
+                                 estimate.dc_offset_db, estimate.kappa.real(), estimate.kappa.imag()});
     packed.edges.push_back(static_cast<std::int64_t>(values.size()));
 }
 
-Packed run(Solver& solver, decltype(&Solver::solve) method, const Frames& frames, std::ptrdiff_t from,
-           std::ptrdiff_t to) {
-    constexpr std::ptrdiff_t usual_width = 24;
-    Packed packed;
-    packed.values.reserve(usual_width * (to - from));
-    Estimate estimate;
-    Samples samples = frames.first;
-    for (auto index = from; index < to; ++index) {
-        samples.data = frames.first.data + index * frames.stride;
-        (solver.*method)(samples, estimate);
-        append(estimate, packed);
-    }
-    return packed;
-}
-
-} // namespace
-
 Packed solve_each(Solver& solver, const Frames& frames, int threads) {
+    const auto solve = [&](const Samples& samples, Estimate& estimate) { solver.solve(samples, estimate); };
     if (threads <= 1 || frames.count <= 1) {
-        return run(solver, &Solver::solve, frames, 0, frames.count);
+        return run(solve, frames, 0, frames.count);
     }
     // Frames differ in cost, so the threads draw on several shares each.
     const auto shares = std::min<std::ptrdiff_t>(frames.count, std::ptrdiff_t{8} * threads);
@@ -71,8 +72,7 @@ Packed solve_each(Solver& solver, const Frames& frames, int threads) {
     std::atomic<std::ptrdiff_t> next{0};
     const auto work = [&] {
         for (auto share = next++; share < shares; share = next++) {
-            parts[share] =
-                run(solver, &Solver::solve, frames, frames.count * share / shares, frames.count * (share + 1) / shares);
+            parts[share] = run(solve, frames, frames.count * share / shares, frames.count * (share + 1) / shares);
         }
     };
     std::vector<std::future<void>> workers(std::min<std::ptrdiff_t>(threads, shares) - 1);
@@ -92,6 +92,9 @@ Packed solve_each(Solver& solver, const Frames& frames, int threads) {
     return all;
 }
 
-Packed follow(Solver& solver, const Frames& frames) { return run(solver, &Solver::follow, frames, 0, frames.count); }
+Packed follow(Solver& solver, ArrayMemory& memory, const Frames& frames) {
+    const auto solve = [&](const Samples& samples, Estimate& estimate) { solver.follow(samples, memory, estimate); };
+    return run(solve, frames, 0, frames.count);
+}
 
 } // namespace gr::sbldoa

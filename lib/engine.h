@@ -20,7 +20,12 @@ public:
     Engine& operator=(const Engine&) = delete;
     Engine& operator=(Engine&&) = delete;
 
-    virtual void solve(const Samples& samples, Estimate& estimate) = 0;
+    //! Uses every `thinning`-th block of snapshots. `memory` and `bearings` may be null.
+    virtual void solve(const Samples& samples, int thinning, ArrayMemory* memory, const std::vector<double>* bearings,
+                       Estimate& estimate) = 0;
+    virtual Estimate explain(const std::vector<Precise>& covariance, double snapshots, ArrayMemory& memory) = 0;
+    //! Works on the frame that was solved last, which must not have been thinned.
+    virtual Separation separate(const std::vector<double>& bearings) = 0;
 
     //! Stops the next frame from starting where the last one ended.
     virtual void forget() = 0;

@@ -2,6 +2,7 @@
 // SPDX-License-Identifier: GPL-3.0-or-later
 
 #include "engine.h"
+#include "priors.h"
 
 #include <stdexcept>
 
@@ -40,11 +41,25 @@ Build build_named(const std::string& name) {
     throw std::invalid_argument("this processor or build lacks the instruction set " + name);
 }
 
+void check_bearings(const std::vector<double>& bearings) {
+    if (bearings.size() > max_paths) {
+        throw std::invalid_argument("at most " + std::to_string(max_paths) + " bearings can be given");
+    }
+}
+
 } // namespace
 
 Solver::Solver(Settings settings, const std::string& instruction_set)
     : d_settings(std::move(settings)), d_make_engine(build_named(instruction_set).make_engine) {
-    if (d_settings.coupling_taps < 0 || elements() - 2 * d_settings.coupling_taps < 2) {
+    const Antennas& antennas = d_settings.antennas;
+    const std::size_t size = antennas.positions.size();
+    const std::size_t modes = antennas.impedances.size();
+    if ((modes != 0 && modes != size) || antennas.modes.size() != modes * size ||
+        antennas.inverse_modes.size() != modes * size || antennas.table.size() != antennas.table_stray.size() * size ||
+        (!d_settings.channel_gains.empty() && d_settings.channel_gains.size() != size)) {
+        throw std::invalid_argument("the array's description has parts of different sizes");
+    }
+    if (antennas.coupling_taps < 0 || elements() - 2 * antennas.coupling_taps < 2) {
         throw std::invalid_argument("the array needs two elements besides those at its coupled edges");
     }
     if (d_settings.sources > max_paths) {
@@ -62,7 +77,12 @@ std::vector<std::string> Solver::instruction_sets() {
     return names;
 }
 
-void Solver::solve(const Samples& samples, Estimate& estimate) {
+int Solver::longest_frame() const {
+    return static_cast<int>(std::min<double>(prior::pass_budget / elements(), prior::most_samples) / elements());
+}
+
+template <class Job>
+void Solver::with_idle_engine(int snapshots, Job job) {
     std::unique_ptr<Engine> engine;
     if (const std::lock_guard lock(d_idle_mutex); !d_idle.empty()) {
         engine = std::move(d_idle.back());
@@ -72,19 +92,52 @@ void Solver::solve(const Samples& samples, Estimate& estimate) {
         engine = d_make_engine(d_settings);
     }
     engine->forget();
-    engine->solve(samples, estimate);
-    if (std::ptrdiff_t{samples.snapshots} * elements() <= most_samples_kept) {
+    job(*engine);
+    if (std::ptrdiff_t{snapshots} * elements() <= most_samples_kept) {
         const std::lock_guard lock(d_idle_mutex);
         d_idle.push_back(std::move(engine));
     }
 }
 
-void Solver::follow(const Samples& samples, Estimate& estimate) {
+void Solver::solve(const Samples& samples, Estimate& estimate) {
+    with_idle_engine(samples.snapshots,
+                     [&](Engine& engine) { engine.solve(samples, thinning(samples), nullptr, nullptr, estimate); });
+}
+
+Separation Solver::separate(const Samples& samples, const std::vector<double>& bearings) {
+    check_bearings(bearings);
+    Separation separation;
+    with_idle_engine(samples.snapshots, [&](Engine& engine) {
+        engine.solve(samples, thinning(samples), nullptr, &bearings, separation.estimate);
+        separation = engine.separate(bearings);
+    });
+    return separation;
+}
+
+Estimate Solver::explain(const std::vector<Precise>& covariance, double snapshots, ArrayMemory& memory) {
+    if (covariance.size() != std::size_t(elements()) * elements()) {
+        throw std::invalid_argument("the covariance's shape does not suit the array");
+    }
+    Estimate estimate;
+    with_idle_engine(0, [&](Engine& engine) { estimate = engine.explain(covariance, snapshots, memory); });
+    return estimate;
+}
+
+void Solver::follow(const Samples& samples, ArrayMemory& memory, Estimate& estimate) {
     const std::lock_guard lock(d_stream_mutex);
     if (!d_stream) {
         d_stream = d_make_engine(d_settings);
     }
-    d_stream->solve(samples, estimate);
+    d_stream->solve(samples, thinning(samples), &memory, nullptr, estimate);
+}
+
+Separation Solver::separate_last(const std::vector<double>& bearings) {
+    check_bearings(bearings);
+    const std::lock_guard lock(d_stream_mutex);
+    if (!d_stream) {
+        throw std::invalid_argument("no frame has been solved yet");
+    }
+    return d_stream->separate(bearings);
 }
 
 void Solver::reset() {

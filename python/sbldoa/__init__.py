@@ -24,6 +24,7 @@ _HOMES = {
     "array_from_table": "core.measurement.measure",
     "calibrate": "core.calibration.calibrate",
     "estimate": "core.estimation.estimator",
+    "estimate_covariance": "core.estimation.estimator",
     "estimate_frames": "core.estimation.estimator",
     "extract": "core.extraction.waveforms",
     "load_array": "io.array_file",

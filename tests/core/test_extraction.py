@@ -80,11 +80,10 @@ def test_a_faint_emitter_is_freed_of_one_60_db_stronger():
     assert error_db(extract(capture.samples, LINE, [10, -30]), capture)[0] < -23
 
 
-def test_bearings_alone_leave_the_gain_of_selection():
+def test_bearings_alone_are_enough_to_learn_the_coupling():
     capture = simulate(paper_scene(gsnr_db=30), 100, seed=1)
-    gains = 1 + 2 * capture.scene.coupling[0] * np.cos(np.pi * np.sin(np.radians(capture.scene.angles)))
     waveforms = extract(capture.samples, capture.scene.array, capture.scene.angles)
-    assert error_db(waveforms / gains[:, None], capture).max() < -40
+    assert error_db(waveforms, capture).max() < -35
 
 
 def test_faulty_channels_offsets_and_holes_are_worked_around():

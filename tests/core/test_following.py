@@ -23,7 +23,8 @@ def follow(scenes, snapshots=64, **options):
     for scene in scenes:
         simulator.scene = scene
         capture = simulator.read(snapshots)
-        waveform = follower.waveform(capture.samples, estimator.process(capture.samples[None])[0])
+        waveform = follower.waveform(estimator.process(capture.samples[None])[0], estimator.separate)
+        waveform = np.zeros(snapshots) if waveform is None else waveform
         gains.append(waveform @ np.linalg.pinv(capture.waveforms))
     return np.array(gains), follower
 

@@ -17,16 +17,18 @@ struct Frames {
     std::ptrdiff_t stride = 0; //!< bytes from one frame to the next
 };
 
-//! Frame i takes values[edges[i]] up to values[edges[i + 1]], in the order that core/result.py gives.
+//! Frame i takes values[edges[i]] up to values[edges[i + 1]], in the order that core/estimation/result.py gives.
 struct Packed {
     std::vector<double> values;
     std::vector<std::int64_t> edges{0};
 };
 
+void append(const Estimate& estimate, Packed& packed);
+
 //! Solves each frame on its own. The answers do not depend on `threads`.
 Packed solve_each(Solver& solver, const Frames& frames, int threads);
 
 //! Solves a stream's next frames in order.
-Packed follow(Solver& solver, const Frames& frames);
+Packed follow(Solver& solver, ArrayMemory& memory, const Frames& frames);
 
 } // namespace gr::sbldoa

@@ -1,7 +1,7 @@
 // Copyright 2027 The gr-sbldoa authors
 // SPDX-License-Identifier: GPL-3.0-or-later
 
-// The gridless robust sparse Bayesian solver: complex snapshots in, bearings out.
+// The gridless solver: complex snapshots or their covariance in, bearings out.
 // docs/method.md describes the model. Nothing here knows GNU Radio or Python.
 
 #pragma once
@@ -11,6 +11,7 @@
 #include <cstddef>
 #include <memory>
 #include <mutex>
+#include <optional>
 #include <string>
 #include <vector>
 
@@ -19,14 +20,31 @@ namespace gr::sbldoa {
 constexpr int max_paths = 16;
 constexpr double no_power_db = -1000.0;
 
-struct Settings {
+using Precise = std::complex<double>;
+
+//! An antenna array at one frequency. Matrices are stored row by row.
+struct Antennas {
     std::vector<std::array<double, 2>> positions; //!< (right, ahead) in wavelengths
-    int coupling_taps = 0;                        //!< for uniform lines only
     bool line = false;
     std::array<double, 2> sector{-180.0, 180.0}; //!< degrees; a line's is centred on its broadside
-    int sources = -1;                            //!< paths to report, or -1 to find the emitters
+    int coupling_taps = 0;                       //!< for uniform lines only
+    //! The mutual impedances are modes x diag(impedances) x inverse_modes. All are empty if that model does not apply.
+    std::vector<Precise> impedances, modes, inverse_modes;
+    std::optional<Precise> kappa; //!< if the user has stated it
+    //! A measured response, with a row of elements for each of the evenly spaced bearings from -180 degrees,
+    //! and each row's rms relative error.
+    std::vector<Precise> table;
+    std::vector<double> table_stray;
+    double bearing_error = 0; //!< degrees by which the whole table may be off
+};
+
+struct Settings {
+    Antennas antennas;
+    int sources = -1; //!< paths to report, or -1 to find the emitters
     bool noncircular = true;
     bool keep_dc = false;
+    //! What each channel has been divided by since its converter, whose rails are then still found. May be empty.
+    std::vector<Precise> channel_gains;
 };
 
 //! One frame of (elements, snapshots) complex samples that someone else owns. Strides are in bytes.
@@ -38,10 +56,20 @@ struct Samples {
     std::ptrdiff_t snapshot_stride = 0;
 };
 
+//! What a stream has shown of the antennas' coupling so far.
+struct ArrayMemory {
+    static constexpr int sectors = 16;
+
+    Precise kappa;
+    double precision = 0;              //!< of each part of kappa; zero while nothing is known
+    double log_odds = 0;               //!< that the antennas couple at all
+    std::array<int, sectors> visits{}; //!< frames learnt from, by their strongest bearing
+};
+
 //! The fields mean what they do in Python's sbldoa.Result.
 struct Estimate {
     struct Emitter {
-        double angle, angle_std, power_db, noncircularity, phase_deg, elevation = 0;
+        double angle, angle_std, power_db, noncircularity, phase_deg, elevation;
     };
     struct Reflection {
         double angle, power_db, phase_deg, emitter;
@@ -49,12 +77,19 @@ struct Estimate {
 
     std::vector<Emitter> emitters;
     std::vector<Reflection> reflections;
-    std::vector<std::complex<double>> coupling;
+    std::vector<Precise> coupling;
     std::vector<int> dead_channels, inverted_channels, unsynchronised_channels;
     double array_error = 0.0;
     double noise_db = no_power_db;
     double outlier_fraction = 0.0;
     double dc_offset_db = no_power_db;
+    Precise kappa;
+};
+
+//! A frame's estimate for chosen bearings, with a row of snapshots and a row of elements for each.
+struct Separation {
+    Estimate estimate;
+    std::vector<Precise> waveforms, responses;
 };
 
 class Engine;
@@ -72,18 +107,29 @@ public:
     //! Those that this build holds and this processor runs, fastest first.
     static std::vector<std::string> instruction_sets();
 
-    [[nodiscard]] int elements() const { return static_cast<int>(d_settings.positions.size()); }
+    [[nodiscard]] int elements() const { return static_cast<int>(d_settings.antennas.positions.size()); }
+    //! Work is bounded: of a frame with more snapshots than this, an evenly spread share is used.
+    [[nodiscard]] int longest_frame() const;
 
-    //! Solves a frame on its own. Any number of threads may call this at once.
+    //! Solves a frame on its own. Any number of threads may call this, `separate` and `explain` at once.
     void solve(const Samples& samples, Estimate& estimate);
+    //! Solves a frame of at most longest_frame() on its own, and separates the paths at `bearings`, in degrees.
+    Separation separate(const Samples& samples, const std::vector<double>& bearings);
+    //! Explains the mean of x x^H over `snapshots` independent ones.
+    Estimate explain(const std::vector<Precise>& covariance, double snapshots, ArrayMemory& memory);
 
     //! Solves a stream's next frame, starting from the answer to the one before.
-    void follow(const Samples& samples, Estimate& estimate);
-
+    void follow(const Samples& samples, ArrayMemory& memory, Estimate& estimate);
+    //! Separates the paths at `bearings` in the frame that follow() last solved.
+    Separation separate_last(const std::vector<double>& bearings);
     //! Makes follow() start afresh.
     void reset();
 
 private:
+    [[nodiscard]] int thinning(const Samples& samples) const { return (samples.snapshots - 1) / longest_frame() + 1; }
+    template <class Job>
+    void with_idle_engine(int snapshots, Job job);
+
     Settings d_settings;
     std::unique_ptr<Engine> (*d_make_engine)(const Settings&);
     std::mutex d_idle_mutex;

@@ -6,6 +6,7 @@
 
 #include <gnuradio/sbldoa/batch.h>
 
+#include <pybind11/complex.h>
 #include <pybind11/pybind11.h>
 #include <pybind11/stl.h>
 
@@ -47,18 +48,57 @@ Packed without_gil(const py::buffer& samples, const Solver& solver, py::ssize_t 
 
 py::tuple tuple_of(const Packed& packed) { return py::make_tuple(bytes_of(packed.values), bytes_of(packed.edges)); }
 
+std::vector<Precise> complex_numbers(const py::bytes& bytes) {
+    const std::string_view view = bytes;
+    std::vector<Precise> numbers(view.size() / sizeof(Precise));
+    std::copy_n(view.data(), numbers.size() * sizeof(Precise), static_cast<char*>(static_cast<void*>(numbers.data())));
+    return numbers;
+}
+
+py::bytearray bytes_of(const Estimate& estimate) {
+    Packed packed;
+    append(estimate, packed);
+    return bytes_of(packed.values);
+}
+
+template <class Job>
+py::tuple separated(Job job) {
+    const Separation separation = [&] {
+        const py::gil_scoped_release unlocked;
+        return job();
+    }();
+    return py::make_tuple(bytes_of(separation.estimate), bytes_of(separation.waveforms),
+                          bytes_of(separation.responses));
+}
+
 } // namespace
 
 PYBIND11_MODULE(_kernel, module) {
     module.def("instruction_sets", &Solver::instruction_sets);
+    py::class_<ArrayMemory>(module, "ArrayMemory").def(py::init());
+    py::class_<Antennas>(module, "Antennas")
+        .def(py::init([](std::vector<std::array<double, 2>> positions, bool line, std::array<double, 2> sector,
+                         int coupling_taps, const std::array<py::bytes, 3>& modes, std::optional<Precise> kappa,
+                         const py::bytes& table, std::vector<double> table_stray, double bearing_error) {
+            return Antennas{std::move(positions),
+                            line,
+                            sector,
+                            coupling_taps,
+                            complex_numbers(modes[0]),
+                            complex_numbers(modes[1]),
+                            complex_numbers(modes[2]),
+                            kappa,
+                            complex_numbers(table),
+                            std::move(table_stray),
+                            bearing_error};
+        }));
     py::class_<Solver>(module, "Solver")
-        .def(py::init([](std::vector<std::array<double, 2>> positions, int coupling_taps, bool line,
-                         std::array<double, 2> sector, int sources, bool noncircular, bool keep_dc,
-                         const std::string& instruction_set) {
-            return std::make_unique<Solver>(
-                Settings{std::move(positions), coupling_taps, line, sector, sources, noncircular, keep_dc},
-                instruction_set);
+        .def(py::init([](const Antennas& antennas, int sources, bool noncircular, bool keep_dc,
+                         std::vector<Precise> channel_gains, const std::string& instruction_set) {
+            return std::make_unique<Solver>(Settings{antennas, sources, noncircular, keep_dc, std::move(channel_gains)},
+                                            instruction_set);
         }))
+        .def_property_readonly("longest_frame", &Solver::longest_frame)
         .def("solve",
              [](Solver& solver, const py::buffer& frame) {
                  return bytes_of(without_gil(frame, solver, 2, [&](const Frames& one) {
@@ -70,10 +110,28 @@ PYBIND11_MODULE(_kernel, module) {
                  return tuple_of(without_gil(frames, solver, 3,
                                              [&](const Frames& all) { return solve_each(solver, all, threads); }));
              })
-        .def(
-            "follow",
-            [](Solver& solver, const py::buffer& frames) {
-                return tuple_of(without_gil(frames, solver, 3, [&](const Frames& all) { return follow(solver, all); }));
-            })
+        .def("follow",
+             [](Solver& solver, const py::buffer& frames, ArrayMemory& memory) {
+                 return tuple_of(
+                     without_gil(frames, solver, 3, [&](const Frames& all) { return follow(solver, memory, all); }));
+             })
+        .def("explain",
+             [](Solver& solver, const py::bytes& covariance, double snapshots, ArrayMemory& memory) {
+                 const auto numbers = complex_numbers(covariance);
+                 return bytes_of([&] {
+                     const py::gil_scoped_release unlocked;
+                     return solver.explain(numbers, snapshots, memory);
+                 }());
+             })
+        .def("separate",
+             [](Solver& solver, const py::buffer& frame, const std::vector<double>& bearings) {
+                 const auto buffer = frame.request();
+                 const Samples samples = frames_in(buffer, solver, 2).first;
+                 return separated([&] { return solver.separate(samples, bearings); });
+             })
+        .def("separate_last",
+             [](Solver& solver, const std::vector<double>& bearings) {
+                 return separated([&] { return solver.separate_last(bearings); });
+             })
         .def("reset", &Solver::reset, py::call_guard<py::gil_scoped_release>());
 }

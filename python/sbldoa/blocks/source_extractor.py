@@ -143,14 +143,13 @@ class _Extractor(Guard, gr.basic_block):
         for begin, end in itertools.pairwise(edges):
             frame = np.array([channel[begin : end + settings.overlap] for channel in inputs])
             result = self._estimator.process(frame[None], settings, self._clock.frequency)[0]
-            calibrated = frame if settings.calibration is None else settings.calibration.apply(frame)
-            output[begin:end] = self.follower.waveform(calibrated, result)
+            waveform = self.follower.waveform(result, self._estimator.separate) if self._estimator.is_ready else None
+            output[begin:end] = 0 if waveform is None else waveform
 
     def _adopt(self, clock: StreamClock, tag: Tag) -> None:
         """Go on as `tag` has left `clock`. After an overflow the same emitter is there; after a retune it is not."""
         frequency, self._clock = self._clock.frequency, clock
-        if pmt.eq(tag.key, KEEP_DC):
-            self._estimator.dc_is_signal = pmt.eq(tag.value, pmt.PMT_T)
+        self._estimator.read_tag(tag, self._settings.array.elements)
         if clock.frequency == frequency:
             return
         try:

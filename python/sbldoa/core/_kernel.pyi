@@ -7,20 +7,40 @@ from numpy.typing import NDArray
 
 def instruction_sets() -> list[str]: ...
 
-class Solver:
+class ArrayMemory: ...
+
+class Antennas:
     def __init__(
         self,
         positions: Sequence[Sequence[float]],
-        coupling_taps: int,
         line: bool,
         sector: tuple[float, float],
+        coupling_taps: int,
+        modes: Sequence[bytes],
+        kappa: complex | None,
+        table: bytes,
+        table_stray: Sequence[float],
+        bearing_error: float,
+        /,
+    ) -> None: ...
+
+class Solver:
+    def __init__(
+        self,
+        antennas: Antennas,
         sources: int,
         noncircular: bool,
         keep_dc: bool,
+        channel_gains: Sequence[complex],
         instruction_set: str,
         /,
     ) -> None: ...
+    @property
+    def longest_frame(self) -> int: ...
     def solve(self, frame: NDArray[Any], /) -> bytearray: ...
     def solve_each(self, frames: NDArray[Any], threads: int, /) -> tuple[bytearray, bytearray]: ...
-    def follow(self, frames: NDArray[Any], /) -> tuple[bytearray, bytearray]: ...
+    def follow(self, frames: NDArray[Any], memory: ArrayMemory, /) -> tuple[bytearray, bytearray]: ...
+    def explain(self, covariance: bytes, snapshots: float, memory: ArrayMemory, /) -> bytearray: ...
+    def separate(self, frame: NDArray[Any], bearings: Sequence[float], /) -> tuple[bytearray, bytearray, bytearray]: ...
+    def separate_last(self, bearings: Sequence[float], /) -> tuple[bytearray, bytearray, bytearray]: ...
     def reset(self) -> None: ...

@@ -52,3 +52,18 @@ def complex_samples(samples: ArrayLike, elements: int, *, batch: bool = False) -
     if not 1 <= values.shape[-1] <= MAX_SNAPSHOTS:
         raise ValueError(f"a frame must hold 1 to {MAX_SNAPSHOTS} snapshots, not {values.shape[-1]}")
     return values
+
+
+def covariance(given: ArrayLike, elements: int) -> NDArray[Any]:
+    """Return `given` as a finite Hermitian matrix of (elements, elements)."""
+    matrix = np.asarray(given)
+    if matrix.dtype.kind not in "fc":
+        raise TypeError(f"a covariance must be complex numbers, not {matrix.dtype}")
+    if matrix.shape != (elements, elements):
+        raise ValueError(f"a covariance must have shape ({elements}, {elements}), not {matrix.shape}")
+    largest = matrix.diagonal().real.max()
+    if not (
+        np.isfinite(matrix).all() and abs(matrix).max() <= 2 * largest >= 1e3 * abs(matrix - matrix.T.conj()).max()
+    ):
+        raise ValueError("a covariance must be finite and Hermitian, with the channels' powers on its diagonal")
+    return matrix

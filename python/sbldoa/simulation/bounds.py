@@ -3,19 +3,19 @@
 """How far estimates are from the truth, and how close they could be."""
 
 import math
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from ..core.array.coupling import coupling_matrix
 from ..core.array.geometry import wrap_degrees
-from ..core.estimation.scan import phase_slopes
 from .noise import fisher_information, noise_scale
 from .simulator import Capture
 
 MISSED_DEG = 90.0
 """The error charged for a source that has no estimate."""
+_STEP = 1e-4  # of the central differences
 _RANK_TOLERANCE = 1e-12
 
 
@@ -34,7 +34,7 @@ def cramer_rao_bound(capture: Capture, *, noncircular: bool = True) -> NDArray[n
     """The least standard error of an unbiased estimate of each bearing, in degrees; infinite if there is none.
 
     This is the conditional bound for the waveforms that were sent. Unknown are the bearings, every
-    source's waveform (coherent ones too) and the coupling; known are the noise's law and the
+    source's waveform (coherent ones too), any elevations and the coupling; known are the noise's law and the
     channels' gains. A real-valued waveform is known to be so, behind an unknown phase, unless
     `noncircular` is false.
     """
@@ -62,17 +62,23 @@ def cramer_rao_bound(capture: Capture, *, noncircular: bool = True) -> NDArray[n
 
 def _model(capture: Capture, real: NDArray[np.bool_]) -> tuple[NDArray[Any], NDArray[Any]]:
     """The (elements, sources) responses, and their derivatives by each bearing, phase and part of the coupling."""
-    scene, array = capture.scene, capture.scene.array
-    alone = np.eye(len(scene.angles))[:, None, :]
-    waves = array.steering(scene.angles) * capture.amplitudes
-    turning = phase_slopes(array, scene.angles)
-    coupling = coupling_matrix(array.elements, scene.coupling)
-    derivatives = [*(coupling @ (turning * waves) * alone), *(1j * (coupling @ waves) * alone[real])]
-    for tap in np.eye(len(scene.coupling)):
-        leaked = coupling_matrix(array.elements, tap) @ waves - waves
-        derivatives += [leaked, 1j * leaked]
-    gains = capture.gains[:, None]
-    return gains * (coupling @ waves), gains * np.array(derivatives)
+    scene = capture.scene
+
+    def slope(name: str, direction: Any) -> NDArray[Any]:
+        value = np.asarray(getattr(scene, name))
+        after, before = (replace(scene, **{name: (value + step * direction).tolist()}) for step in (_STEP, -_STEP))
+        return np.asarray((after.responses() - before.responses()) / (2 * _STEP))
+
+    alone, responses = np.eye(len(scene.angles))[:, None, :], scene.responses()
+    derivatives = [*(np.degrees(1) * slope("angles", 1) * alone), *(1j * responses * alone[real])]
+    if np.any(scene.elevations) and not scene.array.is_line:
+        derivatives += [*(slope("elevations", abs(np.array(scene.elevations)) < 90 - _STEP) * alone)]
+    unknown = [slope("coupling", tap) for tap in np.eye(len(scene.coupling))] + (
+        [slope("kappa", 1)] if scene.kappa else []
+    )
+    derivatives += [part * change for change in unknown for part in (1, 1j)]
+    factors = capture.gains[:, None] * capture.amplitudes
+    return factors * responses, factors * np.array(derivatives)
 
 
 def _as_real(matrices: NDArray[Any]) -> NDArray[np.float64]:

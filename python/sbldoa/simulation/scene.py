@@ -10,13 +10,16 @@ from dataclasses import dataclass, replace
 from typing import Any, NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
 
 from ..core import checks
+from ..core.array.coupling import antenna_coupling, coupling_matrix
 from ..core.array.geometry import Array, require_array
 from .signals import COHERENT, REAL_SIGNALS, SIGNALS
 
 PAPER_SNAPSHOTS = 20
 MIN_ALPHA = 0.2
+MAX_DELAY = 4096
 _MAX_DB = 200.0
 
 
@@ -31,6 +34,7 @@ class Path(NamedTuple):
     signal: str
     samples_per_symbol: int
     carrier_offset: float
+    delay: int = 0
 
     @property
     def is_real(self) -> bool:
@@ -67,6 +71,12 @@ class Scene:
     """Standard deviation of the channels' gains, which are drawn from the seed."""
     phase_error_deg: float = 0.0
     """Standard deviation of the channels' phases, likewise."""
+    kappa: complex | None = None
+    """The coupling of wire antennas on any geometry, which the estimator is not told. None takes the array's own."""
+    elevations: float | Sequence[float] = 0.0
+    """Degrees off the array's plane, for all sources or for each."""
+    delays: int | Sequence[int] = 0
+    """For each source, the samples by which a "coherent" path lags its emitter: a late echo."""
 
     def __post_init__(self) -> None:
         require_array(self.array)
@@ -78,6 +88,9 @@ class Scene:
         self._per_source("carrier_offsets", _numbers("carrier_offsets", self.carrier_offsets, -0.5, 0.5))
         lengths = np.ravel(self.samples_per_symbol).tolist()
         self._per_source("samples_per_symbol", tuple(checks.whole_number("samples_per_symbol", n, 1) for n in lengths))
+        self._per_source("elevations", _numbers("elevations", self.elevations, -90, 90))
+        delays = np.ravel(self.delays).tolist()
+        self._per_source("delays", tuple(checks.whole_number("delays", n, 0, MAX_DELAY) for n in delays))
         if self.phases_deg is not None:
             self._per_source("phases_deg", _numbers("phases_deg", self.phases_deg, -math.inf, math.inf))
         if self.gsnr_db != math.inf:
@@ -94,10 +107,22 @@ class Scene:
         for index, angle in enumerate(self.angles):
             power, phase, *waveform = (_pick(setting, index) for setting in settings)
             if waveform[0] == COHERENT:
-                paths.append(paths[-1]._replace(angle=angle, power_db=power, phase_deg=phase))
+                delay = _pick(self.delays, index)
+                paths.append(paths[-1]._replace(angle=angle, power_db=power, phase_deg=phase, delay=delay))
             else:
                 paths.append(Path(angle, power, phase, index, *waveform))
         return tuple(paths)
+
+    def responses(self) -> NDArray[np.complex128]:
+        """(elements, sources): what the antennas deliver of each source, before the channels' errors."""
+        array, angles = self.array, np.array(self.angles)
+        if array.table is not None:
+            return array.steering(angles)
+        theta, flat = np.radians(angles), np.cos(np.radians(self.elevations))
+        waves = np.exp(2j * np.pi * array.positions @ (flat * np.array([np.sin(theta), np.cos(theta)])))
+        if kappa := array.kappa if self.kappa is None else self.kappa:
+            waves = antenna_coupling(array.positions, kappa) @ waves
+        return np.asarray(coupling_matrix(array.elements, self.coupling) @ waves)
 
     def _store(self, name: str, value: object) -> None:
         object.__setattr__(self, name, value)
@@ -113,8 +138,12 @@ class Scene:
         self._store(name, values[0] if len(values) == 1 else values)
 
     def _check_coupling(self) -> None:
+        if self.kappa is not None and not np.isfinite(_values("kappa", self.kappa, "iufc", "a number")).all():
+            raise ValueError(f"kappa must be finite, not {self.kappa}")
+        if self.array.table is not None and (self.coupling or self.kappa or np.any(self.elevations)):
+            raise ValueError("a measured array has its own coupling, and no response off its plane")
         if self.coupling and not self.array.is_line:
-            raise ValueError("coupling can be simulated for line arrays only")
+            raise ValueError("coupling can be simulated for line arrays only: give kappa for others")
         if len(self.coupling) >= self.array.elements or not np.isfinite(self.coupling).all():
             raise ValueError(f"coupling takes at most {self.array.elements - 1} finite numbers, not {self.coupling}")
 

@@ -12,7 +12,6 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ..core import checks
-from ..core.array.coupling import coupling_matrix
 from .noise import noise_scale, stable_noise
 from .scene import PAPER_SNAPSHOTS, Scene
 from .signals import Transmitter
@@ -47,6 +46,7 @@ class Simulator:
         self._noise = self._generator(0)
         self._transmitters: list[Transmitter] = []
         self._phases_deg: list[float] = []
+        self._held: dict[int, NDArray[np.complex64]] = {}
         self.scene = scene
 
     @property
@@ -69,10 +69,7 @@ class Simulator:
         self._amplitudes = _polar(np.array([path.power_db for path in self._paths]), np.array(phases))
         gain, phase = self._generator(1).standard_normal((2, elements))
         self._gains = _polar(scene.gain_error_db * gain, scene.phase_error_deg * phase)
-        responses = (
-            self._gains[:, None] * coupling_matrix(elements, scene.coupling) @ scene.array.steering(scene.angles)
-        )
-        self._mixing = (responses * self._amplitudes).astype(np.complex64)
+        self._mixing = (self._gains[:, None] * scene.responses() * self._amplitudes).astype(np.complex64)
 
     def read(self, snapshots: int) -> Capture:
         """The stream's next samples."""
@@ -85,7 +82,7 @@ class Simulator:
                     snapshots, path.signal, path.samples_per_symbol, path.carrier_offset
                 )
             else:
-                waveforms[index] = waveforms[path.emitter]
+                waveforms[index] = self._delayed(index, waveforms[path.emitter], path.delay)
         samples = self._mixing @ waveforms
         if self._scene.gsnr_db < math.inf:
             self._add_noise(samples)
@@ -97,6 +94,13 @@ class Simulator:
         for start in range(0, samples.shape[1], step):
             piece = samples[:, start : start + step]
             piece += stable_noise(self._noise, len(piece), piece.shape[1], alpha, scale)
+
+    def _delayed(self, index: int, waveform: NDArray[np.complex64], delay: int) -> NDArray[np.complex64]:
+        """The waveform after `delay` samples that were held back from earlier reads, or silence at first."""
+        held = self._held.get(index, waveform[:0])
+        joined = np.concatenate([np.zeros(max(delay - len(held), 0), np.complex64), held[:delay], waveform])
+        self._held[index] = joined[len(waveform) :].copy()
+        return np.asarray(joined[: len(waveform)])
 
     def _generator(self, purpose: int) -> np.random.Generator:
         """Each purpose has its own numbers, so that changing one setting leaves the rest of a scene as it was."""

@@ -10,6 +10,7 @@ from typing import NamedTuple
 
 import pmt
 
+from ..support.calibration_message import CHANNEL_GAINS
 from ..support.guard import Guard
 from ..support.input_tags import breaks
 from ..support.tags import KEEP_DC, RX_FREQ, RX_RATE, RX_TIME, UNSETTLED_UNTIL, StreamClock, Tag
@@ -95,7 +96,11 @@ class FrameStream:
             for key in (RX_TIME, RX_RATE, RX_FREQ, UNSETTLED_UNTIL)
             for tag in find(*window, key)
         ]
-        events += [_Event(tag.offset, self._on_keep_dc, tag) for tag in find(*window, KEEP_DC)]
+        events += [
+            _Event(tag.offset, self._on_receiver_tag, tag)
+            for key in (KEEP_DC, CHANNEL_GAINS)
+            for tag in find(*window, key)
+        ]
         if self.settings.burst_tags is not None:
             start, end = self.settings.burst_tags
             starts, ends = (find(*window, pmt.intern(key)) for key in (start, end))
@@ -156,8 +161,8 @@ class FrameStream:
             self._estimator.forget()
         self._clock = clock
 
-    def _on_keep_dc(self, tag: Tag) -> None:
-        self._estimator.dc_is_signal = pmt.eq(tag.value, pmt.PMT_T)
+    def _on_receiver_tag(self, tag: Tag) -> None:
+        self._estimator.read_tag(tag, self.settings.array.elements)
 
     def _on_burst_start(self, tag: Tag) -> None:
         self._close_burst()

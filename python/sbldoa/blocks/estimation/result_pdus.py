@@ -59,7 +59,7 @@ def result_pdus(
 def _template(lengths: tuple[int, ...], timed: bool) -> _Template:
     at = columns(lengths)
     fields = {name: span for name, span in at.items() if span.stop > span.start}
-    blank = np.zeros(max(span.stop for span in at.values()))
+    blank = np.zeros(max(span.stop for span in at.values()) + 2)  # and kappa
     blank[: len(lengths)] = lengths
     record = {name: value for name, value in unpack(blank).as_dict().items() if name in fields or name == "angles"}
     record |= {"offset": 0, "rx_time": (0, 0.0)} if timed else {"offset": 0}

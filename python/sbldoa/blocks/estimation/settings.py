@@ -7,11 +7,13 @@ from typing import Any
 
 import numpy as np
 import pmt
+from numpy.typing import ArrayLike
 
 from ...core import checks
 from ...core.array.geometry import Array
 from ...core.calibration.calibration import Calibration
 from ...core.estimation.estimator import Estimator
+from ...io.array_file import load_array
 from ..messages import entries
 from ..support.calibration_message import calibration_from_value
 from ..support.guard import Pmt
@@ -68,13 +70,19 @@ class Settings:
         """The antennas as a stream at `frequency` in Hz, or at their own, meets them."""
         return self.array.at_frequency(frequency) if frequency is not None and self.array.in_metres else self.array
 
-    def estimator(self, frequency: float | None = None, *, keep_dc: bool = False) -> Estimator:
-        """A new estimator for a stream at `frequency` in Hz, or at the array's own. `keep_dc` adds to the setting."""
+    def estimator(
+        self, frequency: float | None = None, *, keep_dc: bool = False, gains: ArrayLike | None = None
+    ) -> Estimator:
+        """A new estimator for a stream at `frequency` in Hz, or at the array's own.
+
+        `keep_dc` adds to the setting. `gains` are what a block upstream has divided the channels by.
+        """
         return Estimator(
             self.array_at(frequency),
             self.sources,
             self.method,
             calibration=self.calibration,
+            channel_gains=gains,
             noncircular=self.noncircular,
             keep_dc=keep_dc or bool(self.keep_dc),
             grid_step=self.grid_step,
@@ -105,8 +113,15 @@ def changes_in(command: Pmt, elements: int) -> dict[str, Any]:
 
 
 def _array_from(arguments: object, elements: int) -> Array:
+    if isinstance(arguments, str):
+        try:
+            return load_array(arguments)
+        except OSError as error:  # a bad message, which must not end the flowgraph
+            raise ValueError(str(error)) from None
     if not isinstance(arguments, dict):
-        raise TypeError("array must be a dictionary of the arguments of Array, Array.linear or Array.circular")
+        raise TypeError(
+            "array must be a file's path, or a dictionary of the arguments of Array, Array.linear or Array.circular"
+        )
     for name in ("positions", "positions_m"):
         if name in arguments:  # PMT's vectors are flat
             arguments[name] = np.reshape(arguments[name], (-1, 2))

@@ -4,12 +4,16 @@
 
 from typing import Any
 
+import pmt
 from numpy.typing import NDArray
 
 from ...core.estimation.advice import Advisor
 from ...core.estimation.estimator import Estimator
+from ...core.estimation.kernel import Separation
 from ...core.estimation.result import Result, Results
+from ..support.calibration_message import CHANNEL_GAINS, gains_from_tag
 from ..support.guard import Guard
+from ..support.tags import KEEP_DC, Tag
 from .settings import Settings
 
 
@@ -17,17 +21,32 @@ class TunedEstimator:
     """Makes a new `Estimator` whenever one is due, and logs its advice for a block."""
 
     def __init__(self, block: Guard) -> None:
-        self.dc_is_signal = False
-        """Whether the stream says that its receiver's offsets are gone, so that a constant is a carrier."""
+        self._dc_is_signal = False  # the stream says that its offsets are gone, so a constant is a carrier
         self._block = block
+        self._gains: tuple[complex, ...] | None = None
         self._advisor = Advisor()
         self._estimator: Estimator | None = None
-        self._made_for: tuple[Settings, float | None, bool] | None = None
+        self._made_for: tuple[Settings, float | None, bool, object] | None = None
+
+    @property
+    def is_ready(self) -> bool:
+        """Whether the array is of use at the last frame's frequency."""
+        return self._estimator is not None
+
+    def read_tag(self, tag: Tag, elements: int) -> None:
+        """Take note of a `keep_dc` or `channel_gains` tag."""
+        if pmt.eq(tag.key, KEEP_DC):
+            self._dc_is_signal = pmt.eq(tag.value, pmt.PMT_T)
+        elif pmt.eq(tag.key, CHANNEL_GAINS):
+            try:
+                self._gains = tuple(gains_from_tag(tag, elements).tolist())
+            except ValueError:  # it describes other channels, as after a Coupling Removal block
+                self._gains = None
 
     def forget(self) -> None:
         """The next frame does not continue the last."""
         if self._estimator is not None:
-            self._estimator.reset()
+            self._estimator.reset(keep_coupling=True)
 
     def process(self, frames: NDArray[Any], settings: Settings, frequency: float | None) -> Results:
         """The results for (frames, elements, length). They are empty if nothing can be estimated."""
@@ -39,8 +58,14 @@ class TunedEstimator:
             self._block.gateway.logger.warn(line)
         return results
 
+    def separate(self, bearings: list[float]) -> Separation:
+        """The paths at `bearings` in the last frame that had a result."""
+        if self._estimator is None:
+            raise ValueError("no frame has been estimated")
+        return self._estimator.separate(bearings)
+
     def _follow(self, settings: Settings, frequency: float | None) -> None:
-        if (wanted := (settings, frequency, self.dc_is_signal)) == self._made_for:
+        if (wanted := (settings, frequency, self._dc_is_signal, self._gains)) == self._made_for:
             return
         if self._made_for is not None and settings.calibration != self._made_for[0].calibration:
             self._advisor = Advisor()  # a fault that outlives a calibration, or returns after one, is news
@@ -50,7 +75,7 @@ class TunedEstimator:
         """None if the array is of no use at this frequency. A receiver may well be tuned back."""
         try:
             with self._block.logging_warnings():
-                estimator = settings.estimator(frequency, keep_dc=self.dc_is_signal)
+                estimator = settings.estimator(frequency, keep_dc=self._dc_is_signal, gains=self._gains)
                 if settings.calibration is not None:
                     settings.calibration.check(settings.array.elements, frequency)
         except ValueError as error:

@@ -5,9 +5,10 @@
 from __future__ import annotations
 
 import logging
+import math
 import os
-from collections.abc import Callable
-from functools import lru_cache
+from collections.abc import Callable, Sequence
+from functools import lru_cache, partial
 from typing import Any
 
 import numpy as np
@@ -17,11 +18,13 @@ from .. import _kernel, checks
 from ..array.geometry import Array, require_array
 from ..calibration.calibration import Calibration
 from .advice import Advisor, needs_advice
+from .kernel import Separation, as_bytes, native, solver_for
 from .result import Result, Results, unpack
 
 METHODS = ("gridless", "grid")
 _log = logging.getLogger("gnuradio.sbldoa")
-_KERNEL_TYPES = (np.dtype(np.complex64), np.dtype(np.complex128))
+_FREQUENCY_STEP = 2e-4  # relative; half of it moves a bearing at 45 degrees by 0.006 degrees
+_MOST_RETUNED = 256
 
 
 class Estimator:
@@ -38,6 +41,7 @@ class Estimator:
         method: str = "gridless",
         *,
         calibration: Calibration | None = None,
+        channel_gains: ArrayLike | None = None,
         noncircular: bool = True,
         keep_dc: bool = False,
         grid_step: float = 1.0,
@@ -52,45 +56,83 @@ class Estimator:
             if not isinstance(calibration, Calibration):
                 raise TypeError(f"calibration must be an sbldoa.Calibration, not {type(calibration).__name__}")
             calibration.check(array.elements, array.frequency)
+            channel_gains = calibration.gains * (1 if channel_gains is None else np.asarray(channel_gains))
         self._array, self._calibration, self._grid = array, calibration, None
         self._advisor = Advisor(patience=1)
         if method == "grid":
             from .grid import GridSolver  # loads SciPy, which the default method does without
 
             self._grid = GridSolver(array, sources, grid_step, tolerance, max_iterations, keep_dc=keep_dc)
-        geometry = (array.positions.tolist(), array.coupling_taps, array.is_line, array.sector)
-        instruction_set = os.environ.get("SBLDOA_INSTRUCTION_SET", "")
-        self._solver = _kernel.Solver(*geometry, sources, bool(noncircular), bool(keep_dc), instruction_set)
+        gains = () if channel_gains is None else channel_gains
+        self._solver_for = partial(solver_for, sources=sources, noncircular=noncircular, keep_dc=keep_dc)
+        self._solver = self._solver_for(array, channel_gains=gains)
+        self._retuned: dict[int, _kernel.Solver] = {}
+        self._memory = _kernel.ArrayMemory()
+        self._snapshots = 0
 
     def process(self, frames: ArrayLike) -> Results:
         """The results for the stream's next frames, of shape (frames, elements, snapshots)."""
-        return self._batch(frames, self._solver.follow)
+        return self._batch(frames, self._follow)
 
     def process_covariance(self, covariance: ArrayLike, snapshots: float, frequency: float | None = None) -> Result:
-        """The result for an (elements, elements) covariance, the mean of x x^H over independent `snapshots`.
+        """`estimate_covariance`, for one of many from the same antennas, whose coupling is learnt from them all.
 
         With a `frequency` in Hz, an array in metres is steered there.
         """
-        array = self._array if frequency is None else self._array.at_frequency(frequency)
-        powers, vectors = np.linalg.eigh(np.asarray(covariance, np.complex128))
-        length = int(np.clip(snapshots, array.elements + 1, 512))
-        noise = np.random.default_rng(0).normal(size=(length, array.elements, 2)) @ [1, 1j]
-        white = np.linalg.qr(noise - noise.mean(axis=0))[0].T * np.sqrt(length)
-        return estimate(vectors * np.sqrt(powers.clip(0)) @ white, array, noncircular=False, keep_dc=True)
+        return self._explain(covariance, snapshots, self._solver_at(frequency), self._memory)
 
-    def reset(self) -> None:
-        """Forget the previous frame, as after a gap or a retune."""
+    def separate(self, bearings: Sequence[float]) -> Separation:
+        """The paths at `bearings` in the last frame that `process` took."""
+        return Separation.of(self._solver.separate_last(bearings), self._array.elements, self._snapshots)
+
+    def reset(self, *, keep_coupling: bool = False) -> None:
+        """Forget the previous frame, as after a gap or a retune, and unless told otherwise the coupling too."""
         self._solver.reset()
+        if not keep_coupling:
+            self._memory = _kernel.ArrayMemory()
+
+    def _follow(self, frames: NDArray[Any]) -> tuple[bytearray, bytearray]:
+        self._snapshots = frames.shape[-1] if len(frames) else self._snapshots
+        return self._solver.follow(frames, self._memory)
+
+    def _solver_at(self, frequency: float | None) -> _kernel.Solver:
+        if frequency is None or self._array.frequency is None or not self._array.in_metres:
+            return self._solver
+        steps = round(
+            math.log(checks.positive_number("frequency", frequency) / self._array.frequency) / _FREQUENCY_STEP
+        )
+        solver = self._retuned.pop(steps, None) or self._solver_for(
+            self._array.at_frequency(self._array.frequency * math.exp(steps * _FREQUENCY_STEP))
+        )
+        if len(self._retuned) >= _MOST_RETUNED:
+            del self._retuned[next(iter(self._retuned))]
+        self._retuned[steps] = solver
+        return solver
+
+    def _explain(
+        self, covariance: ArrayLike, snapshots: float, solver: _kernel.Solver, memory: _kernel.ArrayMemory
+    ) -> Result:
+        if self._grid is not None:
+            raise ValueError("method='grid' needs samples, not their covariance")
+        matrix = checks.covariance(covariance, self._array.elements)
+        if self._calibration is not None:
+            if self._calibration.span:
+                raise ValueError("a calibration's delays cannot be undone in a covariance: apply it to the samples")
+            matrix = matrix / np.outer(self._calibration.gains, self._calibration.gains.conj())
+        packed = solver.explain(as_bytes(matrix), checks.positive_number("snapshots", snapshots), memory)
+        return unpack(np.frombuffer(packed))
 
     def _prepared(self, samples: ArrayLike, batch: bool) -> NDArray[Any]:
-        values = checks.complex_samples(samples, self._array.elements, batch=batch)
-        if values.dtype not in _KERNEL_TYPES:
-            values = values.astype(np.complex128)
+        values = native(checks.complex_samples(samples, self._array.elements, batch=batch))
         return values if self._calibration is None else self._calibration.apply(values)
 
     def _single(self, samples: ArrayLike) -> Result:
         frame = self._prepared(samples, batch=False)
-        result = unpack(np.frombuffer(self._solver.solve(frame))) if self._grid is None else self._grid.solve(frame)
+        return self._advised(
+            unpack(np.frombuffer(self._solver.solve(frame))) if self._grid is None else self._grid.solve(frame)
+        )
+
+    def _advised(self, result: Result) -> Result:
         if needs_advice(result):
             for line in self._advisor.review(Results.of([result])):
                 _log.warning(line)
@@ -116,11 +158,23 @@ def estimate(
 
     Options:
         calibration: a `Calibration` to apply first.
+        channel_gains: what each channel has already been divided by, so that clipped samples are still known.
         noncircular: whether to exploit real-valued signals where the data show them (True).
         keep_dc: treat a constant on the channels as signal, not as the receiver's offset (False).
         grid_step, tolerance, max_iterations: for `method="grid"` (1 degree, 1e-4, 1500).
     """
     return _estimator_for(array, sources, method, **options)._single(samples)
+
+
+def estimate_covariance(
+    covariance: ArrayLike, snapshots: float, array: Array, sources: int | None = None, **options: Any
+) -> Result:
+    """`estimate`, from the (elements, elements) mean of x x^H over this many independent `snapshots`.
+
+    Impulses and DC offsets must have been dealt with already, and a late echo counts as an emitter.
+    """
+    estimator = _estimator_for(array, sources, "gridless", **options)
+    return estimator._advised(estimator._explain(covariance, snapshots, estimator._solver, _kernel.ArrayMemory()))
 
 
 def estimate_frames(

@@ -8,6 +8,7 @@ learn the same spectrum, so only the half that holds the original samples is sol
 
 from __future__ import annotations
 
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -15,16 +16,15 @@ from numpy.typing import ArrayLike, NDArray
 
 from .. import checks, robust
 from ..array.coupling import select
-from ..array.geometry import Array
+from ..array.geometry import Array, wrap_degrees
 from . import scan
 from .alternation import Alternation, alternate
-from .appraisal import Fault, appraise
-from .result import Result
+from .kernel import native, solver_for
+from .result import EMITTER_FIELDS, NO_POWER_DB, Result, unpack
 
 MIN_GRID_STEP = 0.01
 STRIDE = 8
 _SHORTEST_BURST = 12  # snapshots
-_FEWEST_FOR_OFFSETS = 64  # snapshots; in fewer, the mean of a modulated signal cannot be told from an offset
 
 
 class GridSolver:
@@ -47,7 +47,7 @@ class GridSolver:
         keep_dc: bool = False,
         stride: int = STRIDE,
     ) -> None:
-        self._array, self._keep_dc = array, keep_dc
+        self._array = array
         self._sources = checks.whole_number("sources", sources, 0, min(array.inner.elements - 1, checks.MAX_SOURCES))
         self._tolerance = checks.positive_number("tolerance", tolerance)
         self._max_iterations = checks.whole_number("max_iterations", max_iterations, 1, 1_000_000)
@@ -60,73 +60,55 @@ class GridSolver:
         self._summit = round(3 * self._reach / step)  # points that rank a hill; with more, wide floors outrank peaks
         self._grid = scan.bearings(array, step)
         self._grid.flags.writeable = False  # every result shares it
-        self._dictionary = array.steering(self._grid)
+        self._dictionary = array.response(self._grid)
+        self._inner = select(np.arange(array.elements)[:, None], array.coupling_taps).ravel()
+        self._judge = solver_for(array, self._sources, noncircular=False, keep_dc=keep_dc)
 
     def solve(self, frame: ArrayLike) -> Result:
-        """The result for complex (elements, snapshots), with its spectrum and convergence."""
-        values = checks.complex_samples(frame, self._array.elements)
-        result = self._solve_checking_offsets(values)
-        if len(result.angles) and not len(self._clear(result)):
+        """The result for complex (elements, snapshots), with its spectrum and convergence.
+
+        The paper gives bearings alone. The default solver says which channels and offsets to leave out, and
+        what else the frame shows at those bearings.
+        """
+        values = native(checks.complex_samples(frame, self._array.elements))
+        judged = unpack(np.frombuffer(self._judge.solve(values)))
+        result = self._solve(values, judged)
+        if len(result.angles) and len(self._clear(result)) < len(self._clear(judged)):
             # A signal that fills little of the frame is cheaper to explain as impulses: try its snapshots alone.
             loud = _loud_snapshots(values)
-            if len(loud) >= _SHORTEST_BURST and len(
-                self._clear(burst := self._solve_checking_offsets(values[:, loud]))
-            ):
-                return burst
+            if len(loud) >= _SHORTEST_BURST:
+                result = max(result, self._solve(values, judged, loud), key=lambda each: len(self._clear(each)))
         return result
 
-    def _solve_checking_offsets(self, values: NDArray[Any]) -> Result:
-        if self._keep_dc or values.shape[1] < _FEWEST_FOR_OFFSETS:
-            return self._solve_checking_channels(*robust.normalised(values))
-        samples, usable, scale = robust.normalised(values)
-        offsets = robust.offsets(samples, usable)
-        if not _beyond_chance(offsets, samples, usable):
-            return self._solve_checking_channels(samples, usable, scale)
-        result = self._solve_checking_channels(samples, usable, scale * robust.subtract(samples, usable, offsets))
-        del samples, usable
-        if self._explains(result, offsets):  # on-off keying has a mean of its own
-            return self._solve_checking_channels(*robust.normalised(values))
-        result.dc_offset_db = float(robust.decibels(robust.power(offsets).mean(), scale))
-        return result
-
-    def _solve_checking_channels(self, samples: NDArray[Any], usable: NDArray[np.bool_], scale: float) -> Result:
-        """Solve; and while the fit shows a faulty channel, turn it back or leave it out, and solve again."""
-        live, heard = usable.any(axis=1), usable.any(axis=0)
-        if not heard.all():
-            samples, usable = np.compress(heard, samples, axis=1), np.compress(heard, usable, axis=1)
-        inner = select(np.arange(len(live))[:, None], self._array.coupling_taps).ravel()
-        faults = dict.fromkeys(np.flatnonzero(~live).tolist() if live.any() else [], "dead_channels")
-        while True:
-            result, fault = self._solve_on(inner[live[inner]], samples, usable, scale)
-            if fault is None or fault.channel in faults:
-                break
-            faults[fault.channel] = fault.field
-            if fault.field == "inverted_channels":
-                samples[fault.channel] *= -1
-            else:
-                live[fault.channel] = False
-        for field in set(faults.values()):
-            setattr(result, field, np.array([channel for channel in sorted(faults) if faults[channel] == field]))
-        return result
-
-    def _solve_on(
-        self, channels: NDArray[np.intp], samples: NDArray[Any], usable: NDArray[np.bool_], scale: float
-    ) -> tuple[Result, Fault | None]:
-        rows = _as_slice(channels)
-        samples, usable, dictionary = samples[rows], usable[rows], self._dictionary[rows]
+    def _solve(self, values: NDArray[Any], judged: Result, snapshots: NDArray[np.intp] | None = None) -> Result:
+        samples, usable, scale = robust.normalised(values if snapshots is None else values[:, snapshots])
+        if judged.dc_offset_db > NO_POWER_DB:
+            scale *= robust.subtract(samples, usable, robust.offsets(samples, usable))
+        samples[judged.inverted_channels] *= -1
+        if not (heard := usable.any(axis=0)).all():
+            samples = np.compress(heard, samples, axis=1)
+        channels = np.setdiff1d(self._inner, [*judged.dead_channels, *judged.unsynchronised_channels])
+        samples = samples[_as_slice(channels)]
         if len(channels) < 2 or not samples.any():
             empty = Result(spectrum_angles=self._grid, spectrum=np.zeros(len(self._grid)), convergence=np.empty(0))
-            return empty, None
-        fit = alternate(samples, dictionary, self._tolerance, self._max_iterations, self._stride)
+            return replace(empty, dead_channels=judged.dead_channels)
+        fit = alternate(samples, self._dictionary[channels], self._tolerance, self._max_iterations, self._stride)
         hills = sorted(
             scan.hills(self._array, fit.spectrum), key=lambda hill: -fit.spectrum[hill[: self._summit]].sum()
         )
         angles = [self._search(hill, fit, channels) for hill in _tallest(hills, min(self._sources, len(channels) - 1))]
-        result, fault = appraise(samples, usable, scale, self._array, channels, np.array(angles))
+        result = self._described(values[:, : self._judge.longest_frame], angles)
         result.spectrum_angles, result.convergence = self._grid, fit.convergence
         with np.errstate(over="ignore"):
             result.spectrum = np.minimum(fit.spectrum * scale * scale, np.finfo(float).max)
-        return result, fault
+        return result
+
+    def _described(self, values: NDArray[Any], angles: list[float]) -> Result:
+        """The result at these bearings, strongest first. Their error bars reach the bearings that fit best."""
+        result = unpack(np.frombuffer(self._judge.separate(values, angles)[0]))
+        result.angle_std = np.hypot(result.angle_std, wrap_degrees(result.angles - angles))
+        result.angles, order = np.array(angles), np.argsort(-result.power_db, kind="stable")
+        return replace(result, **{name: getattr(result, name)[order] for name in EMITTER_FIELDS})
 
     def _search(self, hill: NDArray[np.intp], fit: Alternation, channels: NDArray[np.intp]) -> float:
         """Eq. 34: the bearing near a summit that explains most of what the rest of the spectrum leaves."""
@@ -135,7 +117,7 @@ class GridSolver:
         inverse = np.linalg.inv((dictionary * others) @ dictionary.conj().T + fit.noise * np.eye(len(channels)))
 
         def explained(angles: NDArray[np.float64]) -> NDArray[np.float64]:
-            steering = self._array.steering(angles[0])[channels]
+            steering = self._array.response(angles[0])[channels]
             whitened = inverse @ steering
             energy = np.sum(whitened.conj() * (fit.cleaned @ whitened), axis=0)
             return np.asarray(energy.real / np.sum(steering.conj() * whitened, axis=0).real)[None]
@@ -145,19 +127,6 @@ class GridSolver:
     def _clear(self, result: Result) -> NDArray[np.float64]:
         """The bearings that are known to a small part of a beam."""
         return np.asarray(result.angles[result.angle_std < scan.beamwidth(self._array) / 8])
-
-    def _explains(self, result: Result, offsets: NDArray[Any]) -> bool:
-        """Whether the offsets are, all but a twentieth, plane waves from the sources that were clearly found."""
-        responses = select(self._array.steering(self._clear(result)), self._array.coupling_taps)
-        inner = select(offsets, self._array.coupling_taps)
-        rest = inner - responses @ (np.linalg.pinv(responses) @ inner)
-        return bool(robust.power(rest).sum() < 0.05 * robust.power(inner).sum())
-
-
-def _beyond_chance(offsets: NDArray[Any], samples: NDArray[Any], usable: NDArray[np.bool_]) -> bool:
-    """Whether the channels' means are some three standard errors from zero."""
-    spreads = [robust.median(abs(row[mask] - mean)) for row, mask, mean in zip(samples, usable, offsets, strict=True)]
-    return bool(usable.sum(axis=1) @ robust.power(offsets).ravel() > 12 * np.dot(spreads, spreads))
 
 
 def _loud_snapshots(frame: NDArray[Any]) -> NDArray[np.intp]:

@@ -64,6 +64,8 @@ class Result:
     """The share of samples that were treated as impulses."""
     dc_offset_db: float = NO_POWER_DB
     """Mean power of the constant offsets that were taken out of the channels."""
+    kappa: complex = 0j
+    """The antennas' coupling that was learnt, as in `antenna_coupling`; 0 if the data show none."""
     spectrum_angles: NDArray[np.float64] | None = None
     """The grid in degrees (`method="grid"` only)."""
     spectrum: NDArray[np.float64] | None = None
@@ -78,7 +80,7 @@ class Result:
 
 
 # A packed frame is a run of float64: one length for each group below, then each group's fields, then
-# the scalars. The kernel's binding writes the same order.
+# the scalars, then kappa, which messages do not carry. The kernel's binding writes the same order.
 _GROUPS = (
     ("angles", "angle_std", "power_db", "noncircularity", "phase_deg", "elevations"),
     ("reflections", "reflection_power_db", "reflection_phase_deg", "reflection_of"),
@@ -87,6 +89,7 @@ _GROUPS = (
     ("inverted_channels",),
     ("unsynchronised_channels",),
 )
+EMITTER_FIELDS = _GROUPS[0]
 SCALAR_FIELDS = ("array_error", "noise_db", "outlier_fraction", "dc_offset_db")
 INDEX_FIELDS = ("reflection_of", "dead_channels", "inverted_channels", "unsynchronised_channels")
 FIELDS = (*(name for group in _GROUPS for name in group), *SCALAR_FIELDS)
@@ -115,6 +118,7 @@ def unpack(row: NDArray[np.float64]) -> Result:
     """The result that one packed row holds."""
     numbers = row.tolist()
     at = columns(tuple(map(int, numbers[: len(_GROUPS)])))
+    array_error, noise_db, outlier_fraction, dc_offset_db = numbers[-6:-2]
     return Result(
         row[at["angles"]],
         row[at["angle_std"]],
@@ -130,7 +134,11 @@ def unpack(row: NDArray[np.float64]) -> Result:
         row[at["dead_channels"]].astype(np.int64),
         row[at["inverted_channels"]].astype(np.int64),
         row[at["unsynchronised_channels"]].astype(np.int64),
-        *numbers[-len(SCALAR_FIELDS) :],
+        array_error,
+        noise_db,
+        outlier_fraction,
+        dc_offset_db,
+        complex(*numbers[-2:]),
     )
 
 
@@ -139,7 +147,8 @@ def _pack(result: Result) -> NDArray[np.float64]:
     if not len(result.elevations):
         parts["elevations"] = np.zeros(len(result.angles))
     parts["coupling"] = parts["coupling"].astype(np.complex128).view(np.float64)
-    return np.concatenate([[len(parts[group[0]]) for group in _GROUPS], *parts.values()], dtype=np.float64)
+    lengths, kappa = [len(parts[group[0]]) for group in _GROUPS], [result.kappa.real, result.kappa.imag]
+    return np.concatenate([lengths, *parts.values(), kappa], dtype=np.float64)
 
 
 class Results(Sequence[Result]):
@@ -167,6 +176,21 @@ class Results(Sequence[Result]):
             return [self[i] for i in range(len(self))[index]]
         index = range(len(self))[index]
         return unpack(self._values[self._edges[index] : self._edges[index + 1]])
+
+    def __getattr__(self, name: str) -> NDArray[Any]:
+        """A field of every frame. One that is a list gives a row for each frame, padded with NaN, or -1 for indices."""
+        if name not in (*FIELDS, "kappa"):
+            raise AttributeError(f"{type(self).__name__!r} object has no attribute {name!r}")
+        parts = [
+            (group.frames, group.table[:, columns(group.lengths).get(name, slice(-2, None))]) for group in self.groups()
+        ]
+        width = max((part.shape[1] for _, part in parts), default=2 if name == "kappa" else int(name in SCALAR_FIELDS))
+        table = np.full((len(self), width), -1 if name in INDEX_FIELDS else np.nan)
+        for frames, part in parts:
+            table[frames, : part.shape[1]] = part
+        if name in ("coupling", "kappa"):
+            table = table.view(np.complex128)
+        return table[:, 0] if name in (*SCALAR_FIELDS, "kappa") else table
 
     def groups(self) -> Iterator[Group]:
         """The batch as a few tables, for work on whole columns."""

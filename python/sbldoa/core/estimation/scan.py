@@ -6,7 +6,7 @@ import math
 from collections.abc import Callable
 
 import numpy as np
-from numpy.typing import ArrayLike, NDArray
+from numpy.typing import NDArray
 
 from ..array.geometry import Array, wrap_degrees
 
@@ -17,12 +17,6 @@ _ZOOM = np.linspace(-1, 1, 17)
 def beamwidth(array: Array) -> float:
     """Roughly the degrees from the narrowest beam's peak to its first null."""
     return math.degrees(1 / float(np.linalg.norm(np.ptp(array.positions, axis=0))))
-
-
-def phase_slopes(array: Array, angles: ArrayLike) -> NDArray[np.complex128]:
-    """What multiplies `array.steering(angles)` to give its derivative by the bearing in radians."""
-    theta = np.radians(angles)
-    return np.asarray(2j * np.pi * array.positions @ np.array([np.cos(theta), -np.sin(theta)]))
 
 
 def bearings(array: Array, step: float) -> NDArray[np.float64]:

@@ -5,7 +5,7 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import Any
 
 import numpy as np
@@ -14,9 +14,9 @@ from numpy.typing import NDArray
 from .. import checks, robust
 from ..array.geometry import Array, wrap_degrees
 from ..estimation import scan
+from ..estimation.kernel import Separation
 from ..estimation.result import Result
 from ..tracking.tracker import Tracker
-from .waveforms import path_angles, path_responses, path_waveforms
 
 HOLD_FRAMES = 1000
 _NEAR = 3.0  # degrees, beyond the error bar, within which a bearing is the emitter's
@@ -38,7 +38,6 @@ class Follower:
         self._tracker = Tracker(hold=checks.whole_number("hold_frames", hold_frames, 1))
         self._frames = 0
         self._track: int | None = None
-        self._coupling: NDArray[Any] = np.empty(0)
         self._response: NDArray[Any] = np.zeros(array.elements)
 
     @property
@@ -46,22 +45,17 @@ class Follower:
         """Where the beam points, in degrees; None until there has been an emitter to follow."""
         return self._bearing
 
-    def waveform(self, frame: NDArray[Any], result: Result) -> NDArray[np.complex128]:
-        """The emitter's part of the stream's next frame, given that frame's result.
+    def waveform(self, result: Result, separate: Callable[[list[float]], Separation]) -> NDArray[np.complex128] | None:
+        """The emitter's part of the stream's next frame, or None while there is nothing to follow.
 
-        Its level is the emitter's RMS over the elements.
+        `result` is that frame's, and `separate` is its estimator's. The level is the emitter's RMS over the elements.
         """
         self._steer(result)
         if self._bearing is None:
-            return np.zeros(frame.shape[1], np.complex128)
-        if len(result.coupling):  # it belongs to the antennas, so it outlasts frames that do not show it
-            self._coupling = result.coupling
-        angles, target = path_angles(self._array, result), self._nearest(result.angles, result.angle_std)
-        if target is None:
-            angles, target = np.append(angles, self._bearing), len(angles)
-        responses = path_responses(self._array, result, angles, self._coupling)
-        waveform: NDArray[np.complex128] = path_waveforms(frame, result, responses)[target]
-        return waveform * self._continuing_gain(responses[:, target])
+            return None
+        target = self._nearest(result.angles, result.angle_std)
+        separation = separate([self._bearing if target is None else result.angles[target]])
+        return np.asarray(separation.waveforms[0] * self._continuing_gain(separation.responses[0]))
 
     def _steer(self, result: Result) -> None:
         self._frames += 1

@@ -1,0 +1,293 @@
+// Copyright 2027 The gr-sbldoa authors
+// SPDX-License-Identifier: GPL-3.0-or-later
+
+#include "alternation.h"
+
+namespace gr::sbldoa::SBLDOA_BUILD {
+
+Alternation::Alternation(const Settings& settings)
+    : response(settings.antennas),
+      frame(settings),
+      sweep(frame),
+      subspace(settings),
+      fit(response, subspace),
+      search(settings, response, subspace, fit),
+      paths(response, subspace, fit),
+      d_settings(settings) {}
+
+void Alternation::solve(const Samples& samples, int thinning, Foreknowledge known, bool resumes) {
+    constexpr int widest_change = 8; // in octaves
+    const bool was_short = is_short();
+    d_had_offset = frame.has_offset();
+    d_last_offset = frame.offset();
+    frame.load(samples, thinning);
+    const int change = d_exponent - frame.exponent();
+    resumes = resumes && !d_empty && std::abs(change) < widest_change && was_short == is_short();
+    const bool warm = resumes && was_cleaned() && (is_short() || sweep.tail() < prior::lightest_tail / 2);
+    d_exponent = frame.exponent();
+    d_empty = frame.samples().present == 0;
+    if (d_empty) {
+        return;
+    }
+    if (!resumes) {
+        search.clear();
+    }
+    fit.work = 0;
+    d_known = known;
+    subspace.set_distortion(square(frame.clipped_share()));
+    if (warm || is_short() || !is_gaussian()) {
+        clean(warm, std::ldexp(1.0, change));
+    }
+    d_empty = count(subspace.rows()) < 2;
+    if (!d_empty && !is_short()) {
+        subspace.model_noise(!was_cleaned());
+        d_known.most_rank = steady_rank();
+        conclude();
+    }
+}
+
+void Alternation::explain(const std::vector<Precise>& covariance, double snapshots, const Foreknowledge& known) {
+    const int elements = response.elements();
+    double largest = 0;
+    for (int n = 0; n < elements; ++n) {
+        largest = std::max(largest, covariance[n * elements + n].real());
+    }
+    d_exponent = largest > 0 ? std::max(std::ilogb(largest) / 2, -500) : 0;
+    d_moments.adopt(covariance, elements, std::ldexp(1.0, -2 * d_exponent), std::max(snapshots, 1.0));
+    d_samples = nullptr;
+    subspace.set_distortion(0);
+    subspace.decompose(d_moments);
+    subspace.count_waveforms(snapshots);
+    subspace.model_noise(true);
+    d_empty = count(subspace.rows()) < 2;
+    if (!d_empty) {
+        fit.work = 0;
+        search.prepare(known);
+        search.search();
+    }
+}
+
+//! Finds the waveforms in some snapshots, and takes the frame's DC offsets out if it has any.
+void Alternation::measure(const Snapshots& samples, double scale, bool with_spectrum) {
+    d_samples = &samples;
+    d_moments.measure(samples, scale);
+    d_moments.centre(!d_settings.keep_dc && frame.samples().present >= prior::shortest_for_offsets);
+    subspace.decompose(d_moments);
+    if (with_spectrum && !subspace.rows().empty()) {
+        const int first = subspace.first_quiet();
+        subspace.beams(first, std::min(first + 3, count(subspace.rows())), d_directions);
+        d_beams.form(samples, d_directions, 0);
+        d_oversampling = d_beams.oversampling();
+    }
+    if (&samples == &frame.samples()) {
+        subspace.beams(0, std::min(count(subspace.rows()), max_paths + 4), d_eigenbeams);
+    }
+    const double snapshots = samples.present / d_oversampling;
+    subspace.count_waveforms(snapshots);
+    if (!d_moments.is_centred()) {
+        return;
+    }
+    const auto mean = subspace.rows().empty() ? Subspace::Mean::offset : subspace.judge_mean();
+    if (mean == Subspace::Mean::offset || frame.has_offset()) {
+        frame.remove_offset(d_moments.mean());
+    } else if (mean == Subspace::Mean::signal) {
+        d_moments.centre(false);
+        subspace.decompose(d_moments);
+        subspace.count_waveforms(snapshots);
+    }
+}
+
+bool Alternation::is_gaussian() {
+    if (frame.has_holes() || frame.clipped_share() > 0) {
+        return false;
+    }
+    measure(frame.samples(), 1, true);
+    double offset = 0;
+    for (const Precise& each : frame.offset()) {
+        offset += std::norm(each);
+    }
+    if (offset * prior::resolution * prior::sample_size > subspace.noise()) { // its rounding has hidden the noise
+        measure(frame.samples(), 1, true);
+    }
+    const bool has_mean = !d_settings.keep_dc && !frame.has_offset();
+    const double kurtosis =
+        Beams::kurtosis(frame.samples(), d_eigenbeams, has_mean ? d_moments.mean().data() : nullptr);
+    if (kurtosis < 2 + prior::harmless_kurtosis + 3 * prior::chance / std::sqrt(subspace.snapshots())) {
+        return true;
+    }
+    frame.restore_offset(); // impulses spoil a mean
+    return false;
+}
+
+void Alternation::clean(bool warm, double rescale) {
+    if (!warm || !resume_sweep(rescale)) {
+        begin_sweep();
+    }
+    double noise_change = warm ? 0 : 1;
+    for (int round = 0, searches = 0; round < prior::most_rounds && (d_resumed || count(subspace.rows()) >= 2);
+         ++round) {
+        if (round > 0 || !d_resumed) {
+            for (int pass = 0; pass < 3; ++pass) {
+                noise_change = sweep.run(d_mixing, round > 0 && pass == 0 && sweep.step() != d_last_step ? 3 : 2);
+                d_last_step = sweep.step();
+                if (std::abs(noise_change) < 4 * prior::settled_noise) {
+                    break;
+                }
+            }
+        }
+        measure(sweep.cleaned(), sweep.scale(), !is_short() || round == 1 || d_resumed);
+        if (count(subspace.rows()) < 2) {
+            return;
+        }
+        predict(sweep.noise());
+        const double passes_left =
+            prior::pass_budget / (square(1.0 * response.elements()) * sweep.cleaned().present) - round;
+        const bool last = round + 1 == prior::most_rounds || (sweep.step() == 1 && passes_left < 1);
+        if (sweep.step() > 1 && (has_settled(noise_change) || round >= prior::most_rounds / 2)) {
+            sweep.begin(1);
+        } else if (last || has_settled(noise_change)) {
+            if (!is_short() || search.confirm()) {
+                return;
+            }
+            search.prepare(d_known);
+            search.search();
+            paths.measure(search.best(), search.targets(), true);
+            paths.mix(search.best(), true, d_mixing);
+            if (last || ++searches > 2 || (searches > 0 && has_settled(0))) {
+                return;
+            }
+        }
+    }
+}
+
+//! Sweeps with the last frame's model. Returns whether that suits this frame.
+bool Alternation::resume_sweep(double rescale) {
+    for (int m = 0; m < d_mixing.columns.size(); ++m) {
+        assign_times(d_mixing.columns[m], d_mixing.columns[m], static_cast<float>(rescale));
+    }
+    if (d_had_offset) {
+        for (Precise& each : d_last_offset) {
+            each *= rescale;
+        }
+        frame.remove_offset(d_last_offset);
+    }
+    sweep.begin(1);
+    d_last_step = 1;
+    sweep.set_noise(sweep.noise() * square(rescale), sweep.tail());
+    const double allowed =
+        prior::settled_noise + prior::chance / std::sqrt(response.elements() * frame.samples().present);
+    return d_resumed = std::abs(sweep.run(d_mixing, 3)) < allowed;
+}
+
+//! Starts from limited samples, and on a long frame from a share of them.
+void Alternation::begin_sweep() {
+    d_resumed = false;
+    if (is_short()) {
+        search.clear();
+    }
+    d_oversampling = 1;
+    sweep.begin(step_for(frame.samples(), std::max(prior::sample_size, 8 * response.elements())));
+    if (sweep.cleaned().present < std::min<double>(prior::short_frame, frame.samples().present)) {
+        sweep.begin(1);
+    }
+    d_last_step = sweep.step();
+    sweep.limit();
+    const bool had_offset = frame.has_offset();
+    measure(sweep.cleaned(), 1, false);
+    if (frame.has_offset() && !had_offset) { // the limiter's level has changed
+        sweep.begin(sweep.step());
+        sweep.limit();
+        measure(sweep.cleaned(), 1, false);
+    }
+    if (count(subspace.rows()) >= 2) {
+        predict(is_short() ? frame.level() : 0); // among many, no single impulse makes an eigenvalue
+    } else {
+        d_mixing.columns.reshape(0, response.vectors());
+        d_mixing.whitening = subspace.whitening();
+    }
+    sweep.set_noise(subspace.noise() / 2, prior::first_tail);
+}
+
+//! Models the signal for the next sweep. A long frame's eigenvectors do that as well as any paths, and need no search.
+void Alternation::predict(double residual) {
+    std::swap(d_mixing, d_last_mixing);
+    Foreknowledge known = d_known;
+    known.is_final = false;
+    known.least_power = prior::limiter_distortion * residual;
+    if (is_short()) {
+        known.most_rank = subspace.rank_before_lone(std::min(subspace.rank() + 1, subspace.most_rank()));
+        search.prepare(known);
+        search.track(2);
+        paths.measure(search.best(), search.targets(), search.has_searched());
+        paths.mix(search.best(), true, d_mixing);
+        return;
+    }
+    const int rank = subspace.rank_above(known.least_power);
+    if (!subspace.real_targets(rank, d_targets)) {
+        subspace.targets(rank, d_targets);
+    }
+    const int width = d_targets.real ? 1 : 2;
+    d_mixing.whitening = subspace.whitening();
+    d_mixing.columns.reshape(d_targets.size() * width, response.vectors());
+    for (int m = 0; m < d_mixing.columns.size(); ++m) {
+        const auto size = static_cast<float>(std::sqrt(d_targets.powers[m / width] / width));
+        assign_times(d_mixing.columns[m], d_targets.vectors[m / width],
+                     m % width == 0 ? Complex(size) : Complex(0, size));
+    }
+}
+
+//! Whether the model has moved by little more than its own error, so that another round would gain nothing.
+bool Alternation::has_settled(double noise_change) {
+    const int columns = d_mixing.columns.size();
+    if (std::abs(noise_change) > prior::settled_noise || columns != d_last_mixing.columns.size()) {
+        return false;
+    }
+    d_last_basis.build(d_last_mixing.columns);
+    d_directions.reshape(1, response.vectors());
+    const Column moved = d_directions[0];
+    double movement = 0;
+    double growth = 0;
+    for (int m = 0; m < columns; ++m) {
+        assign(moved, d_mixing.columns[m]);
+        for (int i = 0; i < columns; ++i) {
+            add_scaled(moved, d_last_basis[i], -dot(d_last_basis[i], moved));
+        }
+        movement += dot(moved, moved) * 2 * subspace.snapshots() / subspace.noise();
+        growth += std::log(dot(d_mixing.columns[m], d_mixing.columns[m]) /
+                           dot(d_last_mixing.columns[m], d_last_mixing.columns[m]));
+    }
+    if (!d_resumed && std::abs(growth) > 2 * prior::settled_noise) {
+        return false;
+    }
+    const double freedom = is_short() ? count(search.best().paths) : columns * (2 * count(subspace.rows()) - columns);
+    return movement <= (is_short() ? 2 : 4) * freedom;
+}
+
+void Alternation::conclude() {
+    search.prepare(d_known);
+    if (search.has_searched()) {
+        search.track(prior::most_steps);
+    }
+    if (!search.has_searched() || !search.confirm()) {
+        search.search();
+    }
+}
+
+//! A response that wanders during the frame adds weak waveforms, each a copy of the strongest for a while at a time.
+int Alternation::steady_rank() {
+    const int strong = subspace.rank_above(prior::wander_share * subspace.power(0));
+    const int rank = subspace.rank();
+    if (strong == rank || subspace.is_crowded() || subspace.snapshots() < 4 * prior::short_frame) {
+        return max_paths;
+    }
+    subspace.beams(0, rank, d_directions);
+    d_beams.form(*d_samples, d_directions, 0);
+    for (int k = strong; k < rank; ++k) {
+        if (d_beams.passing_likeness(0, k) > prior::copy_likeness) {
+            return k;
+        }
+    }
+    return max_paths;
+}
+
+} // namespace gr::sbldoa::SBLDOA_BUILD

@@ -1,0 +1,141 @@
+// Copyright 2027 The gr-sbldoa authors
+// SPDX-License-Identifier: GPL-3.0-or-later
+
+#include "beams.h"
+
+#include "../../priors.h"
+
+namespace gr::sbldoa::SBLDOA_BUILD {
+namespace {
+
+//! The frame is sampled in this many runs of snapshots.
+constexpr int runs = 8;
+
+//! The sums of the fourth powers along `Width` directions at once, which keeps the multipliers busy.
+template <int Width>
+double largest_fourth_power(const Snapshots& samples, int first_block, int end_block, const Complex* weights,
+                            const Complex* centres, double* totals) {
+    std::array<Lanes, Width> fourth{};
+    for (int b = first_block; b < end_block; ++b) {
+        std::array<Phasors, Width> outputs;
+        for (int i = 0; i < Width; ++i) {
+            outputs[i] = splat(-centres[i]);
+        }
+        for (int n = 0; n < samples.elements; ++n) {
+            for (int i = 0; i < Width; ++i) {
+                add_product(outputs[i], samples[b][n], splat(weights[n * Width + i]));
+            }
+        }
+        const Bits present = is_present(samples[b][0]);
+        for (int i = 0; i < Width; ++i) {
+            fourth[i] += where(present, square(norm(outputs[i])));
+        }
+    }
+    for (int i = 0; i < Width; ++i) {
+        totals[i] += sum(fourth[i]);
+    }
+    return *std::max_element(totals, totals + Width);
+}
+
+} // namespace
+
+double Beams::kurtosis(const Snapshots& samples, const Columns& directions, const Precise* mean) {
+    constexpr int width = 4;
+    constexpr int blocks_per_sum = 256;
+    std::vector<Complex> weights(std::size_t(width) * samples.elements);
+    double largest = 0;
+    for (int first = 0; first < directions.size(); first += width) {
+        std::array<Complex, width> centres{};
+        std::array<double, width> totals{};
+        for (int i = 0; i < width; ++i) {
+            for (int n = 0; n < samples.elements; ++n) {
+                weights[n * width + i] = std::conj(directions[std::min(first + i, directions.size() - 1)].at(n));
+                centres[i] += weights[n * width + i] * Complex(mean == nullptr ? 0 : mean[n]);
+            }
+        }
+        for (int b = 0; b < samples.blocks; b += blocks_per_sum) {
+            const int end = std::min(b + blocks_per_sum, samples.blocks);
+            largest = std::max(
+                largest, largest_fourth_power<width>(samples, b, end, weights.data(), centres.data(), totals.data()));
+        }
+    }
+    return largest / samples.present;
+}
+
+void Beams::form(const Snapshots& samples, const Columns& directions, int first) {
+    d_beams = directions.size() - first;
+    d_blocks = std::min(samples.blocks, vectors_for(prior::sample_size));
+    const int run = std::max(d_blocks / runs, 1);
+    const int skip = (samples.blocks - d_blocks) / runs;
+    d_values.assign(std::size_t(4) * d_beams * d_blocks, Lanes{});
+    for (int beam = 0; beam < d_beams; ++beam) {
+        Lanes* re = &d_values[std::size_t(4) * beam * d_blocks];
+        Lanes* im = re + std::ptrdiff_t{2} * d_blocks;
+        Phasors total{};
+        Lanes present{};
+        for (int b = 0; b < d_blocks; ++b) {
+            const Phasors output = samples.beam(b + b / run * skip, directions[first + beam]);
+            re[b] = output.re;
+            im[b] = output.im;
+            total += output;
+            present += where(norm(output) > 0, splat(1));
+        }
+        d_snapshots = std::max(sum(present), 1.0F);
+        const Complex mean = sum(total) / static_cast<float>(d_snapshots);
+        for (int b = 0; b < d_blocks; ++b) {
+            const Bits holds = (re[b] != 0) | (im[b] != 0);
+            re[b] = where(holds, re[b] - mean.real());
+            im[b] = where(holds, im[b] - mean.imag());
+        }
+    }
+}
+
+Precise Beams::correlate(int a, int b, int lag, int first, int end) const {
+    Phasors total{};
+    for (int v = first; v < end; ++v) {
+        const Phasors later{load_unaligned(floats(real(a) + v) + lag), load_unaligned(floats(imag(a) + v) + lag)};
+        total += later * conj(Phasors{real(b)[v], imag(b)[v]});
+    }
+    return sum(total);
+}
+
+double Beams::oversampling() const {
+    const auto pooled = [&](int lag) {
+        Precise total = 0;
+        for (int beam = 0; beam < d_beams; ++beam) {
+            total += correlate(beam, beam, lag);
+        }
+        return std::norm(total);
+    };
+    const double energy = pooled(0) + tiny;
+    double factor = 1;
+    for (int lag = 1; lag < d_snapshots / 2; ++lag) {
+        const double likeness = pooled(lag) / energy;
+        const double by_chance = factor / (d_snapshots * d_beams);
+        if (likeness < std::min(prior::chance * by_chance, prior::copy_likeness)) {
+            break;
+        }
+        factor += 2 * likeness;
+    }
+    return factor;
+}
+
+double Beams::lagged_likeness(int a, int b) const {
+    double best = 0;
+    for (int lag = 1; lag <= std::min<double>(prior::longest_echo, d_snapshots / 4); ++lag) {
+        best = std::max({best, std::norm(correlate(a, b, lag)), std::norm(correlate(b, a, lag))});
+    }
+    return best / (correlate(a, a, 0).real() * correlate(b, b, 0).real() + tiny);
+}
+
+double Beams::passing_likeness(int a, int b) const {
+    const int stretch = vectors_for(prior::short_frame);
+    double copied = 0;
+    for (int first = 0; first + stretch <= d_blocks; first += stretch) {
+        const int end = first + stretch;
+        copied += std::norm(correlate(a, b, 0, first, end)) / (correlate(a, a, 0, first, end).real() + tiny);
+    }
+    return copied / (correlate(b, b, 0).real() + tiny);
+}
+
+} // namespace gr::sbldoa::SBLDOA_BUILD

@@ -1,0 +1,41 @@
+// Copyright 2027 The gr-sbldoa authors
+// SPDX-License-Identifier: GPL-3.0-or-later
+
+// What a covariance cannot show, read from the samples' outputs along a few directions: heavy tails, the noise's
+// spectrum, and waveforms that copy one another.
+
+#pragma once
+
+#include "../model/frame.h"
+
+namespace gr::sbldoa::SBLDOA_BUILD {
+
+class Beams {
+public:
+    //! The largest kurtosis along any of `directions`, whose outputs have unit variance about `mean`, or zero.
+    static double kurtosis(const Snapshots& samples, const Columns& directions, const Precise* mean);
+
+    //! Keeps the outputs along `directions` from `first` on, for some runs of snapshots, without their means.
+    void form(const Snapshots& samples, const Columns& directions, int first);
+
+    //! Snapshots per independent one: 1 + 2 sum |autocorrelation|^2, pooled over the beams.
+    [[nodiscard]] double oversampling() const;
+    //! The largest squared correlation of two beams at a lag other than zero.
+    [[nodiscard]] double lagged_likeness(int a, int b) const;
+    //! The squared correlation of two beams in short stretches of the frame, averaged.
+    [[nodiscard]] double passing_likeness(int a, int b) const;
+
+private:
+    //! The sum of a(t + lag) conj(b(t)) over some blocks.
+    [[nodiscard]] Precise correlate(int a, int b, int lag, int first, int end) const;
+    [[nodiscard]] Precise correlate(int a, int b, int lag) const { return correlate(a, b, lag, 0, d_blocks); }
+    [[nodiscard]] const Lanes* real(int beam) const { return &d_values[std::size_t(4) * beam * d_blocks]; }
+    [[nodiscard]] const Lanes* imag(int beam) const { return real(beam) + std::ptrdiff_t{2} * d_blocks; }
+
+    int d_beams = 0;
+    int d_blocks = 0;
+    double d_snapshots = 0;
+    std::vector<Lanes> d_values; //!< per beam: its real parts and its imaginary parts, each followed by as many zeros
+};
+
+} // namespace gr::sbldoa::SBLDOA_BUILD

@@ -1,0 +1,77 @@
+// Copyright 2027 The gr-sbldoa authors
+// SPDX-License-Identifier: GPL-3.0-or-later
+
+#include "moments.h"
+
+namespace gr::sbldoa::SBLDOA_BUILD {
+
+void Moments::clear(int elements) {
+    d_mean.assign(elements, 0);
+    d_covariance.assign(std::size_t(elements) * elements, 0);
+    d_pseudo_covariance.assign(d_covariance.size(), 0);
+    d_centring = 0;
+}
+
+//! Element n with `Width` elements from m on.
+template <int Width>
+void Moments::add_products(const Snapshots& samples, int first_block, int end_block, int n, int m) {
+    std::array<Phasors, Width> with_real{};
+    std::array<Phasors, Width> with_imag{};
+    for (int b = first_block; b < end_block; ++b) {
+        const Phasors* block = samples[b];
+        for (int i = 0; i < Width; ++i) {
+            with_real[i] += block[n] * block[m + i].re;
+            with_imag[i] += block[n] * block[m + i].im;
+        }
+    }
+    for (int i = 0; i < Width; ++i) {
+        d_covariance[n * elements() + m + i] += sum(with_real[i] - times_j(with_imag[i]));
+        d_pseudo_covariance[n * elements() + m + i] += sum(with_real[i] + times_j(with_imag[i]));
+    }
+}
+
+void Moments::measure(const Snapshots& samples, double scale) {
+    constexpr int blocks_per_sum = 40; // few enough for float sums, and for the processor's nearest cache
+    const int size = samples.elements;
+    clear(size);
+    for (int first = 0; first < samples.blocks; first += blocks_per_sum) {
+        const int end = std::min(first + blocks_per_sum, samples.blocks);
+        for (int n = 0; n < size; ++n) {
+            Phasors total{};
+            for (int b = first; b < end; ++b) {
+                total += samples[b][n];
+            }
+            d_mean[n] += sum(total);
+            for (int m = 0; m < n; m += 2) {
+                add_products<2>(samples, first, end, n, m);
+            }
+            if (n % 2 == 0) {
+                add_products<1>(samples, first, end, n, n);
+            }
+        }
+    }
+    d_snapshots = samples.present;
+    const double per_snapshot = 1 / std::max(d_snapshots, 1.0);
+    for (int n = 0; n < size; ++n) {
+        d_mean[n] *= per_snapshot * std::sqrt(scale);
+        for (int m = 0; m <= n; ++m) {
+            const Precise covariance = d_covariance[n * size + m] * (per_snapshot * scale);
+            d_covariance[n * size + m] = n == m ? covariance.real() : covariance;
+            d_covariance[m * size + n] = std::conj(d_covariance[n * size + m]);
+            d_pseudo_covariance[m * size + n] = d_pseudo_covariance[n * size + m] *= per_snapshot * scale;
+        }
+    }
+}
+
+void Moments::adopt(const std::vector<Precise>& covariance, int elements, double scale, double snapshots) {
+    clear(elements);
+    d_snapshots = snapshots;
+    for (int n = 0; n < elements; ++n) {
+        for (int m = 0; m < elements; ++m) {
+            d_covariance[n * elements + m] =
+                covariance[n * elements + m] * (scale / 2) + std::conj(covariance[m * elements + n]) * (scale / 2);
+        }
+    }
+}
+
+} // namespace gr::sbldoa::SBLDOA_BUILD

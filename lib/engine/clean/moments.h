@@ -1,0 +1,45 @@
+// Copyright 2027 The gr-sbldoa authors
+// SPDX-License-Identifier: GPL-3.0-or-later
+
+// The first and second moments of some snapshots: all that the explanation sees of them.
+
+#pragma once
+
+#include "../model/frame.h"
+
+namespace gr::sbldoa::SBLDOA_BUILD {
+
+class Moments {
+public:
+    //! Averages over the snapshots that are present, and multiplies the powers by `scale`.
+    void measure(const Snapshots& samples, double scale = 1);
+    //! Takes a covariance from elsewhere, of which only the Hermitian part counts.
+    void adopt(const std::vector<Precise>& covariance, int elements, double scale, double snapshots);
+
+    //! Sets whether the second moments are about the mean or about zero.
+    void centre(bool centred) { d_centring = centred ? 1 : 0; }
+    [[nodiscard]] bool is_centred() const { return d_centring > 0; }
+
+    [[nodiscard]] int elements() const { return count(d_mean); }
+    [[nodiscard]] double snapshots() const { return d_snapshots; }
+    [[nodiscard]] const std::vector<Precise>& mean() const { return d_mean; }
+    //! The mean of x_n conj(x_m).
+    [[nodiscard]] Precise covariance(int n, int m) const {
+        return d_covariance[n * elements() + m] - d_centring * d_mean[n] * std::conj(d_mean[m]);
+    }
+    //! The mean of x_n x_m, which vanishes for circular signals.
+    [[nodiscard]] Precise pseudo_covariance(int n, int m) const {
+        return d_pseudo_covariance[n * elements() + m] - d_centring * d_mean[n] * d_mean[m];
+    }
+
+private:
+    void clear(int elements);
+    template <int Width>
+    void add_products(const Snapshots& samples, int first_block, int end_block, int n, int m);
+
+    double d_snapshots = 0;
+    double d_centring = 0;
+    std::vector<Precise> d_mean, d_covariance, d_pseudo_covariance;
+};
+
+} // namespace gr::sbldoa::SBLDOA_BUILD

@@ -1,0 +1,96 @@
+// Copyright 2027 The gr-sbldoa authors
+// SPDX-License-Identifier: GPL-3.0-or-later
+
+// Fits a hypothesis to its targets, and gives its evidence.
+//
+// Each target must lie in the span of the paths' responses. What lies outside is Gaussian, with a variance from the
+// noise and from the array's imperfection. Gauss-Newton steps move the places, heights, phases, coupling and gains
+// together, and the same curvature gives Laplace's evidence and the error bars, for every imperfection at once.
+
+#pragma once
+
+#include "hypothesis.h"
+#include "subspace.h"
+
+namespace gr::sbldoa::SBLDOA_BUILD {
+
+struct CouplingPrior {
+    Precise mean;
+    double variance = 1; //!< of each part
+};
+
+class Fit {
+public:
+    Fit(Response& response, const Subspace& subspace);
+
+    void expect(const CouplingPrior& coupling) { d_coupling = coupling; }
+
+    //! Takes at most this many steps, and leaves the results in the hypothesis.
+    void refine(Hypothesis& hypothesis, const Targets& targets, int steps = prior::most_steps);
+
+    //! Splits the targets into what the paths explain and what they leave. The members below describe that.
+    void evaluate(const Hypothesis& hypothesis, const Targets& targets, bool with_slopes = false);
+
+    [[nodiscard]] const Basis& basis() const { return d_basis; }
+    [[nodiscard]] const Columns& residuals() const { return d_residuals; }
+    //! A path's response, with unit power per element, in its phase.
+    [[nodiscard]] ConstColumn column(int path) const { return d_columns[d_first[path]]; }
+    //! The vector whose product with whitened samples gives that column's amplitude.
+    [[nodiscard]] ConstColumn dual(int path) const { return d_duals[d_first[path]]; }
+    //! The column over the response.
+    [[nodiscard]] Complex factor(int path) const { return d_factors[path]; }
+    //! The column's share in a target.
+    [[nodiscard]] Complex amplitude(int path, int target) const { return d_amplitudes[target * max_paths + path]; }
+    //! That of two paths' waveforms.
+    [[nodiscard]] Precise covariance(const Targets& targets, int a, int b) const;
+    //! The variance of each real entry of a target's misfit.
+    [[nodiscard]] Levels variance(const Hypothesis& hypothesis, const Targets& targets, int target) const;
+
+    //! Multiplications since this was last cleared.
+    double work = 0;
+
+private:
+    enum class Kind { gain_amplitude, gain_phase, coupling_real, coupling_imag, phase, height, place };
+    struct Parameter {
+        Kind kind;
+        int index;    //!< of its element, coefficient or path
+        double reach; //!< the longest step for which the linear model holds
+        double step = 0, last_step = 0;
+    };
+
+    void list_parameters(const Hypothesis& hypothesis);
+    void differentiate(const Hypothesis& hypothesis, int target);
+    void add_curvature(const Levels& weight);
+    void add_priors(const Hypothesis& hypothesis);
+    Levels eliminate();
+    [[nodiscard]] Levels posterior_variance(int parameter);
+    void take_step(Hypothesis& hypothesis, double& stride);
+    void conclude(Hypothesis& hypothesis, const Targets& targets);
+    Levels waveform_cost(const Hypothesis& hypothesis, const Targets& targets);
+    [[nodiscard]] double log_volume_ratio(const Targets& targets) const;
+    [[nodiscard]] int slope_count(const Hypothesis& hypothesis) const { return 3 + count(hypothesis.wiring.coupling); }
+    [[nodiscard]] int unknowns() const { return count(d_parameters); }
+
+    Response& d_response;
+    const Subspace& d_subspace;
+    CouplingPrior d_coupling;
+    Levels d_phase_variance, d_amplitude_variance, d_stray_variance, d_prices;
+    Levels d_channel_variance;         //!< all three together: gains that are not learnt count as strays
+    std::vector<double> d_log_spheres; //!< the area of the unit sphere in each real dimension
+
+    Columns d_slopes, d_columns, d_duals, d_residuals, d_work;
+    Basis d_basis;
+    std::array<int, max_paths> d_first{};
+    std::array<Complex, max_paths> d_factors{};
+    std::vector<Complex> d_amplitudes;
+    std::array<std::array<Precise, max_paths>, max_paths> d_waveforms;
+
+    std::vector<Parameter> d_parameters;
+    int d_width = 0;                 //!< vectors that hold one entry for each parameter, and one for the misfit
+    std::vector<Doubles> d_jacobian; //!< such a row for each real entry of a target
+    std::vector<Doubles> d_products;
+    std::vector<Levels> d_system; //!< the packed normal equations, bordered by the gradient and the misfit
+    std::vector<Levels> d_precisions, d_inverse_pivots, d_solution;
+};
+
+} // namespace gr::sbldoa::SBLDOA_BUILD

@@ -1,0 +1,152 @@
+// Copyright 2027 The gr-sbldoa authors
+// SPDX-License-Identifier: GPL-3.0-or-later
+
+#include "paths.h"
+
+namespace gr::sbldoa::SBLDOA_BUILD {
+
+void Paths::measure(const Hypothesis& hypothesis, const Targets& targets, bool strays) {
+    const int paths = count(hypothesis.paths);
+    d_fit.evaluate(hypothesis, targets);
+    d_responses.reshape(paths, d_response.vectors());
+    for (int a = 0; a < paths; ++a) {
+        assign(d_responses[a], d_fit.column(a));
+        for (int b = 0; b < paths; ++b) {
+            covariance(a, b) = d_fit.covariance(targets, a, b);
+        }
+    }
+    for (int k = 0; k < targets.size() && strays; ++k) {
+        const auto share =
+            static_cast<float>(1 - targets.sampling[k] / d_fit.variance(hypothesis, targets, k)[hypothesis.level]);
+        for (int p = 0; p < paths; ++p) {
+            const Complex overlap = inner(targets.vectors[k], d_fit.column(p));
+            add_times(d_responses[p], d_fit.residuals()[k], share * (targets.real ? overlap.real() : overlap));
+        }
+    }
+}
+
+Precise Paths::pseudo_covariance(const Targets& targets, int a, int b) const {
+    if (!targets.real) {
+        return d_subspace.pseudo_covariance(d_fit.dual(a), d_fit.dual(b));
+    }
+    Precise total = 0;
+    for (int k = 0; k < targets.size(); ++k) {
+        total += Precise(d_fit.amplitude(a, k) * d_fit.amplitude(b, k)) * targets.powers[k];
+    }
+    return total;
+}
+
+//! Moves the part of one path's waveform that copies another's into that one's response.
+void Paths::fold(int from, int into) {
+    const Precise share = covariance(from, into) / (power(into) + tiny);
+    add_times(d_responses[into], d_responses[from], Complex(share));
+    const double left = std::max(power(from) - std::norm(share) * power(into), 0.0);
+    for (int other = 0; other < d_responses.size(); ++other) {
+        covariance(from, other) -= share * covariance(into, other);
+        covariance(other, from) = std::conj(covariance(from, other));
+    }
+    covariance(from, from) = left;
+}
+
+void Paths::classify(const Hypothesis& hypothesis, const Targets& targets, const Snapshots* samples) {
+    const int paths = count(hypothesis.paths);
+    d_entries.assign(paths, {});
+    for (int p = 0; p < paths; ++p) {
+        d_to_origin[p] = Precise(d_fit.factor(p)) * std::conj(d_response.at_centre(hypothesis.paths[p]));
+        d_entries[p].path = p;
+        d_entries[p].power = power(p) * std::norm(d_to_origin[p]);
+        d_entries[p].pseudo_power = pseudo_covariance(targets, p, p) * square(d_to_origin[p]);
+    }
+    const auto stronger = [](const Entry& a, const Entry& b) { return a.power > b.power; };
+    std::sort(d_entries.begin(), d_entries.end(), stronger);
+    const bool lags =
+        samples != nullptr && hypothesis.rank > 1 && samples->present >= prior::short_frame && !d_subspace.is_crowded();
+    if (lags) {
+        d_directions.reshape(paths, d_response.vectors());
+        for (int p = 0; p < paths; ++p) {
+            d_directions[p].fill([&](int v) { return d_fit.dual(p)[v] * d_subspace.whitening()[v]; });
+        }
+        d_beams.form(*samples, d_directions, 0);
+    }
+    for (int i = 1; i < paths; ++i) {
+        find_parent(i, hypothesis, targets, lags);
+    }
+}
+
+void Paths::find_parent(int index, const Hypothesis& hypothesis, const Targets& targets, bool lags) {
+    Entry& entry = d_entries[index];
+    const int own = entry.path;
+    // Independent waveforms of a few symbols can be much alike by chance.
+    double best =
+        std::min(prior::copy_likeness + prior::chance / d_subspace.snapshots(), (1 + prior::copy_likeness) / 2 + 0.1);
+    const double leak = square(hypothesis.imperfection()) * dot(d_fit.dual(own), d_fit.dual(own));
+    for (int i = 0; i < index; ++i) {
+        const int other = d_entries[i].path;
+        if (d_entries[i].parent >= 0 || d_entries[i].image) {
+            continue;
+        }
+        const double copied = std::norm(covariance(own, other)) / (power(other) + tiny);
+        // The array's errors leak a strong waveform into a far weaker one, which has its own eigenvalue all the same.
+        if (count(hypothesis.paths) <= hypothesis.rank && copied < square(prior::chance) * leak * power(other) &&
+            power(own) < prior::wander_share * power(other) && copied * d_subspace.snapshots() > power(own)) {
+            fold(own, other);
+            entry.power = power(own) * std::norm(d_to_origin[own]);
+        }
+        const double product = power(own) * power(other) + tiny;
+        // Two waveforms in one beam look alike if their places are only a little off.
+        const bool apart =
+            2 * std::norm(inner(d_fit.column(own), d_fit.column(other))) < square(count(d_subspace.rows()));
+        const bool measurable = apart || count(hypothesis.paths) > hypothesis.rank;
+        const double likeness = std::max(measurable ? std::norm(covariance(own, other)) / product : 0,
+                                         lags ? d_beams.lagged_likeness(own, other) : 0);
+        if (likeness > best) {
+            best = likeness;
+            entry.parent = i;
+            entry.relation = covariance(own, other) * d_to_origin[own] * std::conj(d_to_origin[other]);
+        } else if (power(own) < square(prior::wander_share) * power(other)) {
+            entry.image = entry.image || std::norm(pseudo_covariance(targets, own, other)) > best * product;
+        }
+    }
+}
+
+double Paths::array_error(const Hypothesis& hypothesis, const Targets& targets) {
+    if (!hypothesis.wiring.log_gains.empty()) {
+        d_plain = hypothesis;
+        d_plain.wiring.log_gains.clear();
+        d_fit.evaluate(d_plain, targets);
+    }
+    const int rows = count(d_subspace.rows());
+    const int paths = count(hypothesis.paths);
+    const double outside = 2 * rows - hypothesis.columns() - 1.0 * paths / targets.size();
+    double misfit = 0;
+    double signal = tiny;
+    for (int k = 0; k < targets.size(); ++k) {
+        const double weight = targets.powers[k] / (square(hypothesis.imperfection()) / rows + targets.sampling[k]);
+        const double left = dot(d_fit.residuals()[k], d_fit.residuals()[k]);
+        misfit += weight * (left - outside * targets.sampling[k]);
+        signal += weight * std::max(1 - left, 0.1) * std::max(outside, 1.0) / (2 * rows);
+    }
+    const double most = 2 * hypothesis.imperfection() + d_response.stray(hypothesis.paths[0].place);
+    return std::min(std::sqrt(std::max(misfit, 0.0) / signal), most);
+}
+
+//! The rms of a path's waveform. One that has hardly any keeps enough to grow again.
+double Paths::deviation(int path) const {
+    return std::sqrt(std::max(power(path), d_subspace.noise() / count(d_subspace.rows())));
+}
+
+void Paths::mix(const Hypothesis& hypothesis, bool real_valued, Mixing& to) const {
+    const int paths = count(hypothesis.paths);
+    to.whitening = d_subspace.whitening();
+    to.columns.reshape(real_valued ? hypothesis.columns() : 2 * paths, d_response.vectors());
+    for (int p = 0, column = 0; p < paths; ++p) {
+        const bool real = real_valued && hypothesis.paths[p].real_valued;
+        const auto size = static_cast<float>(deviation(p) * (real ? 1 : std::sqrt(0.5)));
+        assign_times(to.columns[column++], d_responses[p], size);
+        if (!real) {
+            assign_times(to.columns[column++], d_responses[p], {0, size});
+        }
+    }
+}
+
+} // namespace gr::sbldoa::SBLDOA_BUILD

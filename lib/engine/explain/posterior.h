@@ -1,0 +1,52 @@
+// Copyright 2027 The gr-sbldoa authors
+// SPDX-License-Identifier: GPL-3.0-or-later
+
+// What all the hypotheses together, each weighted by its evidence, say of the one that is reported.
+
+#pragma once
+
+#include "hypothesis.h"
+
+namespace gr::sbldoa::SBLDOA_BUILD {
+
+class Posterior {
+public:
+    explicit Posterior(const Response& response) : d_response(response) {}
+
+    void begin(const Hypothesis& reported);
+    void add(const Hypothesis& hypothesis);
+    void end();
+
+    //! The standard error of a path's place. `reported` may have been fitted again since, to a later frame.
+    [[nodiscard]] double place_std(const Hypothesis& reported, int path) const;
+    //! Whether a path is more likely there than not.
+    [[nodiscard]] bool exists(int path) const { return d_present[path] > d_total / 2; }
+    //! Whether a channel's fault is beyond reasonable doubt.
+    [[nodiscard]] bool is_faulty(int element) const { return d_faulty[element] > prior::named_fault * d_total; }
+    //! Whether the reported hypothesis can stand for all of them in the next frame.
+    [[nodiscard]] bool is_sure() const { return d_sure; }
+    [[nodiscard]] bool has_weighed_coupling() const { return d_coupled > 0 || d_uncoupled > 0; }
+    [[nodiscard]] double coupling_log_odds() const;
+
+private:
+    struct Component {
+        double weight, offset, variance;
+        [[nodiscard]] double moment() const { return square(offset) + variance; }
+    };
+
+    void add_levels(const Hypothesis& hypothesis, const Path& path, double offset, double weight,
+                    std::vector<Component>& to) const;
+    [[nodiscard]] static double spread(std::vector<Component>& components);
+    [[nodiscard]] double own_spread(const Hypothesis& hypothesis, int path) const;
+
+    const Response& d_response;
+    const Hypothesis* d_reported = nullptr;
+    std::array<std::vector<Component>, max_paths> d_components;
+    mutable std::vector<Component> d_own;
+    std::array<double, max_paths> d_present{}, d_widening{};
+    std::vector<double> d_faulty;
+    double d_total = 0, d_coupled = 0, d_uncoupled = 0;
+    bool d_sure = false;
+};
+
+} // namespace gr::sbldoa::SBLDOA_BUILD

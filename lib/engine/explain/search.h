@@ -1,0 +1,104 @@
+// Copyright 2027 The gr-sbldoa authors
+// SPDX-License-Identifier: GPL-3.0-or-later
+
+// Proposes hypotheses for a covariance, and keeps the one with the best score.
+
+#pragma once
+
+#include "../model/scan.h"
+#include "fit.h"
+#include "posterior.h"
+
+#include <deque>
+
+namespace gr::sbldoa::SBLDOA_BUILD {
+
+//! What is known before a covariance is explained.
+struct Foreknowledge {
+    const ArrayMemory* memory = nullptr;
+    const std::vector<double>* bearings = nullptr; //!< where paths are said to be, in degrees
+    bool is_final = true;                          //!< whether the covariance is as clean as it will get
+    double least_power = 0;                        //!< until then, weaker waveforms may be the cleaning's own
+    int most_rank = max_paths;
+};
+
+class Search {
+public:
+    Search(const Settings& settings, Response& response, Subspace& subspace, Fit& fit);
+
+    //! Forgets the last answer.
+    void clear();
+    void prepare(const Foreknowledge& known);
+
+    //! Tries everything that could still win.
+    void search();
+    //! Keeps the answer roughly up with a covariance that is still being cleaned, or with a stream's next.
+    void track(int steps);
+    //! Whether the tracked answer needs no search. If so, it gets its error bars.
+    bool confirm();
+    //! Adds what the answer shows of the antennas.
+    void learn(ArrayMemory& memory) const;
+
+    [[nodiscard]] const Hypothesis& best() const { return d_best; }
+    [[nodiscard]] const Posterior& posterior() const { return d_posterior; }
+    [[nodiscard]] bool has_searched() const { return d_searched; }
+    //! The answer's targets.
+    const Targets& targets() { return d_best.real ? d_real_targets : targets_of(d_best.rank); }
+
+private:
+    struct Rival {
+        double behind;
+        int path;
+        Peak peak;
+    };
+
+    const Targets& targets_of(int rank);
+    Hypothesis& propose(const Hypothesis& like);
+    Hypothesis& propose(int rank, int start);
+    bool add_path(Hypothesis& hypothesis, bool may_rise);
+    void add_paths(Hypothesis& hypothesis, bool may_rise = false);
+    const Hypothesis& judge(Hypothesis& hypothesis);
+    void price(Hypothesis& hypothesis) const;
+    template <class Wanted>
+    [[nodiscard]] const Hypothesis* best_where(Wanted wanted) const;
+    [[nodiscard]] const Hypothesis& best_of(int rank) const;
+    [[nodiscard]] bool is_promising(int rank);
+    [[nodiscard]] bool is_exhausted() const { return d_fit.work > prior::search_budget; }
+
+    bool try_starts(int rank);
+    void try_bearings();
+    void try_elevations(int rank);
+    void try_inversions(int rank);
+    void try_reflections(int rank);
+    void try_gains();
+    void try_one_more();
+    void try_real_valued();
+    void find_rivals(const Hypothesis& hypothesis, const Targets& targets);
+    void try_rivals(const Hypothesis& hypothesis);
+
+    const Settings& d_settings;
+    Response& d_response;
+    Subspace& d_subspace;
+    Fit& d_fit;
+    Scan d_scan;
+    Posterior d_posterior;
+    Foreknowledge d_known;
+    CouplingPrior d_coupling;
+    double d_coupled_price = 0, d_uncoupled_price = 0;
+    std::vector<std::vector<Precise>> d_starts; //!< couplings to start from, the likeliest first
+
+    std::deque<Hypothesis> d_pool; //!< of which the first d_tried are this search's
+    int d_tried = 0;
+    Hypothesis d_best, d_spare;
+    Targets d_targets, d_real_targets;
+    int d_targets_rank = -1;
+    int d_seen_rank = -1;
+    bool d_explored = false; //!< whether the answer comes from a search
+    bool d_searched = false; //!< whether that was of a final covariance, so that the posterior holds
+    double d_searched_cost = 0;
+    std::vector<double> d_weights;
+    std::vector<Peak> d_peaks;
+    std::vector<Rival> d_rivals;
+};
+
+} // namespace gr::sbldoa::SBLDOA_BUILD

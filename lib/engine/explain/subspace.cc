@@ -1,0 +1,372 @@
+// Copyright 2027 The gr-sbldoa authors
+// SPDX-License-Identifier: GPL-3.0-or-later
+
+#include "subspace.h"
+
+#include "../../priors.h"
+
+#include <numeric>
+
+namespace gr::sbldoa::SBLDOA_BUILD {
+namespace {
+
+//! Whether a sum of this many squared complex Gaussians of unit variance is more than chance gives.
+bool beyond_chance(double total, double terms) { return total > terms + prior::chance * (std::sqrt(terms) + 1); }
+
+//! The covariance of the real and imaginary parts (0 and 1) of two complex numbers.
+double real_covariance(Precise covariance, Precise pseudo, int first_part, int second_part) {
+    const Precise product = second_part == 0 ? pseudo + covariance : (pseudo - covariance) * Precise(0, -1);
+    return (first_part == 0 ? product.real() : product.imag()) / 2;
+}
+
+} // namespace
+
+Subspace::Subspace(const Settings& settings)
+    : d_noncircular(settings.noncircular), d_sources(settings.sources), d_noise_model(settings.antennas) {}
+
+Precise Subspace::covariance(int i, int j) const {
+    const double shared = d_shared.empty() ? 0 : d_shared[i * count(d_rows) + j];
+    return (d_moments->covariance(d_rows[i], d_rows[j]) - shared) * (double{scale(d_rows[i])} * scale(d_rows[j]));
+}
+
+void Subspace::decompose(const Moments& moments) {
+    d_moments = &moments;
+    d_shared.clear();
+    d_crowded = false;
+    d_rank = 0;
+    d_rows.resize(moments.elements());
+    std::iota(d_rows.begin(), d_rows.end(), 0);
+    for (double least = 0;; least = prior::dead_power * d_values[dimensions() / 2]) {
+        const auto dead = [&](int n) { return moments.covariance(n, n).real() <= least; };
+        const auto end = std::remove_if(d_rows.begin(), d_rows.end(), dead);
+        if (least > 0 && end == d_rows.end()) {
+            return;
+        }
+        d_rows.erase(end, d_rows.end());
+        d_whitening.assign(vectors_for(moments.elements()), Lanes{});
+        for (const int n : d_rows) {
+            floats(d_whitening.data())[n] = 1;
+        }
+        solve();
+        if (d_rows.empty()) {
+            return;
+        }
+    }
+}
+
+void Subspace::solve() {
+    const int rows = count(d_rows);
+    const int order = d_crowded ? 2 * rows : rows;
+    d_values.resize(order);
+    d_tails.assign(order + 1, 0);
+    d_vectors.zero(order, count(d_whitening));
+    if (order == 0) {
+        return;
+    }
+    if (d_crowded) {
+        d_eigen.solve(order, [&](int i, int j) {
+            const int n = d_rows[i / 2];
+            const int m = d_rows[j / 2];
+            const Precise pseudo = d_moments->pseudo_covariance(n, m) * (double{scale(n)} * scale(m));
+            return real_covariance(covariance(i / 2, j / 2), pseudo, i % 2, j % 2);
+        });
+    } else {
+        d_eigen.solve(order, [&](int i, int j) { return covariance(i, j); });
+    }
+    const double least = prior::resolution * std::abs(d_eigen.value(0)) + tiny;
+    for (int k = order - 1; k >= 0; --k) {
+        d_values[k] = std::max(d_eigen.value(k), least);
+        d_tails[k] = d_tails[k + 1] + d_values[k];
+        for (int i = 0; i < rows; ++i) {
+            const Precise entry = d_crowded
+                                      ? Precise(d_eigen.vector(k, 2 * i).real(), d_eigen.vector(k, 2 * i + 1).real())
+                                      : d_eigen.vector(k, i);
+            d_vectors[k].set(d_rows[i], Complex(entry));
+        }
+    }
+}
+
+void Subspace::count_waveforms(double snapshots) {
+    d_snapshots = std::max(snapshots, 1.0);
+    find_rank();
+    if (d_noncircular && d_sources >= count(d_rows) && count(d_rows) >= 2) {
+        try_crowd();
+    }
+}
+
+void Subspace::model_noise(bool circular) {
+    const int rows = count(d_rows);
+    if (d_crowded || rows < 2 || d_moments->snapshots() < 4 * rows) {
+        return;
+    }
+    if (rows <= prior::most_gains && d_moments->snapshots() >= prior::short_frame) {
+        fit_noise();
+    }
+    if (d_noncircular && circular && rows <= max_paths && d_sources < rows) {
+        try_crowd();
+    }
+}
+
+int Subspace::most_rank() const {
+    const int width = d_crowded ? 2 : 1;
+    const double spanned = d_moments->snapshots() - (d_moments->is_centred() ? 1 : 0);
+    return static_cast<int>(std::max(std::min<double>({1.0 * dimensions() - width, spanned, 1.0 * max_paths}), 0.0));
+}
+
+double Subspace::significance_of(int k) const {
+    const double nats = significance(d_values[k] / d_tails[k], dimensions() - k, d_snapshots - k);
+    return d_crowded ? nats / 2 : nats; // real noise has half the degrees of freedom
+}
+
+//! The test runs upwards, since equal waveforms would hide one another from above.
+void Subspace::find_rank() {
+    const double spanned = std::min<double>(dimensions(), std::floor(d_moments->snapshots()));
+    d_rank = static_cast<int>(spanned) - 1;
+    while (d_rank > 0 && significance_of(d_rank - 1) < prior::rank_price) {
+        --d_rank;
+    }
+    d_rank = std::clamp(d_rank, 0, most_rank());
+}
+
+double Subspace::noise_beyond(int rank) const {
+    if (rank >= dimensions()) {
+        return tiny;
+    }
+    return d_tails[rank] / (dimensions() - rank) * d_snapshots / std::max(d_snapshots - rank, 1.0);
+}
+
+//! Noise that is not white shows as weak waveforms, as many, or as one that a single channel holds.
+void Subspace::fit_noise() {
+    const int rows = count(d_rows);
+    if (d_rank == 0) {
+        return;
+    }
+    bool suspect = d_values[d_rank - 1] < prior::uneven_noise_reach * noise() || 2 * d_rank > rows;
+    for (const int n : d_rows) {
+        double outside = 0;
+        for (int k = 0; k < rows; ++k) {
+            outside += std::norm(d_vectors[k].at(n)) * noise() / d_values[k];
+        }
+        suspect = suspect || outside * prior::uneven_noise_reach * rows < rows - d_rank;
+    }
+    if (!suspect) {
+        return;
+    }
+    d_work.resize(std::size_t(rows) * rows);
+    for (int i = 0; i < rows * rows; ++i) {
+        d_work[i] = covariance(i % rows, i / rows) + (i % rows == i / rows ? prior::resolution * d_values[0] : 0);
+    }
+    if (auto found = d_noise_model.fit(d_work, d_rows, d_snapshots, d_rank)) {
+        std::vector<double> sorted = found->levels;
+        std::sort(sorted.begin(), sorted.end());
+        for (int i = 0; i < rows; ++i) {
+            floats(d_whitening.data())[d_rows[i]] =
+                static_cast<float>(std::sqrt(sorted[(rows - 1) / 2] / found->levels[i]));
+        }
+        d_shared = std::move(found->shared);
+        solve();
+        d_rank = std::min(found->rank, most_rank());
+    }
+}
+
+Precise Subspace::pseudo_covariance(ConstColumn a, ConstColumn b) const {
+    Precise total = 0;
+    for (const int n : d_rows) {
+        Precise row = 0;
+        for (const int m : d_rows) {
+            row += d_moments->pseudo_covariance(n, m) * Precise(std::conj(b.at(m)) * scale(m));
+        }
+        total += row * Precise(std::conj(a.at(n)) * scale(n));
+    }
+    return total;
+}
+
+//! Noise is circular. If what passes for it is not, real-valued waveforms hide a lower floor.
+void Subspace::try_crowd() {
+    const int rest = dimensions() - d_rank;
+    const int tested = std::min(rest, 4);
+    double energy = 0;
+    for (int i = d_rank; i < d_rank + tested; ++i) {
+        for (int j = d_rank; j <= i; ++j) {
+            energy += std::norm(pseudo_covariance(d_vectors[i], d_vectors[j])) / (i == j ? 2 : 1);
+        }
+    }
+    const double complex_noise = noise();
+    const int complex_rank = d_rank;
+    if (!beyond_chance(energy * d_snapshots / square(complex_noise), triangle(tested)) && d_sources < count(d_rows)) {
+        return;
+    }
+    d_crowded = true;
+    solve();
+    find_rank();
+    if (noise() > complex_noise / 2) {
+        d_crowded = false;
+        solve();
+        d_rank = complex_rank;
+    }
+}
+
+double Subspace::power(int k) const {
+    return std::max(d_values[k] - noise_beyond(std::max(d_rank, k + 1)), prior::resolution * d_values[k]);
+}
+
+int Subspace::rank_above(double least_power) const {
+    int rank = 0;
+    while (rank < d_rank && power(rank) > std::max(least_power, d_distortion * power(0))) {
+        ++rank;
+    }
+    return rank;
+}
+
+Levels Subspace::artefact_price(int k) const {
+    if (k >= d_rank) {
+        return 0;
+    }
+    const bool measured = shows_noise(count(d_rows), d_crowded ? k / 2 : k);
+    Levels scale = (measured ? prior::artefact_of_noise : prior::artefact_of_unmeasured_noise) * noise_beyond(d_rank);
+    const double strongest = k > 0 ? power(0) : 0;
+    for (int level = 0; level < level_count; ++level) {
+        const double wander =
+            std::min(prior::artefact_of_stray * square(prior::imperfections[level].stray), prior::most_wander);
+        scale[level] += (prior::artefact_of_signal + d_distortion + wander) * strongest;
+    }
+    const Levels size = power(k) / scale;
+    const Levels price = log(size * size + 1) * (prior::artefact_tail / 2);
+    // The weakest may be noise after all.
+    return k + 1 < d_rank ? price : 0 - max(0 - price, prior::faint_price - significance_of(k));
+}
+
+int Subspace::rank_before_lone(int rank) const {
+    const int rows = count(d_rows);
+    for (int k = 0; k < rank && rows >= prior::fewest_for_lone; ++k) {
+        for (const int n : d_rows) {
+            double held = 0;
+            for (int i = 0; i <= k; ++i) {
+                held += std::norm(d_vectors[i].at(n));
+            }
+            if (1 - held < prior::lone_share * (1 - (k + 1.0) / rows)) {
+                return k;
+            }
+        }
+    }
+    return rank;
+}
+
+double Subspace::signal_in(int element) const {
+    double total = 0;
+    for (int k = 0; k < d_rank; ++k) {
+        total += power(k) * std::norm(d_vectors[k].at(element));
+    }
+    return total;
+}
+
+void Subspace::beams(int first, int end, Columns& to) const {
+    to.reshape(end - first, d_vectors.vectors());
+    for (int k = first; k < end; ++k) {
+        const auto factor = static_cast<float>(1 / std::sqrt(d_values[k] + 10 * prior::resolution * d_values[0]));
+        to[k - first].fill([&](int v) { return d_vectors[k][v] * (d_whitening[v] * factor); });
+    }
+}
+
+int Subspace::first_quiet() const {
+    constexpr int enough = 3;
+    const int last = std::max(std::min(dimensions(), static_cast<int>(d_moments->snapshots()) / 2), 1) - 1;
+    const double spread = 1 + 2 * std::sqrt(dimensions() / d_moments->snapshots());
+    int first = last;
+    while (first > std::max(last + 1 - enough, 0) && d_values[first - 1] < spread * d_values[last]) {
+        --first;
+    }
+    return first;
+}
+
+Subspace::Mean Subspace::judge_mean() const {
+    double inside = 0;
+    double outside = 0;
+    for (int k = 0; k < dimensions(); ++k) {
+        Precise share = 0;
+        for (const int n : d_rows) {
+            share += Precise(std::conj(d_vectors[k].at(n)) * scale(n)) * d_moments->mean()[n];
+        }
+        const double energy = d_crowded ? square(share.real()) : std::norm(share);
+        (k < d_rank ? inside : outside) += energy * (k < d_rank ? d_values[k] / square(power(k)) : 1);
+    }
+    // A mean that the waveforms carry strays from their span as far as that is in doubt.
+    if (beyond_chance(d_snapshots * outside / (noise_beyond(d_rank) * (1 + inside)), dimensions() - d_rank)) {
+        return Mean::offset;
+    }
+    return beyond_chance(d_snapshots * inside, d_rank) ? Mean::signal : Mean::chance;
+}
+
+void Subspace::describe(Targets& to, int k, double value, double noise, int rank) const {
+    const double width = to.real ? 1 : 2;
+    const double power = std::max(value - noise, prior::resolution * value);
+    const double artefact = rank < d_rank ? this->power(rank) * (to.real && !d_crowded ? 0.5 : 1) : 0;
+    const double most = 0.5 / count(d_rows); // of a unit vector's entries
+    to.powers[k] = power;
+    to.sampling[k] = std::min(value * noise / (width * d_snapshots * square(power)), most);
+    to.artefacts[k] = most * square(artefact / std::max(power, artefact)) / 2;
+}
+
+void Subspace::targets(int rank, Targets& to) const {
+    const double noise = noise_beyond(std::max(rank, d_rank));
+    to.real = d_crowded;
+    to.artefact_price = artefact_price(rank);
+    to.unevenness = shows_noise(count(d_rows), d_crowded ? rank / 2 : rank) ? 0 : noise;
+    to.vectors.reshape(rank, d_vectors.vectors());
+    for (auto* each : {&to.powers, &to.sampling, &to.artefacts}) {
+        each->resize(rank);
+    }
+    for (int k = 0; k < rank; ++k) {
+        assign(to.vectors[k], d_vectors[k]);
+        describe(to, k, d_values[k], noise, rank);
+    }
+}
+
+bool Subspace::real_targets(int rank, Targets& to) {
+    if (d_crowded || !d_noncircular || rank == 0) {
+        return false;
+    }
+    d_work.resize(triangle(rank));
+    double improper = 0;
+    for (int i = 0; i < rank; ++i) {
+        for (int j = 0; j <= i; ++j) {
+            d_work[packed(i, j)] = pseudo_covariance(d_vectors[i], d_vectors[j]);
+            improper += std::norm(d_work[packed(i, j)]) / (d_values[i] * d_values[j]) * (i == j ? 1 : 2);
+        }
+    }
+    if (improper < prior::quadrature_share) { // a clear real-valued waveform gives 1
+        return false;
+    }
+    d_eigen.solve(2 * rank, [&](int i, int j) {
+        return real_covariance(i / 2 == j / 2 ? d_values[i / 2] : 0, d_work[packed(i / 2, j / 2)], i % 2, j % 2);
+    });
+    const double noise = noise_beyond(std::max(rank, d_rank)) / 2;
+    const double by_chance = square(1 + std::sqrt(rank / d_snapshots)) + prior::chance * std::sqrt(2 / d_snapshots);
+    const double artefact = rank < d_rank ? power(rank) / 2 : 0;
+    const double quadrature = std::min(prior::quadrature_noise * by_chance * (noise + artefact),
+                                       noise + prior::quadrature_share * power(rank - 1) / 2);
+    int real_rank = rank;
+    while (real_rank < 2 * rank && d_eigen.value(real_rank) > quadrature) {
+        ++real_rank;
+    }
+    if (real_rank == 2 * rank) {
+        return false;
+    }
+    to.real = true;
+    to.artefact_price = artefact_price(rank);
+    to.unevenness = shows_noise(count(d_rows), rank) ? 0 : noise;
+    to.vectors.zero(real_rank, d_vectors.vectors());
+    for (auto* each : {&to.powers, &to.sampling, &to.artefacts}) {
+        each->resize(real_rank);
+    }
+    for (int k = 0; k < real_rank; ++k) {
+        for (int i = 0; i < rank; ++i) {
+            const Precise share(d_eigen.vector(k, 2 * i).real(), d_eigen.vector(k, 2 * i + 1).real());
+            add_times(to.vectors[k], d_vectors[i], Complex(share));
+        }
+        describe(to, k, std::max(d_eigen.value(k), noise), noise, rank);
+    }
+    return true;
+}
+
+} // namespace gr::sbldoa::SBLDOA_BUILD

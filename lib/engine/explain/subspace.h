@@ -1,0 +1,107 @@
+// Copyright 2027 The gr-sbldoa authors
+// SPDX-License-Identifier: GPL-3.0-or-later
+
+// Splits a covariance into waveforms and noise, without regard to where the waveforms come from.
+
+#pragma once
+
+#include "../../noise.h"
+#include "../clean/moments.h"
+#include "../simd/eigensystem.h"
+#include "../simd/levels.h"
+
+namespace gr::sbldoa::SBLDOA_BUILD {
+
+//! The eigenvectors that some paths must span, in whitened channels.
+struct Targets {
+    //! Complex ones stand for themselves and j times themselves. Real ones are those of the stacked real and
+    //! imaginary parts, in which a real-valued waveform takes one dimension and any other two.
+    bool real = false;
+    Columns vectors;
+    std::vector<double> powers;    //!< above the noise
+    std::vector<double> sampling;  //!< the variance of each real entry that noise explains
+    std::vector<double> artefacts; //!< the same from the waveforms that are left unexplained
+    Levels artefact_price;         //!< the price of leaving them so
+    double unevenness = 0;         //!< the noise, if its unevenness is unknown; else zero
+
+    [[nodiscard]] int size() const { return vectors.size(); }
+};
+
+class Subspace {
+public:
+    explicit Subspace(const Settings& settings);
+
+    //! Finds the eigenvectors, taking the noise as white. `moments` must outlive every later call.
+    void decompose(const Moments& moments);
+    //! Counts the waveforms, given how many of the snapshots are independent.
+    void count_waveforms(double snapshots);
+    //! Counts again, allowing for noise that is not white and, if it is sure to be `circular`, for a crowd.
+    void model_noise(bool circular);
+
+    [[nodiscard]] const std::vector<int>& rows() const { return d_rows; }
+    //! Per element: what evens out the noise, or zero for a channel that holds nothing.
+    [[nodiscard]] const std::vector<Lanes>& whitening() const { return d_whitening; }
+    [[nodiscard]] double snapshots() const { return d_snapshots; }
+    //! The whitened noise's power in each channel.
+    [[nodiscard]] double noise() const { return noise_beyond(d_rank) * (d_crowded ? 2 : 1); }
+
+    //! Whether there are so many real-valued waveforms that only the real eigenvectors show the noise.
+    [[nodiscard]] bool is_crowded() const { return d_crowded; }
+    [[nodiscard]] int rank() const { return d_rank; }
+    [[nodiscard]] int most_rank() const;
+    [[nodiscard]] int rank_above(double least_power) const;
+    //! How many of the first waveforms come before one that a single channel holds.
+    [[nodiscard]] int rank_before_lone(int rank) const;
+    [[nodiscard]] double power(int k) const;
+    [[nodiscard]] double significance_of(int k) const;
+    //! The price of calling every waveform from this one on an artefact.
+    [[nodiscard]] Levels artefact_price(int k) const;
+    //! The share of the signal that faults of the samples, such as clipping, have scattered.
+    void set_distortion(double share) { d_distortion = share; }
+    //! The power of all the waveforms in one element.
+    [[nodiscard]] double signal_in(int element) const;
+
+    //! Beams, for samples that are not whitened, along eigenvectors `first` to `end`. Their outputs have unit variance.
+    void beams(int first, int end, Columns& to) const;
+    //! The first eigenvector that lies at the noise floor, whatever the rank.
+    [[nodiscard]] int first_quiet() const;
+
+    enum class Mean { chance, signal, offset };
+    //! What the mean is, if the moments are centred.
+    [[nodiscard]] Mean judge_mean() const;
+
+    void targets(int rank, Targets& to) const;
+    //! The real targets within those, if there are fewer than twice as many.
+    bool real_targets(int rank, Targets& to);
+    //! The pseudo-covariance of the outputs along two whitened vectors.
+    [[nodiscard]] Precise pseudo_covariance(ConstColumn a, ConstColumn b) const;
+
+private:
+    void solve();
+    void find_rank();
+    void fit_noise();
+    void try_crowd();
+    void describe(Targets& to, int k, double value, double noise, int rank) const;
+    [[nodiscard]] int dimensions() const { return count(d_values); }
+    [[nodiscard]] double noise_beyond(int rank) const;
+    [[nodiscard]] float scale(int element) const { return floats(d_whitening.data())[element]; }
+    [[nodiscard]] Precise covariance(int i, int j) const;
+
+    bool d_noncircular;
+    int d_sources;
+    NoiseModel d_noise_model;
+    const Moments* d_moments = nullptr;
+    std::vector<int> d_rows;
+    std::vector<Lanes> d_whitening;
+    std::vector<double> d_shared;
+    Eigensystem d_eigen;
+    Columns d_vectors;
+    std::vector<double> d_values, d_tails; //!< the eigenvalues, and their sums from each one on
+    std::vector<Precise> d_work;
+    double d_snapshots = 0;
+    double d_distortion = 0;
+    int d_rank = 0;
+    bool d_crowded = false;
+};
+
+} // namespace gr::sbldoa::SBLDOA_BUILD

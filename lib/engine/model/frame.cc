@@ -1,0 +1,204 @@
+// Copyright 2027 The gr-sbldoa authors
+// SPDX-License-Identifier: GPL-3.0-or-later
+
+#include "frame.h"
+
+#include "../../priors.h"
+
+#include <functional>
+#include <limits>
+
+namespace gr::sbldoa::SBLDOA_BUILD {
+namespace {
+
+//! Samples this many times the typical magnitude count as missing, and those this many times smaller as zero.
+constexpr float widest_range = 1e9F;
+constexpr int rail_snapshots = prior::sample_size / 4;
+
+template <class Real>
+std::array<Real, 2> sample_at(const std::byte* address) {
+    std::array<Real, 2> parts{};
+    std::memcpy(parts.data(), address, sizeof(parts));
+    return parts;
+}
+
+template <class Real, class Stride, class Count>
+Phasors gather_lanes(const std::byte* from, Stride stride, Count lanes, Real scale) {
+    Phasors to{};
+    for (int i = 0; i < lanes; ++i) {
+        floats(&to.re)[i] = static_cast<float>(sample_at<Real>(from + i * stride)[0] * scale);
+        floats(&to.im)[i] = static_cast<float>(sample_at<Real>(from + i * stride)[1] * scale);
+    }
+    return to;
+}
+
+} // namespace
+
+Frame::Frame(const Settings& settings)
+    : d_offset(settings.antennas.positions.size()),
+      d_gains(settings.channel_gains.begin(), settings.channel_gains.end()) {
+    d_gains.resize(d_offset.size(), 1);
+}
+
+void Frame::load(const Samples& from, int thinning) {
+    d_length = from.snapshots;
+    d_samples.reshape(count(d_offset), (vectors_for(d_length) + thinning - 1) / thinning);
+    std::fill(d_offset.begin(), d_offset.end(), 0);
+    d_has_offset = false;
+    if (from.double_precision) {
+        choose_exponent<double>(from);
+        gather<double>(from, thinning);
+    } else {
+        choose_exponent<float>(from);
+        gather<float>(from, thinning);
+    }
+    find_rails();
+}
+
+//! The mean binary exponent of a few snapshots, or of all if those hold nothing.
+template <class Real>
+void Frame::choose_exponent(const Samples& from) {
+    constexpr int few = 4;
+    constexpr int double_mantissa_bits = 52;
+    constexpr int double_bias = 1023;
+    std::int64_t total = 0;
+    std::int64_t counted = 0;
+    for (const int step : {std::max(d_length / few, 1), 1}) {
+        for (int l = 0; l < d_length && counted < std::int64_t{few} * d_samples.elements; l += step) {
+            for (int n = 0; n < d_samples.elements; ++n) {
+                const auto parts = sample_at<Real>(from.data + n * from.element_stride + l * from.snapshot_stride);
+                const double size = std::abs(double{parts[0]}) / 2 + std::abs(double{parts[1]}) / 2;
+                const bool counts = size > 0 && size <= std::numeric_limits<double>::max();
+                total += counts ? (bit_cast<std::int64_t>(size) >> double_mantissa_bits) - double_bias : 0;
+                counted += counts ? 1 : 0;
+            }
+        }
+    }
+    constexpr int most = std::numeric_limits<Real>::max_exponent - 2;
+    d_exponent = std::clamp(static_cast<int>(total / std::max<std::int64_t>(counted, 1)), -most, most);
+}
+
+template <class Real>
+void Frame::gather(const Samples& from, int thinning) {
+    constexpr std::integral_constant<std::ptrdiff_t, 2 * sizeof(Real)> adjacent;
+    constexpr std::integral_constant<int, lane_count> all;
+    const Real scale = std::ldexp(Real{1}, -d_exponent);
+    const int elements = d_samples.elements;
+    Bits present{};
+    Bits holes{};
+    for (int b = 0; b < d_samples.blocks; ++b) {
+        const int first = b * thinning * lane_count;
+        const int lanes = std::min(lane_count, d_length - first);
+        Phasors* block = d_samples[b];
+        Bits alive{};
+        Bits complete = ~Bits{};
+        for (int n = 0; n < elements; ++n) {
+            const auto* start = from.data + n * from.element_stride + first * from.snapshot_stride;
+            const Phasors sample = lanes == lane_count && from.snapshot_stride == adjacent
+                                       ? gather_lanes(start, adjacent, all, scale)
+                                       : gather_lanes(start, from.snapshot_stride, lanes, scale);
+            const Lanes power = norm(sample);
+            const Bits usable = power < square(widest_range);
+            const Bits nonzero = usable & (power > 1 / square(widest_range));
+            block[n] = or_missing(usable, where(nonzero, sample + Phasors{})); // the sum turns minus zero into zero
+            alive |= nonzero;
+            complete &= usable;
+        }
+        for (int n = 0; n < elements; ++n) {
+            block[n].re = alive ? block[n].re : splat(-0.0F);
+        }
+        present -= alive;
+        holes |= alive & ~complete;
+    }
+    d_samples.present = sum(__builtin_convertvector(present, Lanes));
+    d_has_holes = any(holes);
+}
+
+float Frame::level() const {
+    for (const int step : {step_for(d_samples, rail_snapshots), 1}) {
+        LogSum logs;
+        Lanes counted{};
+        for (int b = 0; b < d_samples.blocks; b += step) {
+            for (int n = 0; n < d_samples.elements; ++n) {
+                const Lanes power = norm(d_samples[b][n]);
+                const Bits nonzero = power > 1 / square(widest_range);
+                logs.add(nonzero ? power : splat(1));
+                counted += where(nonzero, splat(1));
+            }
+        }
+        if (sum(counted) > 0) {
+            return static_cast<float>(std::exp(logs.total() / sum(counted)));
+        }
+    }
+    return 1;
+}
+
+void Frame::remove_offset(const std::vector<Precise>& offset) {
+    d_has_offset = true;
+    for (int n = 0; n < d_samples.elements; ++n) {
+        d_offset[n] += offset[n];
+    }
+    for (int b = 0; b < d_samples.blocks; ++b) {
+        for (int n = 0; n < d_samples.elements; ++n) {
+            Phasors& sample = d_samples[b][n];
+            sample = or_missing(is_present(sample), sample - splat(Complex(offset[n])));
+        }
+    }
+}
+
+void Frame::restore_offset() {
+    if (d_has_offset) {
+        std::vector<Precise> back(d_offset.size());
+        std::transform(d_offset.begin(), d_offset.end(), back.begin(), std::negate<>());
+        remove_offset(back);
+        d_has_offset = false;
+    }
+}
+
+Phasors Frame::as_converted(int block, int element) const {
+    return (d_samples[block][element] + splat(Complex(d_offset[element]))) * splat(d_gains[element]);
+}
+
+void Frame::find_rails() {
+    constexpr float rounding = 1e-5F;
+    const int step = step_for(d_samples, rail_snapshots);
+    const auto for_each_part = [&](auto visit) {
+        for (int b = 0; b < d_samples.blocks; b += step) {
+            for (int n = 0; n < d_samples.elements; ++n) {
+                const Phasors sample = as_converted(b, n);
+                visit(sample.re);
+                visit(sample.im);
+            }
+        }
+    };
+    Lanes low = splat(-1 / widest_range);
+    Lanes high = -low;
+    for_each_part([&](Lanes part) {
+        low = min(low, part);
+        high = max(high, part);
+    });
+    d_low_rail = -largest(-low) * (1 - rounding);
+    d_high_rail = largest(high) * (1 - rounding);
+    Lanes clipped{};
+    for_each_part([&](Lanes part) { clipped += where((part <= d_low_rail) | (part >= d_high_rail), splat(1)); });
+    const double parts = 2 * d_samples.elements * d_samples.present / step;
+    const double share = (sum(clipped) - prior::chance) / std::max(parts, 1.0);
+    d_clipped_share = share > prior::clipped_share ? std::min(share, 1.0) : 0;
+}
+
+void Frame::restore_clipped(int block, int element, Phasors predicted) {
+    const Phasors offset = splat(Complex(d_offset[element]));
+    const Phasors now = as_converted(block, element);
+    const Phasors wanted = (predicted + offset) * splat(d_gains[element]);
+    constexpr float margin = 1.00001F; // so that rounding never takes a part off its rail
+    const auto restored = [&](Lanes part, Lanes guess) {
+        return part >= d_high_rail  ? max(guess, splat(margin * d_high_rail))
+               : part <= d_low_rail ? min(guess, splat(margin * d_low_rail))
+                                    : part;
+    };
+    const Phasors change = Phasors{restored(now.re, wanted.re), restored(now.im, wanted.im)} - now;
+    Phasors& sample = d_samples[block][element];
+    sample = or_missing(is_present(sample), sample + change * splat(1.0F / d_gains[element]));
+}
+
+} // namespace gr::sbldoa::SBLDOA_BUILD

@@ -1,0 +1,157 @@
+// Copyright 2027 The gr-sbldoa authors
+// SPDX-License-Identifier: GPL-3.0-or-later
+
+// Everything that the solver assumes, and every limit on its work, each with its reason.
+// Prices are in nats: a price of 7 stands for odds of 1 in 1100.
+
+#pragma once
+
+#include <array>
+#include <complex>
+
+namespace gr::sbldoa::prior {
+
+// ---- The samples
+
+//! Float products resolve no more than this share of the strongest eigenvalue, so it counts as noise.
+constexpr double resolution = 1e-7;
+//! Below this many snapshots the tails cannot be judged without the array's help, so the paths predict the samples.
+constexpr int short_frame = 64;
+//! Below this many snapshots a signal is too often constant by chance for a constant to be called an offset.
+constexpr int shortest_for_offsets = 32;
+//! Before anything is known, samples are limited from this many times the geometric mean power. Gaussian ones exceed
+//! it 3% of the time.
+constexpr float limiter_knee = 6;
+//! Limiting distorts whatever the sweep's model lacks, into eigenvalues of up to this many times its residual's power.
+constexpr double limiter_distortion = 1.5;
+//! Samples are clipped if this share of their parts stands at the very same extreme value.
+constexpr double clipped_share = 0.01;
+//! Degrees of freedom of the Student-t noise: where learning starts, and its range.
+constexpr double first_tail = 2, heaviest_tail = 0.8, lightest_tail = 40;
+//! A kurtosis this far above a Gaussian's 2 costs a plain covariance less than 5% of its accuracy.
+constexpr double harmless_kurtosis = 0.15;
+//! A sample counts as an impulse above this many times the noise: 1 in 20,000 of Gaussian noise.
+constexpr float impulse_power = 10;
+//! A waveform's spike is an impulse if it has this many times its mean power, and its neighbours' too.
+constexpr float spike_power = 20;
+//! Among this many elements, a waveform is one channel's impulse if the channel keeps under this share of the part
+//! that it would otherwise have outside the waveforms.
+constexpr int fewest_for_lone = 4;
+constexpr double lone_share = 0.3;
+//! Standard deviations within which a statistic is put down to chance.
+constexpr double chance = 4;
+
+// ---- The noise
+
+//! An eigenvalue is a waveform if noise reaches it with odds below this price.
+constexpr double rank_price = 9;
+//! The spread of the channels' log noise powers, about 1 dB, and its Student-t degrees of freedom: one may be far off.
+constexpr double noise_spread = 0.2, noise_spread_tail = 4;
+//! The spread of the correlation that coupling or noise from all around gives the channels.
+constexpr double shared_noise_spread = 0.5;
+//! Uneven noise alone rarely lifts an eigenvalue above this many times the floor.
+constexpr double uneven_noise_reach = 4;
+//! A channel is dead if all its power is under this share of the others' noise, or its signal under this of theirs.
+constexpr double dead_power = 0.01, quiet_signal = 0.1;
+
+// ---- Waveforms that are no emitter
+
+//! An eigenvalue's excess may be an artefact. Artefacts have a heavy-tailed size, whose scale is a share of the noise
+//! (more if its unevenness cannot be measured) plus a share of the strongest signal, whose response wanders: a little
+//! on any array, and by a share of its squared stray, up to a limit.
+constexpr double artefact_of_noise = 0.03, artefact_of_unmeasured_noise = 0.1;
+constexpr double artefact_of_signal = 1e-3, artefact_of_stray = 0.2, most_wander = 0.03, artefact_tail = 2.5;
+//! A waveform that copies another for a while at a time is that one's wandering, if it has under this share of its
+//! power.
+constexpr double wander_share = 0.1;
+//! Waveforms are copies if their squared correlation, at a lag of at most this, exceeds this.
+constexpr int longest_echo = 16;
+constexpr double copy_likeness = 0.5;
+
+// ---- The array
+
+//! How far a real array lies from its model. Each channel has a phase error in radians and an error in its log
+//! amplitude, and each path strays from the response on its own. All are rms.
+struct Imperfection {
+    double phase, amplitude, stray, price;
+};
+constexpr int imperfection_count = 16;
+constexpr std::array<Imperfection, imperfection_count> imperfections{{
+    {1e-5, 1e-5, 0, 1.2},   // none that the frame could show
+    {0.002, 0.002, 0, 2.8}, // calibrated, from 0.1 to 3 degrees
+    {0.006, 0.004, 0, 2.4},
+    {0.017, 0.012, 0, 2},
+    {0.05, 0.035, 0, 2},
+    {0.01, 0.2, 0, 2.5}, // the phases alone were calibrated
+    {0.05, 0.2, 0, 2.7},
+    {0.13, 0.09, 0, 2.6}, // a calibration that has gone stale
+    {0.4, 0.25, 0, 3.5},
+    {1.8, 0.2, 0, 4.3},      // none at all
+    {0.01, 0.01, 0.01, 3.5}, // antennas and surroundings that the model lacks
+    {0.015, 0.015, 0.03, 3},
+    {0.03, 0.03, 0.07, 3},
+    {0.04, 0.04, 0.16, 3},
+    {0.04, 0.04, 0.38, 3.5},
+    {0.04, 0.04, 0.9, 4.3},
+}};
+//! A large stray is multipath, which does not average out over the elements. It moves a path by this many beamwidths
+//! times its square.
+constexpr double stray_pull = 0.45;
+//! Matched dipoles have a kappa of 0.59 - 0.07j, and shorter or worse matched antennas less.
+constexpr std::complex<double> kappa{0.4, -0.05};
+constexpr double kappa_spread = 0.2, stated_kappa_spread = 0.03;
+//! Strong coupling moves the lobes, so the search starts from each of these too.
+constexpr std::array<std::complex<double>, 2> kappa_starts{{{0.25, 0}, {0.55, -0.07}}};
+//! A stream's knowledge of the coupling stops at this spread and these odds, since the model is no better.
+constexpr double least_kappa_spread = 0.01, surest_coupling = 6;
+//! The spread of each part of a banded coupling's coefficients.
+constexpr double tap_spread = 0.7;
+//! The price of a dead or an inverted channel, and the probability at which it is named.
+constexpr double fault_price = 6, named_fault = 0.9;
+
+// ---- The paths
+
+//! The price of an emitter whose eigenvalue is less than significant, beyond its own. It makes noise give a bearing in
+//! under one frame in a thousand.
+constexpr double faint_price = 7;
+constexpr double emitter_price = 2, reflection_price = 5, elevation_price = 3.5;
+//! Where the search for a raised path starts, as 1 - cos(elevation): 0, 37, 57 and 73 degrees.
+constexpr std::array<double, 4> height_starts{0, 0.2, 0.45, 0.7};
+//! Paths rarely cancel. Each multiple of the power received that they need beyond twice it has this price.
+constexpr double cancellation_price = 0.5;
+//! The squared correlation that two emitters' waveforms usually have beyond chance. Its law has a heavy tail.
+constexpr double usual_correlation = 0.02;
+//! A waveform is real-valued if its quadrature holds under this many times the noise, beyond chance, and under this
+//! share of the weakest waveform.
+constexpr double quadrature_noise = 1.5, quadrature_share = 0.3;
+//! Once this many emitters fill the array, more may hide behind them, and move each by this many beamwidths.
+constexpr int crowd = 3;
+constexpr double crowd_pull = 0.12;
+//! Twice the standard error spans this share of the posterior.
+constexpr double coverage = 0.9545;
+
+// ---- Work
+
+//! A fit within chance ends the search if it has this many real degrees of freedom to spare.
+constexpr int convincing_freedom = 6;
+//! A hypothesis that trails the best by this price is not pursued.
+constexpr double hopeless = 7;
+//! Beyond this many elements the channels' gains are not learnt one by one, and count as strays.
+constexpr int most_gains = 32;
+//! A run of Gauss-Newton steps, or of cleaning passes, ends at this many, or once a step gains less than this.
+constexpr int most_steps = 14, most_rounds = 12;
+constexpr double settled_gain = 0.25;
+//! The noise has settled when its logarithm moves by less than this in a pass.
+constexpr double settled_noise = 0.15;
+//! Points of the bearing scan in a beamwidth, and the least points x elements: few elements give narrow peaks once
+//! some paths are taken out.
+constexpr int scan_density = 6, least_scan = 640;
+//! Snapshots that suffice to judge the noise's spectrum and tails, and the waveforms' likeness.
+constexpr int sample_size = 1024;
+//! A stream searches afresh this often, so that nothing stale lives long.
+constexpr int frames_between_searches = 32;
+//! Multiplications that one frame's search and one pass over its samples may take: about 0.2 s each.
+constexpr double search_budget = 4e8, pass_budget = 1 << 30;
+constexpr int most_samples = 1 << 25;
+
+} // namespace gr::sbldoa::prior

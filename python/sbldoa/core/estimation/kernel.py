@@ -1,0 +1,62 @@
+# Copyright 2027 The gr-sbldoa authors
+# SPDX-License-Identifier: GPL-3.0-or-later
+"""Hands arrays and samples to the C++ solver, and reads what it separates."""
+
+from __future__ import annotations
+
+import os
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+from .. import _kernel
+from ..array.coupling import mutual_impedance
+from ..array.geometry import Array
+from .result import Result, unpack
+
+_TYPES = (np.dtype(np.complex64), np.dtype(np.complex128))
+
+
+class Separation(NamedTuple):
+    """One frame's paths at given bearings, in their order."""
+
+    result: Result
+    """Its bearings are the fitted ones. Where no path lies near a given bearing, that stands, as a mere guess."""
+    waveforms: NDArray[np.complex128]
+    """(bearings, snapshots): what an uncoupled element at position (0, 0) would receive of each."""
+    responses: NDArray[np.complex128]
+    """(bearings, elements): what the channels make of each waveform."""
+
+    @classmethod
+    def of(cls, packed: tuple[bytearray, bytearray, bytearray], elements: int, snapshots: int) -> Separation:
+        waveforms, responses = (np.frombuffer(part, np.complex128) for part in packed[1:])
+        return cls(unpack(np.frombuffer(packed[0])), waveforms.reshape(-1, snapshots), responses.reshape(-1, elements))
+
+
+def solver_for(
+    array: Array, sources: int, *, noncircular: bool = True, keep_dc: bool = False, channel_gains: ArrayLike = ()
+) -> _kernel.Solver:
+    """`sources` is -1 to have the count found. `channel_gains` are what the samples were divided by, if anything."""
+    gains = np.asarray(channel_gains, np.complex128).tolist()
+    instruction_set = os.environ.get("SBLDOA_INSTRUCTION_SET", "")
+    return _kernel.Solver(_antennas(array), sources, bool(noncircular), bool(keep_dc), gains, instruction_set)
+
+
+def native(samples: NDArray[Any]) -> NDArray[Any]:
+    """Complex samples in a type that the solver reads."""
+    return samples if samples.dtype in _TYPES else samples.astype(np.complex128)
+
+
+def as_bytes(numbers: ArrayLike) -> bytes:
+    return np.asarray(numbers, np.complex128).tobytes()
+
+
+def _antennas(array: Array) -> _kernel.Antennas:
+    table, modes = array.table, [b""] * 3
+    if table is None and not array.coupling_taps and array.kappa != 0:
+        impedances, vectors = np.linalg.eig(mutual_impedance(array.positions))
+        modes = [as_bytes(part) for part in (impedances, vectors, np.linalg.inv(vectors))]
+    responses, stray = (b"", []) if table is None else (as_bytes(table.responses), table.stray.tolist())
+    geometry = (array.positions.tolist(), array.is_line, array.sector, array.coupling_taps)
+    return _kernel.Antennas(*geometry, modes, array.kappa, responses, stray, array.bearing_error)
