@@ -31,7 +31,7 @@ def test_help_has_an_example_that_parses(name, capsys):
     with pytest.raises(SystemExit, match="0"):
         main([name, "--help"])
     assert "example:\n  sbldoa " in capsys.readouterr().out
-    module = import_module(f"gnuradio.sbldoa.cli.{name}")
+    module = import_module(f"gnuradio.sbldoa.cli.{name.replace('-', '_')}")
     lines = [shlex.split(line, comments=True) for line in module.EXAMPLE.replace("\\\n", "").splitlines()]
     examples = [words[1 : min(map([*words, "|", ">"].index, "|>"))] for words in lines if words[:2] == ["sbldoa", name]]
     assert {build_parser().parse_args(words).run for words in examples} == {module.run}

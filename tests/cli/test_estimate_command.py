@@ -233,6 +233,14 @@ def test_a_calibration_made_on_a_channel_serves_that_channel_without_a_warning(s
     assert "calibrate again" in command(*arguments, "29M").err
 
 
+def test_a_band_of_several_signals_is_sent_to_the_survey(tmp_path, command):
+    low, high = (np.exp(2j * np.pi * offset * np.arange(16_384)) for offset in (-0.2, 0.3))
+    meta = write_sigmf(tmp_path / "x", heard(signal=low) + heard(bearing=-40, signal=high, seed=1))
+    assert "at least 2 signals at different frequencies: 'sbldoa survey'" in command(meta).err
+    assert "survey" not in command(meta, "--offset", "-50k", "--bandwidth", "25k").err
+    assert command(write_sigmf(tmp_path / "x", heard(signal=low))).err == ""
+
+
 def test_several_recordings_are_estimated_in_turn(tmp_path, records, command):
     paths = [write_npy(tmp_path / f"{angle}.npy", heard(bearing=angle)) for angle in (10, -20)]
     found = records(*paths, "--spacing", 0.5)

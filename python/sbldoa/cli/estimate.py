@@ -114,6 +114,8 @@ class _Report:
             for advice in advisor.review(batch.results):
                 say(f"warning: {whose}{advice}")
         self._write(self._table.flush())
+        if crowding := source.crowding():
+            say(f"note: {whose}{crowding}")
         if unused := source.unused():
             say(f"warning: {whose}{unused}")
         if self._for_a_reader:

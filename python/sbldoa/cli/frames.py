@@ -18,6 +18,7 @@ from ..core import checks
 from ..core.array.geometry import Array
 from ..core.estimation.result import FIELDS, INDEX_FIELDS, SCALAR_FIELDS, Results, columns
 from ..core.survey.channel_filter import ChannelFilter
+from ..core.survey.glance import LOOK, separate_signals
 from ..io.formats.errors import blamed_on
 from ..io.recording import Recording, Segment
 from ..io.recording_stream import PIECE_SAMPLES
@@ -82,6 +83,19 @@ class FramedRecording:
         else:
             cause = f"frames have {self._length} snapshots: lower --snapshots"
         return f"{share:.0%} of the recording goes unused, because {cause}"
+
+    def crowding(self) -> str | None:
+        """A sentence, if the whole band is estimated though it begins with several signals that could be told apart."""
+        first = self.segments[0]
+        if self._channel or self.recording.frame:
+            return None
+        samples = next(self.recording.pieces(first, min(LOOK, PIECE_SAMPLES // self.recording.elements)))
+        if not (count := separate_signals(samples, self.array(first))):
+            return None
+        return (
+            f"the band holds at least {count} signals at different frequencies: 'sbldoa survey' gives each its own "
+            "bearing, and --offset with --bandwidth picks one"
+        )
 
     def batches(self, advance: Callable[[int], None]) -> Iterator[Batch]:
         """`advance` is told each number of snapshots that has been read."""

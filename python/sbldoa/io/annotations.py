@@ -49,7 +49,7 @@ class OwnMetadata:
 
     def __init__(self, recording: Recording) -> None:
         self._span = range(recording.segments[0].start, recording.segments[-1].stop)
-        self._paths = [Path(part.name) for part in recording._parts]
+        self._paths = [Path(name) for name in recording.part_names]
         if not all(path.suffix.lower() == META and path.is_file() for path in self._paths):
             raise ValueError(
                 f"{recording.name} has no {META} file of its own to annotate: give --annotate a new recording's name"
@@ -100,7 +100,7 @@ class AnnotatedCopy:
     def __init__(self, recording: Recording, path: Path, overwrite: bool) -> None:
         stem = str(path.expanduser()).removesuffix(META).removesuffix(DATA)
         self._recording, self._meta, self._data = recording, Path(stem + META), Path(stem + DATA)
-        sources = {Path(part.name).resolve().with_suffix("") for part in recording._parts}
+        sources = {Path(name).resolve().with_suffix("") for name in recording.part_names}
         if self._meta.resolve().with_suffix("") in sources or self._data.resolve().with_suffix("") in sources:
             raise ValueError(f"{path} is the recording's own name: give --annotate another, or none to annotate it")
         for target in (self._meta, self._data):

@@ -64,6 +64,11 @@ class Recording:
     def snapshots(self) -> int:
         return self.segments[-1].stop - self.segments[0].start
 
+    @property
+    def part_names(self) -> list[str]:
+        """The name of each file that holds some of its channels."""
+        return [part.name for part in self._parts]
+
     def signal_segments(self) -> list[Segment]:
         """The segments that hold what the antennas heard, of which there must be one."""
         segments = [segment for segment in self.segments if not segment.is_calibration]
