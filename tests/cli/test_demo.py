@@ -9,6 +9,7 @@ import pytest
 from gnuradio.sbldoa.cli import demo, demo_drive
 from gnuradio.sbldoa.cli.main import main
 from gnuradio.sbldoa.core.location.fixes import Fix
+from gnuradio.sbldoa.gui import window
 from gnuradio.sbldoa.gui.readout import Table
 from gnuradio.sbldoa.simulation.drive import Drive
 
@@ -31,7 +32,9 @@ def drawn(monkeypatch):
 
 def test_without_a_screen_it_prints_true_and_estimated_bearings_and_ends(capsys):
     assert main(["demo", "--seed", "5"]) == 0
-    rows = re.findall(r"^ +(\S+) +(\S+) +([\d.]+)$", capsys.readouterr().out, re.MULTILINE)
+    out = capsys.readouterr().out
+    assert re.search(r"transmissions found.*fixes in all", out, re.DOTALL)
+    rows = re.findall(r"^ +(\S+) +(\S+) +([\d.]+)$", out, re.MULTILINE)
     assert [float(row[0]) for row in rows] == [-10.56, 9.7]
     for truth, estimate, error in rows:
         assert float(estimate) == pytest.approx(float(truth), abs=0.05)
@@ -70,17 +73,24 @@ def test_wrong_bearings_are_a_failure(monkeypatch, capsys):
 def test_a_screen_that_qt_cannot_open_is_left_out(monkeypatch, capsys):
     monkeypatch.setenv("DISPLAY", "unused")
     monkeypatch.setenv("QT_QPA_PLATFORM", "no-such-platform")
-    assert main(["demo"]) == 0
+    assert main(["demo", "--bearings"]) == 0
     assert "cannot open a window" in capsys.readouterr().err
 
 
 def test_with_a_screen_it_shows_three_tracks(drawn):
-    assert main(["demo", "--seconds", "2"]) == 0
+    assert main(["demo", "--bearings", "--seconds", "2"]) == 0
     assert any(len(rows) == 3 and re.search(r"−5[45]\.\d+°", " ".join(rows)) for rows in drawn)
 
 
+def test_with_a_screen_it_shows_the_survey(drawn, monkeypatch):
+    shown = []
+    monkeypatch.setattr(window, "run_in_window", lambda graph, widget, tick, seconds: shown.append(seconds))
+    assert main(["demo", "--survey", "--seconds", "200ms"]) == 0
+    assert (shown, drawn) == ([0.2], [])
+
+
 def test_headless_opens_no_window(drawn):
-    assert main(["demo", "--headless"]) == 0
+    assert main(["demo", "--bearings", "--headless"]) == 0
     assert not drawn
 
 
@@ -93,7 +103,7 @@ def test_ctrl_c_closes_the_window(drawn, monkeypatch):
         return angles(seconds)
 
     monkeypatch.setattr(demo, "_moving_angles", interrupted)
-    assert main(["demo"]) == 0
+    assert main(["demo", "--bearings"]) == 0
 
 
 @pytest.mark.parametrize("seconds", ["0", "-1", "1e12"])

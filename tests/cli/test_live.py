@@ -152,11 +152,14 @@ def test_it_picks_one_signal_out_of_the_band(receive):
     assert records[0]["frequency"] == 915.025e6
 
 
-def test_it_surveys_the_band(receive):
+@pytest.mark.parametrize(
+    ("options", "count"), [("--survey", 2), ("--offset 25k --offset -25k --bandwidth 5k", 2), ("--ignore 914M:915M", 1)]
+)
+def test_it_surveys_the_band(receive, options, count):
     samples = np.outer(ARRAY.steering(40), tone(0.25, 40_000)) + np.outer(ARRAY.steering(-10), tone(-0.25, 40_000))
-    _, records, _, _ = receive(samples, "--calibration", "cal.json", "--survey")
+    _, records, _, _ = receive(samples, "--calibration", "cal.json", *options.split())
     found = {(round(record["frequency"], -3), round(record["angles"][0])) for record in records}
-    assert found == {(915.025e6, 40), (914.975e6, -10)}
+    assert found == set([(915.025e6, 40), (914.975e6, -10)][:count])
 
 
 def test_it_calibrates_at_the_start_and_gives_no_bearing_before(receive):

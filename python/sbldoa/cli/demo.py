@@ -12,12 +12,13 @@ from typing import TYPE_CHECKING, Any
 
 from . import options
 from .console import say
+from .demo_survey import print_survey, show_survey
 
 if TYPE_CHECKING:
     from ..simulation import Scene
 
-SUMMARY = "find simulated emitters with a flowgraph, and show the display where there is a screen"
-EXAMPLE = "sbldoa demo --headless\nsbldoa demo --drive --log drive.jsonl"
+SUMMARY = "find and locate simulated emitters with flowgraphs, and show the displays where there is a screen"
+EXAMPLE = "sbldoa demo --headless\nsbldoa demo --survey\nsbldoa demo --drive --log drive.jsonl"
 
 _FRAMES = 500
 _TOLERANCE = 0.5  # degrees; ten times the usual error, so only a broken install exceeds it
@@ -26,12 +27,14 @@ _LONGEST_SHOW = 86_400  # seconds
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
-    show = parser.add_mutually_exclusive_group()
-    show.add_argument("--drive", action="store_true", help="a car with a KrakenSDR puts a busy band on the map")
+    parts = parser.add_argument_group("parts", "all three, unless some are named")
+    parts.add_argument("--bearings", action="store_true", help="emitters on one channel, in impulsive noise")
+    parts.add_argument("--survey", action="store_true", help="every signal of a busy band, each with its bearing")
+    parts.add_argument("--drive", action="store_true", help="a car with a KrakenSDR puts such a band on the map")
     parser.add_argument("--log", metavar="FILE", help="keep the drive's bearings, for 'sbldoa locate --map'")
     parser.add_argument("--headless", action="store_true", help="only print, even where there is a screen")
     parser.add_argument(
-        "--seconds", type=options.seconds, help="close the window after this long (default: leave it open)"
+        "--seconds", type=options.seconds, help="close each window after this long (default: leave it open)"
     )
     parser.add_argument("--seed", type=int, default=1, help="of the simulated signals and noise (default: 1)")
 
@@ -39,22 +42,34 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 def run(args: argparse.Namespace) -> int:
     if args.seconds is not None and not 0 < args.seconds <= _LONGEST_SHOW:
         raise ValueError(f"--seconds must be above 0 and at most {_LONGEST_SHOW}, not {args.seconds:g}")
-    if args.log is not None and not args.drive:
+    printers = {
+        "bearings": lambda: _print_bearings(args.seed),
+        "survey": lambda: print_survey(args.seed),
+        "drive": lambda: _print_drive(args.seed, args.log),
+    }
+    parts = [part for part in printers if getattr(args, part)] or list(printers)
+    if args.log is not None and "drive" not in parts:
         raise ValueError("--log needs --drive")
-    if args.drive:
-        from .demo_drive import print_drive
-
-        if print_drive(args.seed, args.log):
-            return 0
-        say("error: the transmitters are not where they should be, so this install is faulty")
-        return 1
-    if not _print_bearings(args.seed):
-        say(f"error: the bearings are more than {_TOLERANCE} degrees off, so this install is faulty")
-        return 1
-    if not args.headless and _has_screen():
+    for part in parts:
+        print(end="" if part == parts[0] else "\n\n")
+        if not printers[part]():
+            say("error: those results are far from the truth, so this install is faulty")
+            return 1
+    if args.headless or parts == ["drive"] or not _has_screen():
+        return 0
+    if "survey" in parts:
+        print("\nNow the busy band as it runs, coloured by bearing. Close the window to go on.", flush=True)
+        show_survey(args.seed, args.seconds)
+    if "bearings" in parts:
         print("\nNow three moving emitters and a reflection, on a circular array. Close the window to end.", flush=True)
         _show_display(args.seed, args.seconds)
     return 0
+
+
+def _print_drive(seed: int, log: str | None) -> bool:
+    from .demo_drive import print_drive
+
+    return print_drive(seed, log)
 
 
 def _print_bearings(seed: int) -> bool:

@@ -18,6 +18,7 @@ from urllib.parse import urlsplit
 
 from . import options, station_options
 from .console import say
+from .survey import add_scope_options
 
 if TYPE_CHECKING:
     from .live_receiver import Receiver
@@ -65,7 +66,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     )
     radio.add_argument("--dwell", type=options.seconds, metavar="S", help="at each (default: 1; 10 for a KrakenSDR)")
     _add_usrp_options(parser)
-    options.add_channel_options(parser)
+    add_scope_options(parser)
     options.add_estimator_options(parser)
     stream = parser.add_argument_group("stream")
     stream.add_argument(

@@ -18,7 +18,7 @@ from ..blocks.support.guard import Guard, Pmt, guarded_handler
 from ..core import checks
 from ..core.array.geometry import Array
 from . import options, station_options
-from .live_finder import finder
+from .live_finder import finder_for
 
 _QUEUE_LENGTH = 4096  # frames
 _POLL_SECONDS = 0.05
@@ -30,11 +30,12 @@ class Receiver(gr.top_block):
     def __init__(self, args: argparse.Namespace) -> None:
         gr.top_block.__init__(self, "sbldoa_live")
         kind, frequencies = _radio_kind(args), _frequencies(args)
-        array = _array(args, kind, frequencies)
-        finder(args, array, args.sample_rate or kind.SAMP_RATE, None)  # a USRP takes seconds to open: check first
+        finder = finder_for(args, frequencies)
+        array = _array(args, kind, [frequency + finder.offset for frequency in frequencies])
+        finder.blocks(array, args.sample_rate or kind.SAMP_RATE, None)  # a USRP takes seconds to open: check first
         station, self.server = station_options.station_block(args), _server(args, array)
         self.radio = kind(args, array, frequencies)
-        streaming = [*self.radio.chain, *finder(args, array, self.radio.samp_rate, self.radio.calibration)]
+        streaming = [*self.radio.chain, *finder.blocks(array, self.radio.samp_rate, self.radio.calibration)]
         for source, sink in pairwise(streaming):
             for port in range(array.elements):
                 self.connect((source, port), (sink, port))
@@ -94,7 +95,7 @@ def _array(args: argparse.Namespace, kind: Any, frequencies: Sequence[float]) ->
     elements = options.stated_elements(args) or kind.ELEMENTS
     if args.numbering is None and (args.spacing or args.spacing_m):
         args.numbering = kind.LINE_NUMBERING
-    arrays = [options.array_from(args, elements, options.signal_frequency(args, each)) for each in frequencies]
+    arrays = [options.array_from(args, elements, each) for each in frequencies]
     if len(set(frequencies)) > 1 and not arrays[0].in_metres:
         raise ValueError("a wavelength changes with --frequencies: give the array in metres, as with --radius-m")
     return arrays[0]
