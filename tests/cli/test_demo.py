@@ -82,11 +82,14 @@ def test_with_a_screen_it_shows_three_tracks(drawn):
     assert any(len(rows) == 3 and re.search(r"−5[45]\.\d+°", " ".join(rows)) for rows in drawn)
 
 
-def test_with_a_screen_it_shows_the_survey(drawn, monkeypatch):
+@pytest.mark.usefixtures("drawn")
+def test_with_a_screen_it_shows_the_survey(monkeypatch):
     shown = []
-    monkeypatch.setattr(window, "run_in_window", lambda graph, widget, tick, seconds: shown.append(seconds))
+    monkeypatch.setattr(
+        window, "run_in_window", lambda graph, widget, tick, seconds: shown.append((type(widget).__module__, seconds))
+    )
     assert main(["demo", "--survey", "--seconds", "200ms"]) == 0
-    assert (shown, drawn) == ([0.2], [])
+    assert [("survey" in module, seconds) for module, seconds in shown] == [(True, 0.2)]
 
 
 def test_headless_opens_no_window(drawn):

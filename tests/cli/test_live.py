@@ -14,7 +14,6 @@ from pathlib import Path
 import numpy as np
 import pytest
 from gnuradio import sbldoa, uhd
-from gnuradio.sbldoa.blocks import channel_selector
 from gnuradio.sbldoa.cli import live_receiver, live_usrp
 from gnuradio.sbldoa.cli.main import main
 
@@ -138,7 +137,7 @@ def test_it_ends_when_its_channel_selector_fails(receive, monkeypatch):
     def fail(*_):
         raise ArithmeticError("no more mixing")
 
-    monkeypatch.setattr(channel_selector.Mixer, "mix", fail)
+    monkeypatch.setattr(sbldoa.channel_selector, "_work", fail)
     status, _, err, _ = receive(emitter(0), "--calibration", "cal.json", "--offset", "25k", "--bandwidth", "20k")
     assert status == 1
     assert "the receiver stopped: no more mixing" in err

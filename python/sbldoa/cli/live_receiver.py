@@ -5,7 +5,7 @@
 import argparse
 import queue
 import time
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from itertools import pairwise
 from typing import Any
 
@@ -55,8 +55,8 @@ class Receiver(gr.top_block):
         """The frames that have arrived, after a short wait for the first. Raises if the receiver cannot go on."""
         ended = self._sink.ended
         self.radio.check()
-        for block in _fallible(self._blocks):
-            if block.failure is not None:
+        for block in self._blocks:
+            if getattr(block, "failure", None) is not None:
                 raise ValueError(f"the receiver stopped: {block.failure}")
         if ended:
             raise OSError("the receiver stopped: the radio's stream has ended")
@@ -109,15 +109,6 @@ def _server(args: argparse.Namespace, array: Array) -> map_server | None:
     host, port = args.serve
     port = DEFAULT_PORT if port is None else port
     return map_server(port, host, station=args.station, array=array, frequency=args.serve_frequency)
-
-
-def _fallible(blocks: Sequence[Any]) -> Iterator[Any]:
-    """What has a `failure` among these blocks, or else among their parts."""
-    for block in blocks:
-        if hasattr(type(block), "failure"):
-            yield block
-        elif isinstance(block, gr.hier_block2):
-            yield from (part for part in vars(block).values() if isinstance(part, Guard))
 
 
 class _Stepper:
