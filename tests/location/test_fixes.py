@@ -182,3 +182,11 @@ def test_a_locator_forgets_old_bearings_and_skips_predictions(monkeypatch):
     assert [fix.bearings for fix in locator.fixes()] == [4]
     now = 61.0
     assert locator.fixes().reason == "there is no bearing"
+
+
+def test_the_ellipse_of_three_vague_bearings_holds_although_they_are_far_from_linear():
+    rng, inside = np.random.default_rng(7), []
+    for _ in range(150):
+        fixes = locate(*seen_from([-150, 500, 200], [0, 300, -600], rng.normal(0, 22, 3)), 22)
+        inside += [holds(fix, HOME) for fix in fixes]
+    assert (len(inside) > 135, np.mean(inside) > 0.92) == (True, True)

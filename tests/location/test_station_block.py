@@ -72,11 +72,13 @@ def test_without_gpsd_every_bearing_still_goes_on():
 def gpsfake(log, port):
     command = ["gpsfake", "-q", "-1", "-c", "0.1", "-P", str(port), log]
     path = os.environ["PATH"] + ":/usr/sbin"
-    with subprocess.Popen(command, env=os.environ | {"PATH": path}, start_new_session=True) as process:
+    with subprocess.Popen(
+        command, env=os.environ | {"PATH": path, "TMPDIR": str(log.parent)}, start_new_session=True
+    ) as process:
         try:
             yield
         finally:
-            os.killpg(process.pid, signal.SIGKILL)
+            os.killpg(process.pid, signal.SIGTERM)
 
 
 def test_a_real_gpsd_is_followed_lost_and_found_again(tmp_path, capfd):

@@ -25,10 +25,11 @@ _GATE = 3.0  # standard errors within which a bearing belongs to its site's mean
 _MOST_SITES = 64
 _ROUTE = 6  # sites from which on they are taken for one vehicle's
 _OWN_PRIOR = {1 / 16: 0.02, 1 / 4: 0.08, 1.0: 0.9}  # the share of the stated variance that a site cannot average out
-_COMMON_PRIOR = {0.0: 0.4, 0.25: 0.3, 1.0: 0.3}  # the variance that a vehicle's sites share, over their own
+_COMMON_PRIOR = {0.0: 0.5, 0.25: 0.25, 1.0: 0.25}  # the variance that a vehicle's sites share, over their own
 _LENGTH_PRIOR = {1e-6: 0.4, 1.0: 0.4, 4.0: 0.2}  # stretches over which errors stay alike
 _LARGEST_EXTRA = np.radians(30.0)
 _PLAIN_ODDS = 30.0
+_FARTHER = 2.0  # standard errors by which the truth may lie beyond the fix
 _OUTSIDE = 0.05
 
 
@@ -79,10 +80,13 @@ def adjust(sites: Sites, left: Flags, candidate: Candidate) -> Adjusted | None:
         north, east = step = np.average(steps, axis=0, weights=weights * np.where(plain, _PLAIN_ODDS, 1))
         position = destination(position, float(np.degrees(np.arctan2(east, north))), float(np.hypot(north, east)))
         means = _means(sites, inside, position, chosen)
+    doubt = np.sqrt(np.linalg.eigvalsh(spreads[weights.argmax()])[1])
+    looseness = doubt / np.sqrt(np.mean(means.ranges**2))
+    # A bearing pins a place down as sharply as it seems to only if that place really is so near its site.
+    blunted = means.slopes * (means.ranges / np.hypot(means.ranges, _FARTHER * doubt))[:, None]
+    spreads = _solutions(means._replace(slopes=blunted), precisions, np.log(priors))[1]
     spreads += (steps - step)[:, :, None] * (steps - step)[:, None, :]
-    distance = np.sqrt(np.mean(means.ranges**2))
-    looseness = np.sqrt(np.linalg.eigvalsh(spreads[weights.argmax()])[1]) / distance
-    return Adjusted(position, _ellipse(spreads, weights, looseness), looseness, taken, witnesses)
+    return Adjusted(position, _ellipse(spreads, weights), looseness, taken, witnesses)
 
 
 def _sight(sites: Sites, position: tuple[float, float]) -> tuple[Floats, Floats, Floats]:
@@ -165,13 +169,10 @@ def _solutions(means: _Means, precisions: Floats, log_priors: Floats) -> tuple[F
     return steps, spreads, weights / weights.sum()
 
 
-def _ellipse(spreads: Floats, weights: Floats, looseness: float) -> Floats:
+def _ellipse(spreads: Floats, weights: Floats) -> Floats:
     """The ellipse that holds 95% of a mixture of Gaussians."""
     shape = np.tensordot(weights, spreads / np.sqrt(np.linalg.det(spreads))[:, None, None], 1)
     scales = np.trace(np.linalg.inv(shape) @ spreads, axis1=1, axis2=2) / 2
     sizes = -2 * np.log(_OUTSIDE) * np.geomspace(scales.min(), 1.01 * scales.max(), 400)
-    squares, axes = np.linalg.eigh(
-        shape * sizes[np.argmax(np.exp(-sizes[:, None] / (2 * scales)) @ weights < _OUTSIDE)]
-    )
-    # Errors are even in parallax, so the truth lies further beyond a distant fix than before it.
-    return axes * (squares * (1 + looseness) ** np.array([0, 2])) @ axes.T  # type: ignore[no-any-return]
+    outside = np.exp(-sizes[:, None] / (2 * scales)) @ weights
+    return shape * sizes[np.argmax(outside < _OUTSIDE)]  # type: ignore[no-any-return]
