@@ -5,10 +5,11 @@ import pmt
 import pytest
 from gnuradio import blocks, gr, sbldoa
 from gnuradio.sbldoa.blocks.support.calibration_message import (
+    beacon_from_tag,
     calibration_request,
+    calibration_tags,
     calibration_to_message,
     gains_from_tag,
-    gains_tag,
 )
 from gnuradio.sbldoa.blocks.support.tags import make_tag, radio_tags
 
@@ -282,7 +283,11 @@ def test_a_tag_gives_the_gains_that_bring_the_rails_back(calibration):
     assert abs(turned.real).max() < 1.000001
 
 
-def test_the_tag_of_the_gains_is_read_back_and_checked():
-    np.testing.assert_array_equal(gains_from_tag(gains_tag(0, TRUE), 4), GAINS)
+def test_the_tags_are_read_back_and_checked():
+    on_air = sbldoa.Calibration(2 * GAINS, bearing=30, kappa=0.5j)
+    gains, beacon = calibration_tags(0, TRUE, on_air)
+    np.testing.assert_array_equal(gains_from_tag(gains, 4), 2 * GAINS)
+    assert beacon_from_tag(beacon) == (30, 0.5j)
+    assert beacon_from_tag(calibration_tags(0, on_air, TRUE)[1]) is beacon_from_tag(gains) is None
     with pytest.raises(ValueError, match="vector of 5"):
-        gains_from_tag(gains_tag(0, TRUE), 5)
+        gains_from_tag(gains, 5)

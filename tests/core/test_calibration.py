@@ -100,3 +100,12 @@ def test_a_broken_sample_is_not_smeared_by_the_filters():
 
 def test_the_report_gives_whole_and_fine_delays_together():
     assert [line.split()[4] for line in FINE.report().splitlines()[1:]] == ["0.000", "7.500", "-12.300", "3.020"]
+
+
+def test_clipped_samples_stay_on_their_rails_frame_by_frame():
+    frames = 40_000 * noise(np.random.default_rng(0), 2, 4, 500) * [[[1]], [[0.1]]]
+    frames = frames.view(float).round().clip(-32768, 32767).view(complex)
+    turned = FINE.apply(frames) * GAINS[:, None]
+    np.testing.assert_array_equal(turned.imag > 32766.9, FINE.aligned(frames.imag == 32767))
+    assert np.count_nonzero(turned.imag > 32766.9) > 10
+    np.testing.assert_array_equal(FINE.apply(frames)[1], FINE.apply(frames[1]))

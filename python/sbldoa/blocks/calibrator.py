@@ -16,7 +16,6 @@ from ..core import checks
 from ..core.array.geometry import Array
 from ..core.calibration.calibrate import DEFAULT_SNAPSHOTS, MIN_SNAPSHOTS, calibrate, check_reference
 from ..core.calibration.calibration import Calibration
-from ..core.calibration.rails import apply_keeping_rails
 from ..io.calibration_file import CalibrationLike, as_calibration, save_calibration
 from .messages import CALIBRATION, COMMAND, entries
 from .support.array_stream import ArrayStream, Rows
@@ -24,8 +23,8 @@ from .support.calibration_message import (
     CALIBRATION_KEY,
     REQUEST_KEY,
     calibration_from_value,
+    calibration_tags,
     calibration_to_message,
-    gains_tag,
 )
 from .support.guard import Pmt, guarded_handler
 from .support.input_tags import input_tags, is_radio_tag, stretches
@@ -188,10 +187,11 @@ class calibrator(ArrayStream):
                 self._relay.hold_unless_present(port, tag)
 
     def _tag_gains(self, offset: int, ports: int) -> None:
-        if self._tagged is not self._in_use and not np.array_equal(self._tagged.gains, self._in_use.gains):
-            self._tagged = self._in_use
+        if self._tagged is not self._in_use:
             for port in range(ports):
-                self._relay.hold(port, gains_tag(offset, self._in_use))
+                for tag in calibration_tags(offset, self._tagged, self._in_use):
+                    self._relay.hold(port, tag)
+            self._tagged = self._in_use
 
     def _lead_in(self, calibration: Calibration) -> NDArray[np.complex64]:
         """Silence for the filters to start on, so that the first sample after a break keeps its time."""
@@ -204,7 +204,7 @@ class calibrator(ArrayStream):
         count = max(samples.shape[1] - self._in_use.span, 0)
         self._held = samples[:, count:]
         if count:
-            for output, row in zip(outputs, apply_keeping_rails(self._in_use, samples), strict=False):
+            for output, row in zip(outputs, self._in_use.apply(samples), strict=False):
                 output[at : at + count] = row
             self._relay.release(self, offset + self._in_use.reach, count, self.nitems_written(0) + at)
         return count

@@ -1,6 +1,6 @@
 # Copyright 2027 The gr-sbldoa authors
 # SPDX-License-Identifier: GPL-3.0-or-later
-"""The calibrator's messages: a calibration for other blocks, a request to measure one, and the tag of its gains."""
+"""The calibrator's messages: a calibration for other blocks, a request to measure one, and its stream tags."""
 
 import numpy as np
 import pmt
@@ -15,6 +15,8 @@ CALIBRATION_KEY = "calibration"
 REQUEST_KEY = "calibrate"
 CHANNEL_GAINS = pmt.intern("channel_gains")
 """The gains that a calibrator has divided out of the streams from here on, one for each channel."""
+BEACON = pmt.intern("calibration_beacon")
+"""The `Calibration.beacon` of those gains: a tuple of a bearing and a kappa, or nil."""
 
 
 def calibration_to_message(calibration: Calibration) -> Pmt:
@@ -43,8 +45,19 @@ def calibration_request(not_before: Time) -> Pmt:
     return pmt.dict_add(pmt.make_dict(), pmt.intern(REQUEST_KEY), time_to_pmt(not_before))
 
 
-def gains_tag(offset: int, calibration: Calibration) -> Tag:
-    return make_tag(offset, CHANNEL_GAINS, pmt.to_pmt(calibration.gains.tolist()))
+def calibration_tags(offset: int, before: Calibration, now: Calibration) -> list[Tag]:
+    """The tags for what has changed."""
+    values = [(CHANNEL_GAINS, before.gains.tolist(), now.gains.tolist()), (BEACON, before.beacon, now.beacon)]
+    return [make_tag(offset, key, pmt.to_pmt(new)) for key, old, new in values if new != old]
+
+
+def beacon_from_tag(tag: Tag) -> tuple[float, complex] | None:
+    """The value of a `calibration_beacon` tag. One that makes no sense counts as nil."""
+    try:
+        bearing, kappa = pmt.to_python(tag.value)
+        return Calibration([1, 1], bearing=bearing, kappa=kappa).beacon
+    except (TypeError, ValueError):
+        return None
 
 
 def gains_from_tag(tag: Tag, elements: int) -> NDArray[np.complex128]:

@@ -108,8 +108,7 @@ def check_reference(array: Array | None, bearing: float | None) -> None:
 
 
 def _without_antennas(heard: Calibration, array: Array, bearing: float) -> Calibration:
-    # The solver can learn no kappa on two elements, and needs none with taps.
-    if array.measured is None and array.kappa is None and array.elements > 2 and not array.coupling_taps:
+    if array.measured is None and array.kappa is None and not array.coupling_taps:
         array = array.with_antennas(likely_kappa(heard.gains / array.steering(bearing), array, bearing))
     kappa = array.kappa if array.measured is None and array.kappa else 0j
     return replace(heard, gains=_relative(heard.gains / array.response(bearing)), bearing=bearing, kappa=kappa)

@@ -15,6 +15,7 @@ from numpy.typing import ArrayLike, NDArray
 
 from .. import checks
 from . import delay_filter
+from .rails import keep_rails, rails_of
 
 MAX_DELAY = 1_048_576
 """The most samples by which one channel may lag another."""
@@ -92,6 +93,11 @@ class Calibration:
     def phase_deg(self) -> NDArray[np.float64]:
         return np.asarray(np.angle(self.gains, deg=True))
 
+    @property
+    def beacon(self) -> tuple[float, complex] | None:
+        """`bearing` and `kappa`, from which the solver can work out what a wrong kappa did to the gains."""
+        return None if self.bearing is None else (self.bearing, self.kappa)
+
     @cached_property
     def lags(self) -> tuple[int, ...]:
         """How many samples each channel lags the earliest one."""
@@ -116,7 +122,8 @@ class Calibration:
     def apply(self, samples: ArrayLike) -> NDArray[Any]:
         """Undo the channels: (..., elements, n) becomes (..., elements, n - span), of the same complex type.
 
-        The output keeps the timing of the earliest channel, less its first `reach` samples.
+        The output keeps the timing of the earliest channel, less its first `reach` samples. Samples that the
+        radio clipped stay recognisable: the gains alone turn them back onto its rails.
         """
         values = np.asarray(samples)
         if values.dtype.kind != "c":
@@ -142,6 +149,10 @@ class Calibration:
                 else:
                     row = row[..., self.reach : self.reach + length]
                     np.multiply(row, corrections[channel : channel + 1], aligned[..., channel, :])
+            for frame in np.ndindex(values.shape[:-2]) if self.reach else ():
+                if rails := rails_of(values[frame]):
+                    kept = keep_rails(self.aligned(values[frame]), aligned[frame] * self.gains[:, None], *rails)
+                    aligned[frame] = kept * corrections[:, None]
         return aligned
 
     def aligned(self, values: NDArray[Any]) -> NDArray[Any]:

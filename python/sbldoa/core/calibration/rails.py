@@ -1,27 +1,38 @@
 # Copyright 2027 The gr-sbldoa authors
 # SPDX-License-Identifier: GPL-3.0-or-later
-"""Keeps a radio's clipped samples recognisable in a calibrated stream."""
+"""Keeps clipped samples recognisable through a filter, which would smear a converter's rails."""
+
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
-from .calibration import Calibration
+_PILE = 0.002  # the least share of a frame's parts that must equal its highest or lowest
+_BENEATH = 0.9  # more must lie on a rail than between it and this share of it, which a tone's crests do not
+_VARIED = 8  # different samples must lie on the rails, which those of a few exact values do not
+_INSIDE = 0.999
 
-_RAIL = 0.99  # of full scale, which is 1 in GNU Radio; an 8-bit converter's upper rail is 127/128
+
+def rails_of(frame: NDArray[Any]) -> tuple[float, float] | None:
+    """The lowest and highest I or Q of complex (elements, snapshots), if the samples pile up there."""
+    parts = np.ascontiguousarray(frame).view(frame.real.dtype)
+    low, high = parts.min(), parts.max()
+    piled = np.count_nonzero(parts == low) + np.count_nonzero(parts == high)
+    if not low < 0 < high or piled < 4 + _PILE * parts.size:
+        return None
+    near = np.count_nonzero(parts < _BENEATH * low) + np.count_nonzero(parts > _BENEATH * high)
+    if 2 * piled <= near or len(np.unique(frame[_clipped(frame, low, high)])) <= _VARIED:
+        return None
+    return float(low), float(high)
 
 
-def apply_keeping_rails(calibration: Calibration, samples: NDArray[np.complex64]) -> NDArray[np.complex64]:
-    """`calibration.apply`, such that multiplying by the gains again shows the rails.
+def keep_rails(raw: NDArray[Any], filtered: NDArray[Any], low: float, high: float) -> NDArray[Any]:
+    """`raw` where it is clipped, and elsewhere `filtered`, held between the rails."""
+    inside = filtered.real.clip(_INSIDE * low, _INSIDE * high) + 1j * filtered.imag.clip(_INSIDE * low, _INSIDE * high)
+    return np.where(_clipped(raw, low, high), raw, inside)
 
-    The filters for fine delays would smear them. So clipped samples pass those by, and the rest stay between them.
-    """
-    output = calibration.apply(samples)
-    if not calibration.reach:
-        return output
-    parts = np.ascontiguousarray(samples).view(np.float32)
-    if not _RAIL <= max(parts.max(), -parts.min()) <= 1:
-        return output
-    raw = calibration.aligned(samples)
-    inside = (output * calibration.gains[:, None]).astype(np.complex64).view(np.float32).clip(-_RAIL, _RAIL)
-    clipped = np.maximum(abs(raw.real), abs(raw.imag)) >= _RAIL
-    return calibration.without_delays().apply(np.where(clipped, raw, inside.view(np.complex64)))
+
+def _clipped(samples: NDArray[Any], low: float, high: float) -> NDArray[np.bool_]:
+    return np.asarray(
+        (np.minimum(samples.real, samples.imag) <= low) | (np.maximum(samples.real, samples.imag) >= high)
+    )
