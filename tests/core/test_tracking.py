@@ -267,3 +267,24 @@ def test_a_surveys_signals_are_told_apart_by_frequency_as_well_as_bearing():
         tracks = tracker.update([angle + rng.normal()], [1.0], time=0.2 * report + rng.uniform(0, 0.5), **signal)
         heard.setdefault(emitter, set()).update(track.id for track in tracks if abs(track.angle - angle) < 10)
     assert sorted(map(tuple, heard.values())) == [(1,), (2,), (3,), (4,)]
+
+
+@pytest.mark.parametrize("share", [0.01, 0.05, 0.1])
+def test_minutes_of_strays_are_not_taken_for_pulses(share):
+    rng = np.random.default_rng(5)
+    frames = [[rng.uniform(-90, 90)] * (rng.random() < share) for _ in range(10_000)]
+    assert ids(follow(frames, std=1.0, period=0.02)) == set()
+
+
+def test_five_tags_whose_pulses_last_one_frame_each_get_a_track():
+    frames = [[30.0 * tag - 60 for tag in range(5) if frame % (20 + 3 * tag) == tag] for frame in range(400)]
+    history = follow(frames, period=0.05)
+    assert (ids(history), len(history[-1])) == ({1, 2, 3, 4, 5}, 5)
+
+
+def test_a_measured_heading_that_is_wrong_for_a_moment_does_not_turn_the_track():
+    tracker = Tracker()
+    for second, (heading, std) in enumerate([(180, 2)] * 8 + [(169, 9)]):
+        tracker.heading = heading
+        tracks = tracker.update([-140], [0.3], time=second, heading_std=std)
+    assert tracks[0].compass == pytest.approx(40, abs=1)

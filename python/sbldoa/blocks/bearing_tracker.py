@@ -88,7 +88,7 @@ class bearing_tracker(Guard, gr.basic_block):
             elevations=record.get("elevations"),
             frequency=record.get("frequency"),
             bandwidth=record.get("bandwidth"),
-            heading_std=record.get("heading_std", 0.0),
+            heading_std=record.get("heading_std"),
         )
         self.gateway.message_port_pub(TRACKS, self._track_pdu(pdu, record, tracks, tracker.heading))
         heard = [track for track in tracks if not track.unseen]

@@ -3,7 +3,7 @@
 """Remembers emitters that have fallen silent, so that a tag's pulses add up to one track.
 
 A pulse may last a single frame, and so may a stray. What tells them apart is that pulses come back to one bearing more
-often than the strays that are about would by chance.
+often, or more regularly, than the strays that are about would by chance.
 """
 
 import math
@@ -12,14 +12,15 @@ from collections import deque
 from ..array.geometry import wrap_degrees
 from .track_filter import FIT, TrackFilter
 
-UNLIKELY = 5e-4
+UNLIKELY = 5e-5
 """The chance below which strays are no explanation."""
 
 _REMEMBERED = 64
 _CANDIDATE_SECONDS = 10.0
 _DRIFT, _MOST_DRIFT = 3.0, 12.0  # degrees a second, and degrees, that an emitter may move in silence
 _IN_SUCCESSION = 0.1  # the chance that a stray lasts another frame
-_KNOWN = 0.01  # so that one match in a quiet band brings a track back
+_REGULAR = 0.05  # the share by which a tag's pauses may differ, and about the chance that strays' agree as well
+_KNOWN = 2e-4  # so that one match in a quiet band brings a track back
 
 
 class Silent:
@@ -47,9 +48,12 @@ class Silent:
         if best is not None:
             self.filters.remove(best)
             others = strays - (not best.former_id)
-            new.chance = best.chance * min((others + 0.5) * width / 180, 1.0)  # a line sees only half the circle
+            pause = new.heard - best.heard
+            # A line sees only half the circle, and strays are twice as dense in parts of it.
+            chance = (others + 0.5) * width / 90 * (_REGULAR if abs(pause - best.pause) < _REGULAR * pause else 1)
+            new.chance = min(best.chance * chance, 1.0)
             new.former_id, new.earlier_hits = best.former_id, best.earlier_hits
-            new.pause = max(new.heard - best.heard, best.pause)
+            new.pause = max(pause, best.pause) if best.former_id else pause
 
 
 def is_no_stray(candidate: TrackFilter) -> bool:

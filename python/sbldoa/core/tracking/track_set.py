@@ -44,7 +44,7 @@ class TrackSet:
         self._silent = Silent(self._gate, self._hold or _MOST_HOLD)
 
     def face(self, heading: float | None, angles: list[float]) -> None:
-        """Take the heading of the next frame, whose bearings on the array are `angles`."""
+        """Take the heading of the next frame, whose bearings on the array, `angles`, may show it to be a correction."""
         if heading is None:
             if self._adrift_since is None:
                 self._adrift_since = self.time

@@ -80,12 +80,13 @@ class Tracker:
         elevations: Iterable[float] | None = None,
         frequency: float | None = None,
         bandwidth: float | None = None,
-        heading_std: float = 0.0,
+        heading_std: float | None = None,
     ) -> list[Track]:
         """Take the next frame's bearings, also when it has none, and return the tracks on its frequency, oldest first.
 
         `time` is the frame's, in seconds. If it runs backwards, the stream has restarted and the tracks end.
         A `bandwidth` in Hz marks one signal of a survey, which reports nothing of the silence between.
+        A `heading_std` in degrees marks a measured heading, whose jumps are errors or turns and never corrections.
         """
         now = self._time + UNTIMED_FRAME if time is None else time
         if not math.isfinite(now):
@@ -105,8 +106,8 @@ class Tracker:
                 now = tracks.time
             else:
                 tracks.clear()
-        tracks.face(self._heading, places)
-        heading, shared = tracks.heading, _FINEST**2 + heading_std * heading_std
+        tracks.face(self._heading, places if heading_std is None else [])
+        heading, shared = tracks.heading, _FINEST**2 + (heading_std or 0.0) * (heading_std or 0.0)
         bearings = [
             (angle + heading, error * error + shared, power, height)
             for angle, error, power, height in zip(places, errors, powers, heights, strict=True)
