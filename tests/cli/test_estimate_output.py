@@ -14,7 +14,7 @@ from gnuradio.sbldoa.cli.table import Table
 from hypothesis import given
 from hypothesis import strategies as st
 
-from recording_files import BEARING, heard, write_sigmf
+from recording_files import BEARING, capture, geometry, heard, write_sigmf
 
 
 def record(angles=(), std=0.5, offset=0, **fields):
@@ -44,7 +44,7 @@ def test_a_terminal_gets_empty_frames_folded_and_a_summary(pulsed, capsys, monke
     ]
     counts, _, emitter = summary
     assert counts == "100 frames: 6 with a bearing, 94 with none"
-    bearing, spread, _, *rest = map(float, emitter.split())
+    bearing, _, spread, _, *rest = map(float, emitter.split())
     assert (bearing, spread, rest) == (pytest.approx(BEARING, abs=0.2), pytest.approx(0, abs=0.2), [6, 0.008, 0.089])
 
 
@@ -63,7 +63,7 @@ def test_the_summary_has_one_row_for_each_emitter_wherever_it_lies(first, std, c
     for angles in np.random.default_rng(seed).normal(truth, std, (count, 2)):
         summary.add(record((angles + 180) % 360 - 180, std), None)
     rows = [line.split() for line in list(summary.lines())[2:]]
-    assert [int(row[3]) for row in rows] == [count, count]
+    assert [int(row[4]) for row in rows] == [count, count]
     errors = (np.array([float(row[0]) for row in rows])[:, None] - truth + 180) % 360 - 180
     assert np.abs(errors).min(axis=0).max() < 4 * std / np.sqrt(count) + 0.01
 
@@ -74,7 +74,7 @@ def test_the_summary_of_a_turning_array_is_by_compass_and_leaves_out_vague_beari
         summary.add(record([70 - heading], compass=[70]), heading)
     summary.add(record([0], std=92, compass=[0]), 400)
     _, _, emitter, vague = summary.lines()
-    assert (emitter.split()[0], emitter.split()[3], vague.split()[:2]) == ("70.00", "36", ["1", "vague"])
+    assert (emitter.split()[0], emitter.split()[4], vague.split()[:2]) == ("70.00", "36", ["1", "vague"])
 
 
 def test_a_signal_that_fits_nothing_is_not_folded_into_silence():
@@ -95,6 +95,15 @@ def test_the_table_shows_elevation_and_marks_a_vague_bearing():
     table = Table(0, timed=False, compass=False, elevation=True, fold=False)
     assert table.header().split()[-2:] == ["elevation", "notes"]
     assert table.rows(record([40], std=92, elevations=[31]), None).split()[-2:] == ["31.0", "vague"]
+
+
+def test_an_emitter_above_a_circle_has_its_elevation_in_the_table(tmp_path, capsys):
+    turns = np.radians(range(0, 360, 72))
+    circle = 0.25 * np.column_stack([np.cos(turns), -np.sin(turns), np.zeros(5)])
+    samples = heard(circle * np.cos(np.radians(40)), bearing=70)
+    assert main(["estimate", str(write_sigmf(tmp_path / "x", samples, captures=[capture(**geometry(circle))]))]) == 0
+    row = capsys.readouterr().out.splitlines()[1].split()
+    assert (float(row[2]), float(row[5])) == pytest.approx((70, 40), abs=1)
 
 
 def test_the_plot_tells_sure_from_vague_and_shows_elevation_and_what_fits_nothing(tmp_path, monkeypatch):

@@ -74,7 +74,7 @@ class _Lane:
         kept = self._last[2] if self._last and self._last[1] is job.array else None
         estimator = kept or Estimator(job.array, **self._settings)
         if self._last and self._last[0] is not job.segment:
-            estimator.reset()
+            estimator.reset(keep_coupling=True)
         self._last = job.segment, job.array, estimator
         return estimator.process
 

@@ -78,7 +78,7 @@ class Summary:
             first, last = ("first s", "last s") if self._timed else ("first", "last")
             bearing = "compass" if self._key == "compass" else "bearing"
             tuning = f"{'MHz':>13}" * (len(self._tunings) > 1)
-            yield f"{bearing:>11}{'spread':>8}{'power dB':>10}{'frames':>9}{first:>13}{last:>13}{tuning}"
+            yield f"{bearing:>11}{'std':>8}{'spread':>8}{'power dB':>10}{'frames':>9}{first:>13}{last:>13}{tuning}"
         for frequency, peak in found[:_MOST_ROWS]:
             yield self._row(peak) + f"{frequency / 1e6:13.9g}" * (len(self._tunings) > 1)
         if len(found) > _MOST_ROWS:
@@ -95,9 +95,10 @@ class Summary:
         squares = sum((e - mean) ** 2 * t.count + 2 * (e - mean) * t.angles + t.squares for e, t in edges)
         bearing = mean % 360 if self._key == "compass" else wrap_degrees(mean)
         power = round(sum(tally.powers for tally in tallies) / count, 1) + 0.0
+        error = sum(tally.errors for tally in tallies) / count
         times = min(tally.first for tally in tallies), max(tally.last for tally in tallies)
         span = "".join(f"{time:13.6f}" if self._timed else f"{time:13}" for time in times)
-        return f"{bearing:11.2f}{math.sqrt(max(squares, 0) / count):8.2f}{power:10.1f}{count:9}{span}"
+        return f"{bearing:11.2f}{error:8.2f}{math.sqrt(max(squares, 0) / count):8.2f}{power:10.1f}{count:9}{span}"
 
 
 def _peaks(bins: dict[int, _Bin]) -> Iterator[dict[int, _Bin]]:
