@@ -155,7 +155,8 @@ def test_it_picks_one_signal_out_of_the_band(receive):
     ("options", "count"), [("--survey", 2), ("--offset 25k --offset -25k --bandwidth 5k", 2), ("--ignore 914M:915M", 1)]
 )
 def test_it_surveys_the_band(receive, options, count):
-    samples = np.outer(ARRAY.steering(40), tone(0.25, 40_000)) + np.outer(ARRAY.steering(-10), tone(-0.25, 40_000))
+    length = 600_000  # noise that came round again would be a signal
+    samples = np.outer(ARRAY.steering(40), tone(0.25, length)) + np.outer(ARRAY.steering(-10), tone(-0.25, length))
     _, records, _, _ = receive(samples, "--calibration", "cal.json", *options.split())
     found = {(round(record["frequency"], -3), round(record["angles"][0])) for record in records}
     assert found == set([(915.025e6, 40), (914.975e6, -10)][:count])
