@@ -156,6 +156,13 @@ def test_bad_captures_are_named_and_left_out(rng, captures):
     assert worst_error(array, CIRCLE, BETWEEN) < 0.3
 
 
+def test_a_tone_at_zero_hertz_needs_keep_dc(rng):
+    tones = [site_response(CIRCLE, bearing) + 0.01 * noise(rng, 5, 256) for bearing in AROUND]
+    with pytest.raises(ValueError, match="0 Hz"):
+        sbldoa.measure_array(CIRCLE, tones, AROUND)
+    assert worst_error(sbldoa.measure_array(CIRCLE, tones, AROUND, keep_dc=True), CIRCLE, BETWEEN) < 0.1
+
+
 def test_impulses_and_offsets_do_no_harm(rng, captures):
     spoilt = [c + 3 * noise(rng, 5, 1) + 300 * noise(rng, 5, 512) * (rng.random((5, 512)) < 0.02) for c in captures]
     assert worst_error(sbldoa.measure_array(CIRCLE, spoilt, AROUND), CIRCLE, BETWEEN) < 0.2

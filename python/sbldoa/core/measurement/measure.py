@@ -27,7 +27,7 @@ from ..array.response import (
 )
 from ..calibration.alignment import name_channels
 from ..calibration.calibration import Calibration
-from .capture import MIN_SNAPSHOTS, Observation, observe
+from .capture import MIN_SNAPSHOTS, NO_SIGNAL, Observation, observe
 from .labels import MIN_BEARINGS, check_sense, count_bearings, fit_without_outliers
 from .pattern_fit import PatternFit, Sweep
 from .trial import Trial
@@ -191,6 +191,8 @@ def _too_few(count: int, entries: list[CaptureReport], several_frequencies: bool
         f"too few captures: at least {MIN_BEARINGS} are needed{' at one frequency' * several_frequencies}, at "
         f"bearings a degree or more apart, and {count} are usable"
         + (f". {len(faulty)} are left out, such as {faulty[0].name}: {faulty[0].fault}" if faulty else "")
+        + ". A tone at exactly 0 Hz counts as a DC offset, unless keep_dc (--keep-dc) is set"
+        * any(entry.fault == NO_SIGNAL for entry in faulty)
     )
 
 
