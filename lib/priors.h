@@ -26,6 +26,12 @@ constexpr float limiter_knee = 6;
 constexpr double limiter_distortion = 1.5;
 //! Samples are clipped if this share of their parts stands at the very same extreme value.
 constexpr double clipped_share = 0.01;
+//! Clipping a share s of the parts scatters about s^2 of the signal, and this much of that outlasts their restoring.
+constexpr double restored_distortion = 0.1;
+//! The sweep shares noisy waveforms out a little wrongly, which turns an eigenvector by this times noise / its power.
+constexpr double cleaning_bias = 0.15;
+//! A channel whose mean weight is under this share of the others' is not hit by impulses, but modelled wrongly.
+constexpr float misfit_weight = 0.5F;
 //! Degrees of freedom of the Student-t noise: where learning starts, and its range.
 constexpr double first_tail = 2, heaviest_tail = 0.8, lightest_tail = 40;
 //! A kurtosis this far above a Gaussian's 2 costs a plain covariance less than 5% of its accuracy.
@@ -85,7 +91,7 @@ constexpr std::array<Imperfection, imperfection_count> imperfections{{
     {0.01, 0.2, 0, 2.5}, // the phases alone were calibrated
     {0.05, 0.2, 0, 2.7},
     {0.13, 0.09, 0, 2.6}, // a calibration that has gone stale
-    {0.4, 0.25, 0, 3.5},
+    {0.48, 0.25, 0, 3.5},
     {1.8, 0.2, 0, 4.3},      // none at all
     {0.01, 0.01, 0.01, 3.5}, // antennas and surroundings that the model lacks
     {0.015, 0.015, 0.03, 3},
@@ -117,8 +123,8 @@ constexpr double faint_price = 7;
 constexpr double emitter_price = 2, reflection_price = 5, elevation_price = 3.5;
 //! Where the search for a raised path starts, as 1 - cos(elevation): 0, 37, 57 and 73 degrees.
 constexpr std::array<double, 4> height_starts{0, 0.2, 0.45, 0.7};
-//! Paths rarely cancel. Each multiple of the power received that they need beyond twice it has this price.
-constexpr double cancellation_price = 0.5;
+//! Paths rarely cancel. Each multiple of the power received that they need, beyond the usual, has this price.
+constexpr double cancellation_price = 0.5, usual_cancellation = 2;
 //! The squared correlation that two emitters' waveforms usually have beyond chance. Its law has a heavy tail.
 constexpr double usual_correlation = 0.02;
 //! A waveform is real-valued if its quadrature holds under this many times the noise, beyond chance, and under this
@@ -129,6 +135,8 @@ constexpr int crowd = 3;
 constexpr double crowd_pull = 0.12;
 //! Twice the standard error spans this share of the posterior.
 constexpr double coverage = 0.9545;
+//! Another possible bearing lies within this many standard errors: two, with a little to spare.
+constexpr double reach = 1.9;
 
 // ---- Work
 
@@ -146,6 +154,10 @@ constexpr double settled_noise = 0.15;
 //! Points of the bearing scan in a beamwidth, and the least points x elements: few elements give narrow peaks once
 //! some paths are taken out.
 constexpr int scan_density = 6, least_scan = 640;
+//! Of a kind of proposal that is screened before it is fitted, this many are fitted.
+constexpr int screened = 2;
+//! Places from which a pair of coherent paths is sought, if they cover the array's range three to a beamwidth.
+constexpr int pair_starts = 24;
 //! Snapshots that suffice to judge the noise's spectrum and tails, and the waveforms' likeness.
 constexpr int sample_size = 1024;
 //! A stream searches afresh this often, so that nothing stale lives long.

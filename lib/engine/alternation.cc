@@ -40,7 +40,8 @@ void Alternation::solve(const Samples& samples, int thinning, Foreknowledge know
     }
     d_empty = count(subspace.rows()) < 2;
     if (!d_empty && !is_short()) {
-        subspace.model_noise(!was_cleaned());
+        subspace.set_distortion(prior::restored_distortion * square(frame.clipped_share()));
+        subspace.model_noise();
         d_known.most_rank = steady_rank();
         conclude();
     }
@@ -56,9 +57,9 @@ void Alternation::explain(const std::vector<Precise>& covariance, double snapsho
     d_moments.adopt(covariance, elements, std::ldexp(1.0, -2 * d_exponent), std::max(snapshots, 1.0));
     d_samples = nullptr;
     subspace.set_distortion(0);
-    subspace.decompose(d_moments);
+    subspace.decompose(d_moments, was_cleaned());
     subspace.count_waveforms(snapshots);
-    subspace.model_noise(true);
+    subspace.model_noise();
     d_empty = count(subspace.rows()) < 2;
     if (!d_empty) {
         fit.work = 0;
@@ -72,7 +73,7 @@ void Alternation::measure(const Snapshots& samples, double scale, bool with_spec
     d_samples = &samples;
     d_moments.measure(samples, scale);
     d_moments.centre(!d_settings.keep_dc && frame.samples().present >= prior::shortest_for_offsets);
-    subspace.decompose(d_moments);
+    subspace.decompose(d_moments, was_cleaned());
     if (with_spectrum && !subspace.rows().empty()) {
         const int first = subspace.first_quiet();
         subspace.beams(first, std::min(first + 3, count(subspace.rows())), d_directions);
@@ -92,7 +93,7 @@ void Alternation::measure(const Snapshots& samples, double scale, bool with_spec
         frame.remove_offset(d_moments.mean());
     } else if (mean == Subspace::Mean::signal) {
         d_moments.centre(false);
-        subspace.decompose(d_moments);
+        subspace.decompose(d_moments, was_cleaned());
         subspace.count_waveforms(snapshots);
     }
 }

@@ -77,8 +77,7 @@ void Report::write_channels(Estimate& estimate) const {
         if (whitening == 0) {
             estimate.dead_channels.push_back(n);
         } else if (polarity == 0) { // one that hears the signal at another time has it as noise of its own
-            const bool loud = square(whitening) * prior::uneven_noise_reach < 1;
-            (loud ? estimate.unsynchronised_channels : estimate.dead_channels).push_back(n);
+            (subspace.is_loud(n) ? estimate.unsynchronised_channels : estimate.dead_channels).push_back(n);
         } else if (polarity < 0) {
             estimate.inverted_channels.push_back(n);
         }

@@ -178,6 +178,7 @@ double Sweep::run(const Mixing& mixing, int rounds) {
                 return run<max_columns>(rounds, d_columns);
         }
     }();
+    reveal_misfits();
     discard_spikes();
     return update_noise(totals);
 }
@@ -286,6 +287,34 @@ Sweep::Totals Sweep::run(int rounds, Order columns) {
     }
     d_peak = largest(peak);
     return totals;
+}
+
+//! A channel that the model gets wrong throughout would be cleaned into agreement with it. So its weights are taken
+//! relative to its own mean.
+void Sweep::reveal_misfits() {
+    const int blocks = std::min(d_cleaned.blocks, vectors_for(prior::sample_size / 4));
+    const auto weight = [&](int block, int n) { return d_weights[std::size_t(block) * d_cleaned.elements + n]; };
+    float all = 0;
+    d_row_weights.clear();
+    for (const int n : d_rows) {
+        Lanes total{};
+        for (int b = 0; b < blocks; ++b) {
+            total += weight(b, n);
+        }
+        all += d_row_weights.emplace_back(sum(total)) / static_cast<float>(d_rows.size());
+    }
+    for (int i = 0; i < count(d_rows); ++i) {
+        const int n = d_rows[i];
+        const Row row(d_table, n, d_columns);
+        for (int b = 0; b < d_cleaned.blocks && d_row_weights[i] < prior::misfit_weight * all; ++b) {
+            Phasors residual = d_frame.samples()[b * d_step][n];
+            for (int m = 0; m < d_columns; ++m) {
+                residual -= row.mixing(m) * d_waveforms[std::size_t(b) * d_columns + m];
+            }
+            const Lanes relative = min(weight(b, n) * (all / (d_row_weights[i] + least_weight)), splat(1));
+            d_cleaned[b][n] += residual * max(relative - weight(b, n), Lanes{});
+        }
+    }
 }
 
 //! An impulse that arrives as a wave passes for a waveform, but one that is silent two snapshots before and after.

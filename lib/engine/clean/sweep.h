@@ -61,6 +61,7 @@ private:
     void prepare(const Mixing& mixing);
     template <int Capacity, class Order>
     Totals run(int rounds, Order columns);
+    void reveal_misfits();
     void discard_spikes();
     double update_noise(const Totals& totals);
 
@@ -72,6 +73,7 @@ private:
     float d_peak = 0; //!< their largest square
     double d_scale = 1, d_outlier_fraction = 0;
     std::vector<int> d_rows;
+    std::vector<float> d_row_weights;
     std::vector<Lanes> d_table; //!< per element: its whitening, its mixing, and the mixing's products
     std::vector<Lanes> d_weights, d_waveforms;
     Snapshots d_cleaned;

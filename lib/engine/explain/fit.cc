@@ -252,6 +252,40 @@ void Fit::add_priors(const Hypothesis& hypothesis) {
     }
 }
 
+//! Close paths can span any pair of nearby targets by drawing together and nearly cancelling. The price of the power
+//! that this needs keeps them apart.
+void Fit::add_cancellation(const Hypothesis& hypothesis, const Targets& targets) {
+    const int paths = count(hypothesis.paths);
+    const double received = std::accumulate(targets.powers.begin(), targets.powers.end(), 0.0) / count(d_subspace.rows());
+    double needed = 0;
+    for (int p = 0; p < paths; ++p) {
+        needed += covariance(targets, p, p).real();
+    }
+    const double excess = needed / received - prior::usual_cancellation;
+    if (excess <= 0) {
+        return;
+    }
+    // The price is half the square of this residual.
+    const double residual = std::sqrt(2 * prior::cancellation_price * square(excess) / (excess + 1));
+    const double by_needed = prior::cancellation_price * excess * (excess + 2) / (square(excess + 1) * residual * received);
+    std::array<double, max_paths> slopes{};
+    for (int p = 0; p < paths; ++p) {
+        const ConstColumn slope = d_slopes[p * slope_count(hypothesis) + 1];
+        for (int q = 0; q < paths; ++q) {
+            const Precise moved = Precise(inner(dual(q), slope) * d_factors[p]) * covariance(targets, p, q);
+            slopes[p] -= 2 * by_needed * moved.real();
+        }
+    }
+    const int last = unknowns();
+    for (int p = 0; p < paths; ++p) {
+        for (int q = 0; q <= p; ++q) {
+            d_system[packed(last - paths + p, last - paths + q)] += slopes[p] * slopes[q];
+        }
+        d_system[packed(last, last - paths + p)] -= residual * slopes[p];
+    }
+    d_system[packed(last, last)] += square(residual);
+}
+
 //! Factors the system as L D L'. That leaves the least misfit in its corner. Returns ln det(curvature / priors).
 Levels Fit::eliminate() {
     LevelLogSum determinant;
@@ -323,6 +357,7 @@ void Fit::refine(Hypothesis& hypothesis, const Targets& targets, int steps) {
             add_curvature(1 / spread);
         }
         add_priors(hypothesis);
+        add_cancellation(hypothesis, targets);
         const Levels before = d_system[corner];
         const Levels determinant = eliminate();
         hypothesis.costs = (d_system[corner] + determinant + variances.total() * outside) * 0.5 + prices;
@@ -384,17 +419,14 @@ void Fit::take_step(Hypothesis& hypothesis, double& stride) {
 }
 
 //! The evidence from how the targets lie within the paths' span. A wrong set of paths can span them too, but seldom
-//! with waveforms that are unrelated and do not cancel.
+//! with waveforms that are unrelated.
 Levels Fit::waveform_cost(const Hypothesis& hypothesis, const Targets& targets) {
     const int paths = count(hypothesis.paths);
-    const int rows = count(d_subspace.rows());
-    double needed = 0;
     std::array<int, max_paths> order{};
     for (int a = 0; a < paths; ++a) {
         for (int b = 0; b < paths; ++b) {
             d_waveforms[a][b] = covariance(targets, a, b);
         }
-        needed += d_waveforms[a][a].real() * rows;
         order[a] = a;
     }
     const auto power = [&](int path) { return std::max(d_waveforms[path][path].real(), 0.0) + tiny; };
@@ -425,8 +457,7 @@ Levels Fit::waveform_cost(const Hypothesis& hypothesis, const Targets& targets) 
             pairs.add(surprise * surprise * variance / (variance + square(gap)));
         }
     }
-    const double received = std::accumulate(targets.powers.begin(), targets.powers.end(), 0.0);
-    return pairs.total() + prior::cancellation_price * std::max(needed / received - 2, 0.0);
+    return pairs.total();
 }
 
 Precise Fit::covariance(const Targets& targets, int a, int b) const {

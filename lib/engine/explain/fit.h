@@ -62,6 +62,7 @@ private:
     void differentiate(const Hypothesis& hypothesis, int target);
     void add_curvature(const Levels& weight);
     void add_priors(const Hypothesis& hypothesis);
+    void add_cancellation(const Hypothesis& hypothesis, const Targets& targets);
     Levels eliminate();
     [[nodiscard]] Levels posterior_variance(int parameter);
     void take_step(Hypothesis& hypothesis, double& stride);

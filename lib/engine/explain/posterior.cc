@@ -84,8 +84,7 @@ double Posterior::spread(std::vector<Component>& components) {
         farthest = std::max(farthest, std::abs(component->offset));
         left -= component->weight;
     }
-    constexpr double reach = 1.9; // standard errors, with a little to spare
-    return std::max(std::sqrt(moment / (prior::coverage * total + tiny) + tiny), farthest / reach);
+    return std::max(std::sqrt(moment / (prior::coverage * total + tiny) + tiny), farthest / prior::reach);
 }
 
 double Posterior::own_spread(const Hypothesis& hypothesis, int path) const {

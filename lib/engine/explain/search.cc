@@ -162,7 +162,11 @@ void Search::price(Hypothesis& hypothesis) const {
     const int paths = count(hypothesis.paths);
     const int emitters = std::min(paths, hypothesis.rank);
     hypothesis.score = hypothesis.cost + emitters * prior::emitter_price +
-                       (paths - emitters) * prior::reflection_price + faults_in(hypothesis) * prior::fault_price;
+                       (paths - emitters) * prior::reflection_price;
+    for (const int n : d_subspace.rows()) { // a loud channel has paid for its fault, and is most often out of step
+        const int polarity = int{hypothesis.wiring.polarity[n]};
+        hypothesis.score += polarity < 0 || (polarity == 0 && !d_subspace.is_loud(n)) ? prior::fault_price : 0;
+    }
     for (int k = d_subspace.rank(); k < hypothesis.rank; ++k) {
         hypothesis.score += std::max(prior::faint_price - d_subspace.significance_of(k), 0.0);
     }
@@ -238,7 +242,7 @@ void Search::search() {
     nothing.within_chance = false;
     price(nothing);
     const int top =
-        std::min(d_known.is_final ? d_subspace.rank() : d_subspace.rank_above(d_known.least_power), d_known.most_rank);
+        std::min(d_subspace.rank_above(d_known.least_power), d_known.most_rank);
     if (top > 0 && !try_starts(top)) {
         try_bearings();
         for (int rank = 1, leader = 0; rank < top && rank <= leader + 3 && d_known.is_final; ++rank) {
@@ -350,8 +354,6 @@ void Search::try_elevations(int rank) {
 
 //! Turns back each channel in turn, and fits those that then leave least unexplained.
 void Search::try_inversions(int rank) {
-    constexpr int fitted = 2;
-    const Targets& targets = targets_of(rank);
     std::vector<std::pair<double, int>> misfits;
     for (int faults = -1; faults < faults_in(best_of(rank)) && best_of(rank).imperfection() > 2 * poor_fit;) {
         const std::vector<signed char> polarity = best_of(rank).wiring.polarity;
@@ -366,22 +368,58 @@ void Search::try_inversions(int rank) {
         misfits.clear();
         for (const int n : d_subspace.rows()) {
             if (polarity[n] == 1 && !is_exhausted()) {
-                d_fit.evaluate(inverted(n, 0), targets);
+                misfits.emplace_back(misfit(inverted(n, 0)), n);
                 --d_tried;
-                misfits.emplace_back(0, n);
-                for (int k = 0; k < targets.size(); ++k) {
-                    misfits.back().first += dot(d_fit.residuals()[k], d_fit.residuals()[k]);
-                }
             }
         }
         std::sort(misfits.begin(), misfits.end());
-        for (int i = 0; i < std::min(fitted, count(misfits)); ++i) {
+        for (int i = 0; i < std::min(prior::screened, count(misfits)); ++i) {
             judge(inverted(misfits[i].second, 0));
             if (d_starts[0].empty() && count(d_starts) > 1) {
                 judge(inverted(misfits[i].second, count(d_starts) - 1));
             }
         }
     }
+}
+
+//! Two coherent paths can peak far from both, so the first is started from all around, if the array is small enough.
+void Search::try_pairs(int rank, int level) {
+    const double range = 2 * d_response.limit();
+    const int places = static_cast<int>(std::ceil(3 * range / d_response.beamwidth()));
+    const auto started = [&](int place) -> Hypothesis* {
+        Hypothesis& hypothesis = propose(rank, 0);
+        hypothesis.level = level;
+        if (place >= 0) {
+            hypothesis.paths.emplace_back().place = range * ((place + 0.5) / places - 0.5);
+        }
+        add_paths(hypothesis);
+        if (add_path(hypothesis, false)) {
+            return &hypothesis;
+        }
+        --d_tried;
+        return nullptr;
+    };
+    std::vector<std::pair<double, int>> misfits;
+    for (int place = -1; place < (places <= prior::pair_starts && !d_subspace.is_crowded() ? places : 0); ++place) {
+        if (const Hypothesis* hypothesis = started(place)) {
+            misfits.emplace_back(misfit(*hypothesis), place);
+            --d_tried;
+        }
+    }
+    std::sort(misfits.begin(), misfits.end());
+    for (int i = 0; i < std::min(prior::screened + 1, count(misfits)); ++i) {
+        judge(*started(misfits[i].second));
+    }
+}
+
+//! What a proposal leaves of its targets before it is fitted.
+double Search::misfit(const Hypothesis& hypothesis) {
+    d_fit.evaluate(hypothesis, targets_of(hypothesis.rank));
+    double total = 0;
+    for (int k = 0; k < d_fit.residuals().size(); ++k) {
+        total += dot(d_fit.residuals()[k], d_fit.residuals()[k]);
+    }
+    return total;
 }
 
 //! Adds paths beyond the rank, to the best fit and to the plainest, while they come near to paying.
@@ -392,15 +430,8 @@ void Search::try_reflections(int rank) {
     };
     const Hypothesis* best = &best_of(rank);
     const Hypothesis* plain = best_where(is_plain);
-    if (best->imperfection() > poor_fit && !is_exhausted()) { // one path alone may have bent the coupling or the place
-        Hypothesis& fresh = propose(rank, 0);
-        add_paths(fresh);
-        fresh.level = best->level;
-        if (add_path(fresh, false)) {
-            judge(fresh);
-        } else {
-            --d_tried;
-        }
+    if (best->imperfection() > poor_fit && !is_exhausted()) {
+        try_pairs(rank, best->level);
     }
     for (const Hypothesis* from : {best, plain == best ? nullptr : plain}) {
         for (int misses = 0; from != nullptr && !from->is_convincing() && misses < 2 && !is_exhausted();) {

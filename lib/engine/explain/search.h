@@ -70,6 +70,8 @@ private:
     void try_elevations(int rank);
     void try_inversions(int rank);
     void try_reflections(int rank);
+    void try_pairs(int rank, int level);
+    double misfit(const Hypothesis& hypothesis);
     void try_gains();
     void try_one_more();
     void try_real_valued();

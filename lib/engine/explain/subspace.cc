@@ -29,7 +29,8 @@ Precise Subspace::covariance(int i, int j) const {
     return (d_moments->covariance(d_rows[i], d_rows[j]) - shared) * (double{scale(d_rows[i])} * scale(d_rows[j]));
 }
 
-void Subspace::decompose(const Moments& moments) {
+void Subspace::decompose(const Moments& moments, bool cleaned) {
+    d_cleaned = cleaned;
     d_moments = &moments;
     d_shared.clear();
     d_crowded = false;
@@ -73,7 +74,10 @@ void Subspace::solve() {
     } else {
         d_eigen.solve(order, [&](int i, int j) { return covariance(i, j); });
     }
-    const double least = prior::resolution * std::abs(d_eigen.value(0)) + tiny;
+    double least = prior::resolution * std::abs(d_eigen.value(0)) + tiny;
+    for (const int n : d_rows) { // the products of a constant all round alike
+        least += 30 * prior::resolution * std::norm(d_moments->mean()[n]) * square(scale(n));
+    }
     for (int k = order - 1; k >= 0; --k) {
         d_values[k] = std::max(d_eigen.value(k), least);
         d_tails[k] = d_tails[k + 1] + d_values[k];
@@ -94,7 +98,7 @@ void Subspace::count_waveforms(double snapshots) {
     }
 }
 
-void Subspace::model_noise(bool circular) {
+void Subspace::model_noise() {
     const int rows = count(d_rows);
     if (d_crowded || rows < 2 || d_moments->snapshots() < 4 * rows) {
         return;
@@ -102,7 +106,7 @@ void Subspace::model_noise(bool circular) {
     if (rows <= prior::most_gains && d_moments->snapshots() >= prior::short_frame) {
         fit_noise();
     }
-    if (d_noncircular && circular && rows <= max_paths && d_sources < rows) {
+    if (d_noncircular && !d_cleaned && rows <= max_paths && d_sources < rows) {
         try_crowd();
     }
 }
@@ -305,6 +309,9 @@ void Subspace::describe(Targets& to, int k, double value, double noise, int rank
     to.powers[k] = power;
     to.sampling[k] = std::min(value * noise / (width * d_snapshots * square(power)), most);
     to.artefacts[k] = most * square(artefact / std::max(power, artefact)) / 2;
+    if (d_cleaned && rank > 1) {
+        to.artefacts[k] += most * square(std::min(prior::cleaning_bias * noise / power, 1.0));
+    }
 }
 
 void Subspace::targets(int rank, Targets& to) const {

@@ -32,15 +32,18 @@ public:
     explicit Subspace(const Settings& settings);
 
     //! Finds the eigenvectors, taking the noise as white. `moments` must outlive every later call.
-    void decompose(const Moments& moments);
+    void decompose(const Moments& moments, bool cleaned);
     //! Counts the waveforms, given how many of the snapshots are independent.
     void count_waveforms(double snapshots);
-    //! Counts again, allowing for noise that is not white and, if it is sure to be `circular`, for a crowd.
-    void model_noise(bool circular);
+    //! Counts again, allowing for noise that is not white and for a crowd. Cleaning leaves noise that is not quite
+    //! circular, so it rules a crowd out unless the user has asked for that many sources.
+    void model_noise();
 
     [[nodiscard]] const std::vector<int>& rows() const { return d_rows; }
     //! Per element: what evens out the noise, or zero for a channel that holds nothing.
     [[nodiscard]] const std::vector<Lanes>& whitening() const { return d_whitening; }
+    //! Whether a channel has far more noise of its own than the others.
+    [[nodiscard]] bool is_loud(int element) const { return square(scale(element)) * prior::uneven_noise_reach < 1; }
     [[nodiscard]] double snapshots() const { return d_snapshots; }
     //! The whitened noise's power in each channel.
     [[nodiscard]] double noise() const { return noise_beyond(d_rank) * (d_crowded ? 2 : 1); }
@@ -102,6 +105,7 @@ private:
     double d_distortion = 0;
     int d_rank = 0;
     bool d_crowded = false;
+    bool d_cleaned = false;
 };
 
 } // namespace gr::sbldoa::SBLDOA_BUILD

@@ -3,6 +3,8 @@
 
 #include "response.h"
 
+#include "../../priors.h"
+
 namespace gr::sbldoa::SBLDOA_BUILD {
 namespace {
 
@@ -97,7 +99,7 @@ double Response::degrees_std(double place, double place_std) const {
     }
     const double outward = angle(sine + 2 * place_std) - bearing;
     const double inward = bearing - angle(sine - 2 * place_std);
-    return sine + 2 * place_std > d_limit ? std::max(outward, inward) / 2 : (outward + inward) / 4;
+    return sine + 2 * place_std > d_limit ? std::max(outward, inward) / prior::reach : (outward + inward) / 4;
 }
 
 double Response::ignorance() const { return (d_by_sine ? std::asin(d_limit) : d_limit) / degree / std::sqrt(3.0); }
