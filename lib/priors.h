@@ -19,9 +19,9 @@ constexpr double resolution = 1e-7;
 constexpr int short_frame = 64;
 //! Below this many snapshots a signal is too often constant by chance for a constant to be called an offset.
 constexpr int shortest_for_offsets = 32;
-//! Before anything is known, samples are limited from this many times the geometric mean power. Gaussian ones exceed
-//! it 3% of the time.
-constexpr float limiter_knee = 6;
+//! Before anything is known, samples are limited from this many times their mean power, itself measured under a limit
+//! at this many times their geometric mean power. Gaussian samples exceed either about 3% of the time.
+constexpr float limiter_knee = 3.7F, geometric_knee = 6;
 //! Limiting distorts whatever the sweep's model lacks, into eigenvalues of up to this many times its residual's power.
 constexpr double limiter_distortion = 1.5;
 //! Samples are clipped if this share of their parts stands at the very same extreme value.
@@ -30,8 +30,9 @@ constexpr double clipped_share = 0.01;
 constexpr double restored_distortion = 0.1;
 //! The sweep shares noisy waveforms out a little wrongly, which turns an eigenvector by this times noise / its power.
 constexpr double cleaning_bias = 0.15;
-//! A channel whose mean weight is under this share of the others' is not hit by impulses, but modelled wrongly.
-constexpr float misfit_weight = 0.5F;
+//! A channel whose mean weight is under this share of the others', beyond chance, is not hit by impulses, but
+//! modelled wrongly.
+constexpr double misfit_weight = 0.75;
 //! Degrees of freedom of the Student-t noise: where learning starts, and its range.
 constexpr double first_tail = 2, heaviest_tail = 0.8, lightest_tail = 40;
 //! A kurtosis this far above a Gaussian's 2 costs a plain covariance less than 5% of its accuracy.
@@ -112,6 +113,8 @@ constexpr std::array<std::complex<double>, 2> kappa_starts{{{0.25, 0}, {0.55, -0
 constexpr double least_kappa_spread = 0.01, surest_coupling = 6;
 //! The spread of each part of a banded coupling's coefficients.
 constexpr double tap_spread = 0.7;
+//! In ranking paths, no more than this of the coupling's loss is undone: near a blind angle it is too uncertain.
+constexpr double most_loss = 10;
 //! The price of a dead or an inverted channel, and the probability at which it is named.
 constexpr double fault_price = 6, named_fault = 0.9;
 
@@ -125,14 +128,18 @@ constexpr double emitter_price = 2, reflection_price = 5, elevation_price = 3.5;
 constexpr std::array<double, 4> height_starts{0, 0.2, 0.45, 0.7};
 //! Paths rarely cancel. Each multiple of the power received that they need, beyond the usual, has this price.
 constexpr double cancellation_price = 0.5, usual_cancellation = 2;
+//! A path that coupling leaves on few elements may be their impulses. It pays this many times ln of how much more
+//! uneven its response is than a random one.
+constexpr double lone_price = 6;
 //! The squared correlation that two emitters' waveforms usually have beyond chance. Its law has a heavy tail.
 constexpr double usual_correlation = 0.02;
 //! A waveform is real-valued if its quadrature holds under this many times the noise, beyond chance, and under this
 //! share of the weakest waveform.
 constexpr double quadrature_noise = 1.5, quadrature_share = 0.3;
-//! Once this many emitters fill the array, more may hide behind them, and move each by this many beamwidths.
+//! Once this many emitters fill the array, more may hide behind them. A path that stands in for those is correlated
+//! with the others, and is off by about this many beamwidths times that correlation.
 constexpr int crowd = 3;
-constexpr double crowd_pull = 0.12;
+constexpr double crowd_pull = 0.75;
 //! Twice the standard error spans this share of the posterior.
 constexpr double coverage = 0.9545;
 //! Another possible bearing lies within this many standard errors: two, with a little to spare.

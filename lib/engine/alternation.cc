@@ -201,7 +201,7 @@ void Alternation::begin_sweep() {
         measure(sweep.cleaned(), 1, false);
     }
     if (count(subspace.rows()) >= 2) {
-        predict(is_short() ? frame.level() : 0); // among many, no single impulse makes an eigenvalue
+        predict(is_short() ? sweep.level() : 0); // among many, no single impulse makes an eigenvalue
     } else {
         d_mixing.columns.reshape(0, response.vectors());
         d_mixing.whitening = subspace.whitening();

@@ -105,10 +105,12 @@ Estimate::Emitter Report::describe(const Paths::Entry& entry) const {
     // The noise is estimated from the same few snapshots.
     const Subspace& subspace = d_solved.subspace;
     double place_std = posterior.place_std(best, entry.path) * (1 + 1 / subspace.snapshots());
-    const int rank = subspace.rank();
-    if (best.rank >= prior::crowd && rank == count(subspace.rows()) - 1 && !subspace.is_crowded() &&
-        (best.rank == rank || subspace.power(rank - 1) > square(prior::wander_share) * subspace.power(0))) {
-        place_std = std::max(place_std, prior::crowd_pull * response.beamwidth());
+    if (best.rank >= prior::crowd && subspace.rank() == count(subspace.rows()) - 1 && !subspace.is_crowded()) {
+        const auto& entries = d_solved.paths.entries();
+        const double correlation =
+            std::max(entry.correlation - (best.within_chance ? best.rank : 1) * prior::usual_correlation, 0.0);
+        const double weakness = entries.back().power / (entry.power + tiny);
+        place_std = std::max(place_std, prior::crowd_pull * response.beamwidth() * std::sqrt(correlation * weakness));
     }
     const double angle_std = std::hypot(response.degrees_std(path.place, place_std), d_settings.antennas.bearing_error);
     return {response.degrees(path.place),

@@ -102,7 +102,9 @@ def test_geometries_and_signals(scene):
 def test_scale_changes_only_the_powers(scale):
     plain, scaled = (GridSolver(LINE, 2).solve(frame() * factor) for factor in (1, scale))
     np.testing.assert_allclose(scaled.angles, plain.angles, atol=1e-3)
-    np.testing.assert_allclose(scaled.power_db, plain.power_db + 20 * np.log10(abs(scale)), atol=1e-3)
+    np.testing.assert_allclose(
+        scaled.power_db, np.maximum(plain.power_db + 20 * np.log10(abs(scale)), -1000), atol=1e-3
+    )
 
 
 @pytest.mark.parametrize("value", [0, np.nan, np.inf, 1 + 2j])

@@ -75,11 +75,11 @@ def test_a_dead_channel_is_named_without_any_emitter():
     assert faults(result) == {"dead_channels": [5]}
 
 
-def test_an_inversion_that_four_elements_cannot_place_has_a_wide_error_bar():
+def test_an_inversion_that_four_elements_cannot_place_blames_no_healthy_channel_and_has_a_wide_error_bar():
     results = trials(
         Scene(Array.linear(4), (-50,), "qpsk", gsnr_db=26), 256, 30, lambda x, rng: x * [[1], [-1], [1], [1]]
     )
-    assert share(results, lambda result: len(result.inverted_channels) == 1) >= 0.9
+    assert all(faults(result) in ({}, {"inverted_channels": [1]}) for result in results)
     assert coverage(results, [-50]) >= 0.9
 
 

@@ -36,6 +36,10 @@ struct Antennas {
     std::vector<Precise> table;
     std::vector<double> table_stray;
     double bearing_error = 0; //!< degrees by which the whole table may be off
+    //! After a calibration on an emitter: its bearing in degrees, and the share of its response, over a plane wave's,
+    //! that was left to the antennas. The rest of their true coupling at that bearing was divided out of the samples.
+    double beacon_bearing = 0;
+    std::vector<Precise> beacon_pattern;
 };
 
 struct Settings {

@@ -128,12 +128,21 @@ void Sweep::begin(int step) {
     d_step = step;
     d_cleaned.reshape(elements, (samples.blocks + step - 1) / step);
     reserve(d_weights, std::size_t(d_cleaned.blocks) * elements);
-    const Lanes knee = splat(prior::limiter_knee * d_frame.level());
+    // Coupling or a fade can make one channel far stronger than the rest, but only a long frame can show that.
+    const bool apart = samples.present >= prior::short_frame;
+    Frame::Level level{};
+    d_knees.resize(elements);
+    for (int n = 0; n < elements; ++n) {
+        level = apart ? d_frame.level(n, 1) : n == 0 ? d_frame.level(0, elements) : level;
+        d_knees[n] = prior::limiter_knee * level.limited;
+    }
+    d_level = level.geometric;
     Lanes present{};
     for (int b = 0; b < d_cleaned.blocks; ++b) {
         Bits alive{};
         for (int n = 0; n < elements; ++n) {
             const Phasors sample = samples[b * step][n];
+            const Lanes knee = splat(d_knees[n]);
             d_weights[std::size_t(b) * elements + n] = where(is_present(sample), knee / max(norm(sample), knee));
             alive |= is_present(sample);
         }
@@ -294,6 +303,7 @@ Sweep::Totals Sweep::run(int rounds, Order columns) {
 void Sweep::reveal_misfits() {
     const int blocks = std::min(d_cleaned.blocks, vectors_for(prior::sample_size / 4));
     const auto weight = [&](int block, int n) { return d_weights[std::size_t(block) * d_cleaned.elements + n]; };
+    const double by_chance = prior::chance / 2 / std::sqrt(std::min(d_cleaned.present, 1.0 * blocks * lane_count));
     float all = 0;
     d_row_weights.clear();
     for (const int n : d_rows) {
@@ -306,7 +316,8 @@ void Sweep::reveal_misfits() {
     for (int i = 0; i < count(d_rows); ++i) {
         const int n = d_rows[i];
         const Row row(d_table, n, d_columns);
-        for (int b = 0; b < d_cleaned.blocks && d_row_weights[i] < prior::misfit_weight * all; ++b) {
+        for (int b = 0; b < d_cleaned.blocks && d_row_weights[i] < std::min(prior::misfit_weight, 1 - by_chance) * all;
+             ++b) {
             Phasors residual = d_frame.samples()[b * d_step][n];
             for (int m = 0; m < d_columns; ++m) {
                 residual -= row.mixing(m) * d_waveforms[std::size_t(b) * d_columns + m];

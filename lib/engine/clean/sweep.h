@@ -42,6 +42,8 @@ public:
     [[nodiscard]] const Snapshots& cleaned() const { return d_cleaned; }
     //! The factor that the cleaned snapshots' powers still need.
     [[nodiscard]] double scale() const { return d_scale; }
+    //! A short frame's geometric mean power.
+    [[nodiscard]] double level() const { return d_level; }
     [[nodiscard]] int step() const { return d_step; }
     [[nodiscard]] double noise() const { return d_noise; }
     [[nodiscard]] double tail() const { return d_tail; }
@@ -71,9 +73,9 @@ private:
     double d_noise = 1, d_tail = 1, d_least_noise = 0;
     float d_unit = 1; //!< the waveforms' prior standard deviation, as they are stored
     float d_peak = 0; //!< their largest square
-    double d_scale = 1, d_outlier_fraction = 0;
+    double d_level = 1, d_scale = 1, d_outlier_fraction = 0;
     std::vector<int> d_rows;
-    std::vector<float> d_row_weights;
+    std::vector<float> d_knees, d_row_weights;
     std::vector<Lanes> d_table; //!< per element: its whitening, its mixing, and the mixing's products
     std::vector<Lanes> d_weights, d_waveforms;
     Snapshots d_cleaned;

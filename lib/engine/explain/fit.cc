@@ -256,7 +256,8 @@ void Fit::add_priors(const Hypothesis& hypothesis) {
 //! that this needs keeps them apart.
 void Fit::add_cancellation(const Hypothesis& hypothesis, const Targets& targets) {
     const int paths = count(hypothesis.paths);
-    const double received = std::accumulate(targets.powers.begin(), targets.powers.end(), 0.0) / count(d_subspace.rows());
+    const double received =
+        std::accumulate(targets.powers.begin(), targets.powers.end(), 0.0) / count(d_subspace.rows());
     double needed = 0;
     for (int p = 0; p < paths; ++p) {
         needed += covariance(targets, p, p).real();
@@ -267,7 +268,8 @@ void Fit::add_cancellation(const Hypothesis& hypothesis, const Targets& targets)
     }
     // The price is half the square of this residual.
     const double residual = std::sqrt(2 * prior::cancellation_price * square(excess) / (excess + 1));
-    const double by_needed = prior::cancellation_price * excess * (excess + 2) / (square(excess + 1) * residual * received);
+    const double by_needed =
+        prior::cancellation_price * excess * (excess + 2) / (square(excess + 1) * residual * received);
     std::array<double, max_paths> slopes{};
     for (int p = 0; p < paths; ++p) {
         const ConstColumn slope = d_slopes[p * slope_count(hypothesis) + 1];
@@ -457,7 +459,15 @@ Levels Fit::waveform_cost(const Hypothesis& hypothesis, const Targets& targets) 
             pairs.add(surprise * surprise * variance / (variance + square(gap)));
         }
     }
-    return pairs.total();
+    double lone = 0;
+    for (int p = 0; p < paths && d_response.is_coupled(); ++p) {
+        Lanes fourth{};
+        for (int v = 0; v < d_response.vectors(); ++v) {
+            fourth += square(norm(column(p)[v]));
+        }
+        lone += std::log(std::max(sum(fourth) / (2.0F * count(d_subspace.rows())), 1.0F));
+    }
+    return pairs.total() + prior::lone_price * lone;
 }
 
 Precise Fit::covariance(const Targets& targets, int a, int b) const {

@@ -51,13 +51,22 @@ void Paths::fold(int from, int into) {
 void Paths::classify(const Hypothesis& hypothesis, const Targets& targets, const Snapshots* samples) {
     const int paths = count(hypothesis.paths);
     d_entries.assign(paths, {});
+    double least_loss = 1 / tiny;
     for (int p = 0; p < paths; ++p) {
         d_to_origin[p] = Precise(d_fit.factor(p)) * std::conj(d_response.at_centre(hypothesis.paths[p]));
         d_entries[p].path = p;
         d_entries[p].power = power(p) * std::norm(d_to_origin[p]);
         d_entries[p].pseudo_power = pseudo_covariance(targets, p, p) * square(d_to_origin[p]);
+        for (int other = 0; other < paths; ++other) {
+            d_entries[p].correlation +=
+                other == p ? 0 : std::norm(covariance(p, other)) / (power(p) * power(other) + tiny);
+        }
+        least_loss = std::min(least_loss, std::norm(d_to_origin[p]));
     }
-    const auto stronger = [](const Entry& a, const Entry& b) { return a.power > b.power; };
+    const auto strength = [&](const Entry& it) {
+        return std::min(it.power, power(it.path) * least_loss * prior::most_loss);
+    };
+    const auto stronger = [&](const Entry& a, const Entry& b) { return strength(a) > strength(b); };
     std::sort(d_entries.begin(), d_entries.end(), stronger);
     const bool lags =
         samples != nullptr && hypothesis.rank > 1 && samples->present >= prior::short_frame && !d_subspace.is_crowded();

@@ -15,12 +15,13 @@ namespace gr::sbldoa::SBLDOA_BUILD {
 class Paths {
 public:
     struct Entry {
-        int path = 0;         //!< its index in the hypothesis
-        double power = 0;     //!< at an element, before coupling
-        Precise pseudo_power; //!< the mean of its square at position (0, 0)
-        int parent = -1;      //!< the entry that it copies, if any
-        Precise relation;     //!< its share of that one's waveform, at position (0, 0)
-        bool image = false;   //!< whether it is the conjugate of a stronger one, which a receiver's IQ imbalance makes
+        int path = 0;           //!< its index in the hypothesis
+        double power = 0;       //!< at an element, before coupling
+        Precise pseudo_power;   //!< the mean of its square at position (0, 0)
+        double correlation = 0; //!< the sum of its squared correlations with the others
+        int parent = -1;        //!< the entry that it copies, if any
+        Precise relation;       //!< its share of that one's waveform, at position (0, 0)
+        bool image = false; //!< whether it is the conjugate of a stronger one, which a receiver's IQ imbalance makes
     };
 
     Paths(Response& response, const Subspace& subspace, Fit& fit)

@@ -161,8 +161,7 @@ void Search::add_paths(Hypothesis& hypothesis, bool may_rise) {
 void Search::price(Hypothesis& hypothesis) const {
     const int paths = count(hypothesis.paths);
     const int emitters = std::min(paths, hypothesis.rank);
-    hypothesis.score = hypothesis.cost + emitters * prior::emitter_price +
-                       (paths - emitters) * prior::reflection_price;
+    hypothesis.score = hypothesis.cost + emitters * prior::emitter_price + (paths - emitters) * prior::reflection_price;
     for (const int n : d_subspace.rows()) { // a loud channel has paid for its fault, and is most often out of step
         const int polarity = int{hypothesis.wiring.polarity[n]};
         hypothesis.score += polarity < 0 || (polarity == 0 && !d_subspace.is_loud(n)) ? prior::fault_price : 0;
@@ -241,8 +240,7 @@ void Search::search() {
     nothing.level = 0;
     nothing.within_chance = false;
     price(nothing);
-    const int top =
-        std::min(d_subspace.rank_above(d_known.least_power), d_known.most_rank);
+    const int top = std::min(d_subspace.rank_above(d_known.least_power), d_known.most_rank);
     if (top > 0 && !try_starts(top)) {
         try_bearings();
         for (int rank = 1, leader = 0; rank < top && rank <= leader + 3 && d_known.is_final; ++rank) {
@@ -272,7 +270,7 @@ void Search::search() {
             try_starts(top - 1);
         }
     }
-    if (d_known.is_final || top == d_subspace.rank()) {
+    if (d_known.is_final) {
         try_one_more();
     }
 
@@ -478,7 +476,8 @@ void Search::try_one_more() {
         paths = count(from->paths);
         const bool asked = paths < d_settings.sources;
         const int rank = from->rank;
-        const bool unseen = rank >= d_subspace.rank() && rank < std::min(d_subspace.most_rank(), d_known.most_rank);
+        const bool unseen = rank >= d_subspace.rank() && rank < std::min(d_subspace.most_rank(), d_known.most_rank) &&
+                            d_subspace.is_clear_of_distortion(rank);
         const bool hinted = unseen && (d_subspace.snapshots() < rank + 2 || d_subspace.significance_of(rank) > 2);
         for (const int next : {hinted || (unseen && asked) ? rank + 1 : 0, asked ? rank : 0}) {
             if (next > 0) {
@@ -563,7 +562,7 @@ void Search::find_rivals(const Hypothesis& hypothesis, const Targets& targets) {
 
 void Search::try_rivals(const Hypothesis& hypothesis) {
     find_rivals(hypothesis, targets_of(hypothesis.rank));
-    d_rivals.resize(std::min(count(d_rivals), count(hypothesis.paths) + 1));
+    d_rivals.resize(std::min(count(d_rivals), 3 * count(hypothesis.paths) - 1));
     for (const Rival& rival : d_rivals) {
         if (!is_exhausted()) {
             Hypothesis& moved = propose(hypothesis);

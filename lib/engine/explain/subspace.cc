@@ -216,7 +216,7 @@ double Subspace::power(int k) const {
 
 int Subspace::rank_above(double least_power) const {
     int rank = 0;
-    while (rank < d_rank && power(rank) > std::max(least_power, d_distortion * power(0))) {
+    while (rank < d_rank && power(rank) > least_power && is_clear_of_distortion(rank)) {
         ++rank;
     }
     return rank;

@@ -48,6 +48,14 @@ Response::Response(const Antennas& antennas)
         d_limit = d_by_sine ? std::sin(half) : half;
     }
     place_elements(antennas);
+    if (!antennas.beacon_pattern.empty()) {
+        d_beacon.zero(3, vectors());
+        d_beacon_slopes.zero(std::max(d_taps, 1), vectors());
+        steer({place_of(antennas.beacon_bearing)}, d_beacon[0]);
+        for (int n = 0; n < size; ++n) {
+            d_beacon[1].set(n, d_beacon[0].at(n) * Complex(antennas.beacon_pattern[n]));
+        }
+    }
 }
 
 void Response::place_elements(const Antennas& antennas) {
@@ -133,6 +141,26 @@ void Response::wire(const Wiring& wiring, const std::vector<Lanes>& whitening) {
         }
     }
     d_coupling = wiring.coupling;
+    if (d_beacon.size() > 0) {
+        divide_by_beacon();
+    }
+}
+
+//! A calibration on an emitter took the coupling at its bearing for the channels', so G depends on C.
+void Response::divide_by_beacon() {
+    constexpr float least = 1e-4F; // the level of an element in a null, which no calibration would have accepted
+    assign(d_beacon[2], d_beacon[0]);
+    couple(d_beacon[2]);
+    for (int i = 0; i < count(d_coupling); ++i) {
+        differentiate_coupling(d_beacon[0], i, d_beacon_slopes[i]);
+    }
+    for (int n = 0; n < d_elements; ++n) {
+        const Complex inverse = std::conj(d_beacon[2].at(n)) / (std::norm(d_beacon[2].at(n)) + least * least);
+        d_gains[0].set(n, d_gains[0].at(n) * d_beacon[1].at(n) * inverse);
+        for (int i = 0; i < count(d_coupling); ++i) {
+            d_beacon_slopes[i].set(n, d_beacon_slopes[i].at(n) * inverse);
+        }
+    }
 }
 
 void Response::steer(const Direction& direction, Column wave) const {
@@ -186,7 +214,7 @@ void Response::add_neighbours(Column to, ConstColumn from, int lag, Complex fact
     }
 }
 
-void Response::receive(Column wave) {
+void Response::couple(Column wave) {
     if (is_coupled() && has_kappa()) {
         multiply(d_inverse_modes, wave, d_work[0]);
         d_work[0].fill([&](int v) { return d_work[0][v] * d_mode_factors[0][v]; });
@@ -197,6 +225,21 @@ void Response::receive(Column wave) {
             add_neighbours(wave, d_work[0], lag, Complex(d_coupling[lag - 1]));
         }
     }
+}
+
+void Response::differentiate_coupling(ConstColumn wave, int coefficient, Column slope) {
+    if (has_kappa()) {
+        multiply(d_inverse_modes, wave, d_work[1]);
+        d_work[1].fill([&](int v) { return d_work[1][v] * d_mode_factors[1][v]; });
+        multiply(d_modes, d_work[1], slope);
+    } else {
+        clear(slope);
+        add_neighbours(slope, wave, coefficient + 1, 1);
+    }
+}
+
+void Response::receive(Column wave) {
+    couple(wave);
     wave.fill([&](int v) { return wave[v] * gains()[v]; });
 }
 
@@ -223,17 +266,14 @@ void Response::differentiate(const Direction& direction, Columns& to, int first)
     receive(to[first + 1]);
     for (int i = 0; i < count(d_coupling); ++i) {
         const Column slope = to[first + 3 + i];
-        if (has_kappa()) {
-            multiply(d_inverse_modes, wave, d_work[1]);
-            d_work[1].fill([&](int v) { return d_work[1][v] * d_mode_factors[1][v]; });
-            multiply(d_modes, d_work[1], slope);
-        } else {
-            clear(slope);
-            add_neighbours(slope, wave, i + 1, 1);
-        }
+        differentiate_coupling(wave, i, slope);
         slope.fill([&](int v) { return slope[v] * gains()[v]; });
     }
     receive(wave);
+    for (int i = 0; d_beacon.size() > 0 && i < count(d_coupling); ++i) {
+        const Column slope = to[first + 3 + i];
+        slope.fill([&](int v) { return slope[v] - wave[v] * d_beacon_slopes[i][v]; });
+    }
 }
 
 } // namespace gr::sbldoa::SBLDOA_BUILD

@@ -71,6 +71,9 @@ public:
 
 private:
     void place_elements(const Antennas& antennas);
+    void couple(Column wave);
+    void differentiate_coupling(ConstColumn wave, int coefficient, Column slope);
+    void divide_by_beacon();
     void interpolate(double place, bool slope, Column wave) const;
     void add_neighbours(Column to, ConstColumn from, int lag, Complex factor);
     void multiply(const Columns& matrix, ConstColumn from, Column to) const;
@@ -89,8 +92,10 @@ private:
     Columns d_modes, d_inverse_modes;
 
     std::vector<Precise> d_coupling;
-    Columns d_gains;        //!< one column
-    Columns d_mode_factors; //!< 1 / (1 + kappa impedance), and its derivative by kappa
+    Columns d_gains;         //!< one column
+    Columns d_mode_factors;  //!< 1 / (1 + kappa impedance), and its derivative by kappa
+    Columns d_beacon;        //!< its plane wave, that times its pattern, and C times the wave; empty after a splitter
+    Columns d_beacon_slopes; //!< of the log of the last, by each coupling coefficient
     Columns d_work;
     std::vector<float> d_padded;
 };

@@ -79,7 +79,8 @@ PYBIND11_MODULE(_kernel, module) {
     py::class_<Antennas>(module, "Antennas")
         .def(py::init([](std::vector<std::array<double, 2>> positions, bool line, std::array<double, 2> sector,
                          int coupling_taps, const std::array<py::bytes, 3>& modes, std::optional<Precise> kappa,
-                         const py::bytes& table, std::vector<double> table_stray, double bearing_error) {
+                         const py::bytes& table, std::vector<double> table_stray, double bearing_error,
+                         double beacon_bearing, std::vector<Precise> beacon_pattern) {
             return Antennas{std::move(positions),
                             line,
                             sector,
@@ -90,7 +91,9 @@ PYBIND11_MODULE(_kernel, module) {
                             kappa,
                             complex_numbers(table),
                             std::move(table_stray),
-                            bearing_error};
+                            bearing_error,
+                            beacon_bearing,
+                            std::move(beacon_pattern)};
         }));
     py::class_<Solver>(module, "Solver")
         .def(py::init([](const Antennas& antennas, int sources, bool noncircular, bool keep_dc,

@@ -21,6 +21,8 @@ class Antennas:
         table: bytes,
         table_stray: Sequence[float],
         bearing_error: float,
+        beacon_bearing: float,
+        beacon_pattern: Sequence[complex],
         /,
     ) -> None: ...
 

@@ -10,7 +10,7 @@ from typing import NamedTuple
 
 import pmt
 
-from ..support.calibration_message import CHANNEL_GAINS
+from ..support.calibration_message import BEACON, CHANNEL_GAINS
 from ..support.guard import Guard
 from ..support.input_tags import breaks
 from ..support.tags import KEEP_DC, RX_FREQ, RX_RATE, RX_TIME, UNSETTLED_UNTIL, StreamClock, Tag
@@ -98,7 +98,7 @@ class FrameStream:
         ]
         events += [
             _Event(tag.offset, self._on_receiver_tag, tag)
-            for key in (KEEP_DC, CHANNEL_GAINS)
+            for key in (KEEP_DC, CHANNEL_GAINS, BEACON)
             for tag in find(*window, key)
         ]
         if self.settings.burst_tags is not None:

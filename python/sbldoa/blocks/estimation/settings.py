@@ -71,11 +71,17 @@ class Settings:
         return self.array.at_frequency(frequency) if frequency is not None and self.array.in_metres else self.array
 
     def estimator(
-        self, frequency: float | None = None, *, keep_dc: bool = False, gains: ArrayLike | None = None
+        self,
+        frequency: float | None = None,
+        *,
+        keep_dc: bool = False,
+        gains: ArrayLike | None = None,
+        beacon: tuple[float, complex] | None = None,
     ) -> Estimator:
         """A new estimator for a stream at `frequency` in Hz, or at the array's own.
 
-        `keep_dc` adds to the setting. `gains` are what a block upstream has divided the channels by.
+        `keep_dc` adds to the setting. `gains` are what a block upstream has divided the channels by, and
+        `beacon` what it measured them on.
         """
         return Estimator(
             self.array_at(frequency),
@@ -83,6 +89,7 @@ class Settings:
             self.method,
             calibration=self.calibration,
             channel_gains=gains,
+            beacon=beacon,
             noncircular=self.noncircular,
             keep_dc=keep_dc or bool(self.keep_dc),
             grid_step=self.grid_step,

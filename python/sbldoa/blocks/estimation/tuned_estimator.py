@@ -11,7 +11,7 @@ from ...core.estimation.advice import Advisor
 from ...core.estimation.estimator import Estimator
 from ...core.estimation.kernel import Separation
 from ...core.estimation.result import Result, Results
-from ..support.calibration_message import CHANNEL_GAINS, gains_from_tag
+from ..support.calibration_message import BEACON, CHANNEL_GAINS, beacon_from_tag, gains_from_tag
 from ..support.guard import Guard
 from ..support.tags import KEEP_DC, Tag
 from .settings import Settings
@@ -24,6 +24,7 @@ class TunedEstimator:
         self._dc_is_signal = False  # the stream says that its offsets are gone, so a constant is a carrier
         self._block = block
         self._gains: tuple[complex, ...] | None = None
+        self._beacon: tuple[float, complex] | None = None
         self._advisor = Advisor()
         self._estimator: Estimator | None = None
         self._made_for: tuple[Settings, float | None, bool, object] | None = None
@@ -34,9 +35,11 @@ class TunedEstimator:
         return self._estimator is not None
 
     def read_tag(self, tag: Tag, elements: int) -> None:
-        """Take note of a `keep_dc` or `channel_gains` tag."""
+        """Take note of a `keep_dc`, `channel_gains` or `calibration_beacon` tag."""
         if pmt.eq(tag.key, KEEP_DC):
             self._dc_is_signal = pmt.eq(tag.value, pmt.PMT_T)
+        elif pmt.eq(tag.key, BEACON):
+            self._beacon = beacon_from_tag(tag)
         elif pmt.eq(tag.key, CHANNEL_GAINS):
             try:
                 self._gains = tuple(gains_from_tag(tag, elements).tolist())
@@ -65,7 +68,7 @@ class TunedEstimator:
         return self._estimator.separate(bearings)
 
     def _follow(self, settings: Settings, frequency: float | None) -> None:
-        if (wanted := (settings, frequency, self._dc_is_signal, self._gains)) == self._made_for:
+        if (wanted := (settings, frequency, self._dc_is_signal, (self._gains, self._beacon))) == self._made_for:
             return
         if self._made_for is not None and settings.calibration != self._made_for[0].calibration:
             self._advisor = Advisor()  # a fault that outlives a calibration, or returns after one, is news
@@ -75,7 +78,9 @@ class TunedEstimator:
         """None if the array is of no use at this frequency. A receiver may well be tuned back."""
         try:
             with self._block.logging_warnings():
-                estimator = settings.estimator(frequency, keep_dc=self._dc_is_signal, gains=self._gains)
+                estimator = settings.estimator(
+                    frequency, keep_dc=self._dc_is_signal, gains=self._gains, beacon=self._beacon
+                )
                 if settings.calibration is not None:
                     settings.calibration.check(settings.array.elements, frequency)
         except ValueError as error:

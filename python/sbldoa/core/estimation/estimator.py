@@ -42,6 +42,7 @@ class Estimator:
         *,
         calibration: Calibration | None = None,
         channel_gains: ArrayLike | None = None,
+        beacon: tuple[float, complex] | None = None,
         noncircular: bool = True,
         keep_dc: bool = False,
         grid_step: float = 1.0,
@@ -57,6 +58,7 @@ class Estimator:
                 raise TypeError(f"calibration must be an sbldoa.Calibration, not {type(calibration).__name__}")
             calibration.check(array.elements, array.frequency)
             channel_gains = calibration.gains * (1 if channel_gains is None else np.asarray(channel_gains))
+            beacon = calibration.beacon or beacon
         self._array, self._calibration, self._grid = array, calibration, None
         self._advisor = Advisor(patience=1)
         if method == "grid":
@@ -64,7 +66,7 @@ class Estimator:
 
             self._grid = GridSolver(array, sources, grid_step, tolerance, max_iterations, keep_dc=keep_dc)
         gains = () if channel_gains is None else channel_gains
-        self._solver_for = partial(solver_for, sources=sources, noncircular=noncircular, keep_dc=keep_dc)
+        self._solver_for = partial(solver_for, sources=sources, noncircular=noncircular, keep_dc=keep_dc, beacon=beacon)
         self._solver = self._solver_for(array, channel_gains=gains)
         self._retuned: dict[int, _kernel.Solver] = {}
         self._memory = _kernel.ArrayMemory()
@@ -159,6 +161,7 @@ def estimate(
     Options:
         calibration: a `Calibration` to apply first.
         channel_gains: what each channel has already been divided by, so that clipped samples are still known.
+        beacon: the `Calibration.beacon` of a calibration that the samples have already had.
         noncircular: whether to exploit real-valued signals where the data show them (True).
         keep_dc: treat a constant on the channels as signal, not as the receiver's offset (False).
         grid_step, tolerance, max_iterations: for `method="grid"` (1 degree, 1e-4, 1500).

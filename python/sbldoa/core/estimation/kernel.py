@@ -35,12 +35,19 @@ class Separation(NamedTuple):
 
 
 def solver_for(
-    array: Array, sources: int, *, noncircular: bool = True, keep_dc: bool = False, channel_gains: ArrayLike = ()
+    array: Array,
+    sources: int,
+    *,
+    noncircular: bool = True,
+    keep_dc: bool = False,
+    channel_gains: ArrayLike = (),
+    beacon: tuple[float, complex] | None = None,
 ) -> _kernel.Solver:
     """`sources` is -1 to have the count found. `channel_gains` are what the samples were divided by, if anything."""
     gains = np.asarray(channel_gains, np.complex128).tolist()
     instruction_set = os.environ.get("SBLDOA_INSTRUCTION_SET", "")
-    return _kernel.Solver(_antennas(array), sources, bool(noncircular), bool(keep_dc), gains, instruction_set)
+    antennas = _antennas(array, beacon)
+    return _kernel.Solver(antennas, sources, bool(noncircular), bool(keep_dc), gains, instruction_set)
 
 
 def native(samples: NDArray[Any]) -> NDArray[Any]:
@@ -52,11 +59,15 @@ def as_bytes(numbers: ArrayLike) -> bytes:
     return np.asarray(numbers, np.complex128).tobytes()
 
 
-def _antennas(array: Array) -> _kernel.Antennas:
+def _antennas(array: Array, beacon: tuple[float, complex] | None) -> _kernel.Antennas:
     table, modes = array.table, [b""] * 3
     if table is None and not array.coupling_taps and array.kappa != 0:
         impedances, vectors = np.linalg.eig(mutual_impedance(array.positions))
         modes = [as_bytes(part) for part in (impedances, vectors, np.linalg.inv(vectors))]
     responses, stray = (b"", []) if table is None else (as_bytes(table.responses), table.stray.tolist())
     geometry = (array.positions.tolist(), array.is_line, array.sector, array.coupling_taps)
-    return _kernel.Antennas(*geometry, modes, array.kappa, responses, stray, array.bearing_error)
+    bearing, pattern = 0.0, []
+    if table is None and beacon is not None:
+        bearing, assumed = beacon[0], array.with_coupling(0).with_antennas(beacon[1])
+        pattern = (assumed.response(bearing) / assumed.steering(bearing)).tolist()
+    return _kernel.Antennas(*geometry, modes, array.kappa, responses, stray, array.bearing_error, bearing, pattern)
