@@ -91,8 +91,7 @@ class bearing_tracker(Guard, gr.basic_block):
             heading_std=record.get("heading_std"),
         )
         self.gateway.message_port_pub(TRACKS, self._track_pdu(pdu, record, tracks, tracker.heading))
-        heard = [track for track in tracks if not track.unseen]
-        if heard and self._pace.allows():
+        if (heard := [track for track in tracks if not track.unseen]) and self._pace.allows():
             strongest = max(heard, key=lambda track: track.power_db)
             degrees = strongest.angle if strongest.compass is None else strongest.compass
             self.gateway.message_port_pub(BEARING, bearing_message(degrees))
@@ -121,8 +120,6 @@ class bearing_tracker(Guard, gr.basic_block):
             added["elevations"] = elevations
         if heading is not None:
             added |= {"compass": compass} if "heading" in record else {"compass": compass, "heading": heading}
-        without = [key for key in record if key in _FRAME_ORDER]
         if self._dropped:
             added["skipped"] = int(record.get("skipped", 0)) + self._dropped
-            without.append("skipped")
-        return with_entries(pdu, added, without)
+        return with_entries(pdu, record, added, _FRAME_ORDER | {"skipped"} if self._dropped else _FRAME_ORDER)

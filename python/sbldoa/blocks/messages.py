@@ -10,9 +10,10 @@ from __future__ import annotations
 
 import math
 import time
-from collections.abc import Iterable, Mapping
+from collections.abc import Mapping
 from contextlib import suppress
 from functools import lru_cache
+from itertools import takewhile
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -90,14 +91,17 @@ def record_to_pdu(record: Mapping[str, Any]) -> Pmt:
     return pmt.cons(metadata, pmt.init_f32vector(len(record["angles"]), list(record["angles"])))
 
 
-def with_entries(pdu: Pmt, added: Mapping[str, Any], without: Iterable[str] = ()) -> Pmt:
-    """A PDU like this one, less the keys `without`. These must include any of `added` that it has already.
+def with_entries(pdu: Pmt, record: Mapping[str, Any], added: Mapping[str, Any], without: frozenset[str]) -> Pmt:
+    """A PDU like this one, which holds `record`, less the keys `without`. They must cover any that `added` repeats.
 
     Values are a record's, and `angles` replaces the vector.
     """
     metadata, vector = pmt.car(pdu), pmt.cdr(pdu)
-    for key in without:
-        metadata = pmt.dict_delete(metadata, _symbol(key))
+    leading, others = _removal(tuple(record), without)
+    if leading:
+        metadata = pmt.nthcdr(leading, metadata)
+    for symbol in others:
+        metadata = pmt.dict_delete(metadata, symbol)
     for key, value in added.items():
         if key == "angles":
             vector = pmt.init_f32vector(len(value), value)
@@ -155,6 +159,13 @@ def command_value(message: Pmt, key: str) -> Any:
 def _layouts(length: int) -> list[Layout]:
     """Those seen so far among PDUs that serialise to this many bytes."""
     return []
+
+
+@lru_cache(maxsize=256)
+def _removal(keys: tuple[str, ...], without: frozenset[str]) -> tuple[int, list[Pmt]]:
+    """How many entries to pass over at the head of a dictionary, which is quick, and which others to delete."""
+    leading = len(list(takewhile(without.__contains__, keys[1:])))
+    return leading, [pmt.intern(key) for key in keys[1 + leading :] if key in without]
 
 
 def _plain(value: Pmt) -> Any:

@@ -121,4 +121,4 @@ class station(Ticking, gr.basic_block):
         if station.route is not None and not self._gpsd and "latitude" not in keys:
             why = "some lie outside the track's times" if moment else "they have no rx_time to look up in the track"
             self.warn_once(f"bearings go on without a position: {why}")
-        self.gateway.message_port_pub(ANGLES, with_entries(pdu, keys, keys.keys() & record.keys()))
+        self.gateway.message_port_pub(ANGLES, with_entries(pdu, record, keys, frozenset(keys)))

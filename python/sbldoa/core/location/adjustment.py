@@ -21,7 +21,8 @@ from .sample import Floats
 from .search import UNDERSTATED, Candidate
 from .sites import POSITION_ERROR, Flags, Sites
 
-_GATE = 3.0  # standard errors within which a bearing belongs to its site's mean
+_GATE = 2.5  # standard errors within which a bearing counts towards its site's mean
+_EXPLAINED = 3.0  # and within which it is no evidence of another emitter
 _MOST_SITES = 64
 _ROUTE = 6  # sites from which on they are taken for one vehicle's
 _OWN_PRIOR = {1 / 16: 0.02, 1 / 4: 0.08, 1.0: 0.9}  # the share of the stated variance that a site cannot average out
@@ -110,7 +111,7 @@ def _site_clusters(sites: Sites, left: Flags, misses: Floats, candidate: Candida
         scores = (misses - centres[sites.site]) ** 2 / variances
         inside = left / (1 + np.exp(np.minimum((scores - _GATE**2) / 2, 50)))
     heard = sites.sum(candidate.members)[sites.site] > 0.1
-    return inside, left & ((heard & (scores < _GATE**2)) | (misses**2 < 4 * variances))
+    return inside, left & ((heard & (scores < _EXPLAINED**2)) | (misses**2 < 4 * variances))
 
 
 def _spread(chosen: NDArray[np.intp], ranges: Floats) -> NDArray[np.intp]:
