@@ -40,6 +40,8 @@ def random_band(rng: np.random.Generator, shape: Shape) -> Band:
         while away is not None and abs((angle - away + 180) % 360 - 180) < 15:
             angle = rng.uniform(-reach, reach)
         kinds = MODULATIONS if width < rate / 200 else ("psk", "chirp", "ofdm", "noise", "fsk")
+        if width < rate / 300:  # keyed so slowly, it would be many transmissions
+            kinds = tuple(kind for kind in kinds if kind != "ook")
         start = rng.uniform(0, 1 - share) * span
         return Emitter(str(rng.choice(kinds)), offset, width, angle, snr_db, start, share * span)
 

@@ -9,7 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy import fft
 
-_STANDS_OUT = 30.0  # a cell with this many times its spectrum's median power is a signal's, impulse or not
+_STANDS_OUT = 30.0  # a cell this far above the rest of its spectrum, and of its bin, is a short signal's
 _IMAGE_RATIO = 8.0  # a mirror bin with less power than this, relative to a bin's, leaves no image to speak of
 _WORST_IMAGE = 10 ** (-22 / 10)  # a stronger copy is a second carrier, at just the opposite offset
 
@@ -36,10 +36,14 @@ def blank_impulses(spectra: NDArray[np.complex64]) -> NDArray[np.bool_]:
     envelope = _power(fft.ifft(levelled, overwrite_x=True))
     kurtosis = np.einsum("sb,sb->s", envelope, envelope) * bins
     usual = max(np.sort(kurtosis[usable])[usable.sum() // 4], 2.0)  # above 2 if a hard-keyed signal clicks throughout
-    struck = np.flatnonzero(kurtosis > usual * (1 + 8 / np.sqrt(bins)))
-    if len(struck):
-        lifted = powers[struck]
-        kept[struck] = lifted > _STANDS_OUT * np.median(lifted[:, ::7], axis=1, keepdims=True)
+    struck = kurtosis > usual * (1 + 8 / np.sqrt(bins))
+    if struck.any():
+        kept[struck] = False
+        # An impulse lies in two spectra. A packet that is keyed hard enough to click in more keeps its own cells.
+        if len(clicking := np.flatnonzero(np.convolve(struck, np.ones(5), "same") * struck > 3)):
+            clean = usable & ~struck
+            around = np.maximum(np.median(powers[clicking], axis=1, keepdims=True), powers[clean].mean(axis=0))
+            kept[clicking] = powers[clicking] > _STANDS_OUT * around
         spectra[:, struck] *= kept[struck]
     return kept
 
@@ -49,7 +53,9 @@ def remove_dc(centre: NDArray[np.complex64], kept: NDArray[np.bool_]) -> None:
     centre -= kept * (centre.sum(axis=-1, keepdims=True) / np.maximum(kept.sum(axis=-1, keepdims=True), 1))
 
 
-def cancel_images(spectra: NDArray[np.complex64], powers: NDArray[np.float32]) -> NDArray[np.intp]:
+def cancel_images(
+    spectra: NDArray[np.complex64], kept: NDArray[np.bool_], powers: NDArray[np.float32]
+) -> NDArray[np.intp]:
     """Take out of each bin what copies its far stronger mirror bin's conjugate, and say which bins those were.
 
     Each channel and bin has its own coefficient, so the imbalance may differ between them. A real signal in the
@@ -57,7 +63,7 @@ def cancel_images(spectra: NDArray[np.complex64], powers: NDArray[np.float32]) -
     """
     bins = 1 + np.flatnonzero(powers[:0:-1] > _IMAGE_RATIO * powers[1:])
     if len(bins):
-        own, mirrors = spectra.take(bins, axis=-1), spectra.take(-bins, axis=-1)
+        own, mirrors = spectra.take(bins, axis=-1), spectra.take(-bins, axis=-1) * kept[:, bins]
         shares = (own * mirrors).sum(axis=1) / (_power(mirrors).sum(axis=1) + np.finfo(np.float32).tiny)
         by_chance = powers[bins] / powers[-bins] / own.shape[1]
         shares *= _power(shares).mean(axis=0) < _WORST_IMAGE + 8 * by_chance

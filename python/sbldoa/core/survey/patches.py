@@ -20,7 +20,7 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy.special import gammainccinv
 
-from .runs import CLEAR, run_through
+from .runs import level_of, run_through
 from .tiles import INDEPENDENT_SHARE, Tiles, pairs_of
 
 Field = NDArray[np.float32]
@@ -37,8 +37,6 @@ _STEP = 4  # from one size of box to the next
 class Patch:
     rows: slice
     bins: slice
-    margin: float
-    """Its energy of coherence, as a multiple of the least that counts."""
 
     @property
     def area(self) -> int:
@@ -84,9 +82,8 @@ def find_patches(field: Field, tiles: Tiles, most: int, spectra: int) -> tuple[l
             rows, bins = _grown(field, slice(top, bottom), slice(left, right))
             cells = field[rows, bins]
             total, count = cells.sum(axis=0).sum(axis=0), cells.shape[0] * cells.shape[1]
-            margin = float(_energy(total)) / count / _threshold(pairs, count * spectra, _PATCH_CHANCE)
-            if margin > 1:
-                patches.append(Patch(rows, bins, margin))
+            if _energy(total) > count * _threshold(pairs, count * spectra, _PATCH_CHANCE):
+                patches.append(Patch(rows, bins))
                 _explain(cells, total[:-1])
                 _refresh(boxes, field, rows, bins)
             apart = (seeds[:, 0] >= rows.stop) | (seeds[:, 1] <= rows.start)
@@ -190,7 +187,7 @@ def _run(sums: NDArray[np.float32], cells: int, seed: slice) -> slice:
         return seed
     along = steps @ (total / (cells * math.sqrt(energy * length)))
     astray = np.einsum("sc,sc->s", steps, steps) / cells - along**2 * (1 + _STRAY**2 + 2 * parts / energy)
-    level = min(math.sqrt((energy - parts) / length), CLEAR)
+    level = level_of(along[seed]) * math.sqrt(1 - parts / energy)
     along[astray > parts + 4 * math.sqrt(2 * parts) + 4] = 0
     gains = level * (along - level / 2)
     if explained.any():

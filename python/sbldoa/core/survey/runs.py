@@ -8,8 +8,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-CLEAR = 3.0
-"""Standard deviations. A step this far above noise is followed like any stronger one, so that skirts are too."""
+_CLEAR = 3.0  # standard deviations: a step this far above noise is followed like any stronger one, so skirts are too
 _GIVE_UP = 10.0  # the loss of log likelihood at which a run ends: three empty steps beside a clear signal
 _ANOTHER = 25.0  # the log likelihood that a further run must have
 
@@ -20,10 +19,15 @@ def run_through(gains: NDArray[np.floating[Any]], peak: int) -> slice:
     return slice(peak - _reach(reversed(scores[:peak])), peak + 1 + _reach(scores[peak + 1 :]))
 
 
+def level_of(profile: NDArray[np.floating[Any]]) -> float:
+    """The height of a signal that may fill only part of a profile, whose noise has mean 0 and variance 1."""
+    total = max(float(profile.sum()), 1.0)
+    return min(max(float(profile @ profile - len(profile)) / total, total / len(profile)), _CLEAR)
+
+
 def runs_in(profile: NDArray[np.floating[Any]]) -> list[slice]:
     """The runs, at least one, of a profile whose noise has mean 0 and variance 1."""
-    total = max(float(profile.sum()), 1.0)
-    level = min(max(float(profile @ profile - len(profile)) / total, total / len(profile)), CLEAR)
+    level = level_of(profile)
     gains = level * (profile - level / 2)
     runs: list[slice] = []
     while True:

@@ -47,6 +47,7 @@ class Search:
         self._bank = FilterBank(elements, bins, keep_dc)
         self._tiles, self._field = Tiles.empty(layout.rows, bins, elements), empty_field(layout.rows, bins, elements)
         self._slow = Tiles.empty(min(_SLOW_ROWS, 2 * layout.rows), bins, elements)
+        self._slow_field = empty_field(len(self._slow.counts), bins, elements)
         self._batch = TILES_PER_BATCH * layout.tile
         self._window = self._batch + bins + self._span  # the samples that a batch needs
         self._store = np.empty((elements, self._window), np.complex64)
@@ -129,25 +130,29 @@ class Search:
         return sightings, claimed, crowded
 
     def _remember(self, tiles: Tiles, patches: list[Patch], end: float) -> None:
-        slow = self._slow
+        """Coherence is summed too. Found from the summed tiles, it would spread a strong blip over its row."""
+        slow, grids = self._slow, (self._slow.sums, self._slow.counts, self._slow_field)
         if len(self._slow_edges) > len(slow.counts):
-            slow.sums[:-SLOW_PERIOD], slow.counts[:-SLOW_PERIOD] = slow.sums[SLOW_PERIOD:], slow.counts[SLOW_PERIOD:]
+            for grid in grids:
+                grid[:-SLOW_PERIOD] = grid[SLOW_PERIOD:]
             del self._slow_edges[:SLOW_PERIOD]
-        row = slow[len(self._slow_edges) - 1 : len(self._slow_edges)]
-        row.sums[:], row.counts[:] = tiles.sums.sum(axis=0), tiles.counts.sum(axis=0)
-        for patch in patches:  # with what is left of their skirts
-            skirt = 2 + (patch.bins.stop - patch.bins.start) // 4
-            row[:, max(patch.bins.start - skirt, 0) : patch.bins.stop + skirt].clear()
+        row, rows = len(self._slow_edges) - 1, len(tiles.counts)
+        for grid, part in zip(grids, (tiles.sums, tiles.counts, self._field[:rows]), strict=True):
+            part.sum(axis=0, out=grid[row])
+        self._slow_field[row] /= np.sqrt(rows)
+        for patch in patches:
+            self._clear(slice(row, row + 1), patch.bins, skirt=2 + (patch.bins.stop - patch.bins.start) // 4)
         self._slow_edges.append(end)
         self._unsearched += 1
 
     def _search_slowly(self) -> list[list[Sighting]]:
         self._unsearched, rows = 0, len(self._slow_edges) - 1
-        tiles = self._slow[:rows]
-        field = empty_field(rows, self._layout.bins, tiles.elements)
-        write_coherence(field, tiles)
-        spectra = self._layout.rows * SPECTRA_PER_TILE
-        sightings, patches, _ = self._search(tiles, field, np.array(self._slow_edges), spectra)
+        field, spectra = self._slow_field[:rows].copy(), self._layout.rows * SPECTRA_PER_TILE
+        sightings, patches, _ = self._search(self._slow[:rows], field, np.array(self._slow_edges), spectra)
         for patch in patches:
-            tiles[patch.rows, max(patch.bins.start - 1, 0) : patch.bins.stop + 1].clear()
+            self._clear(patch.rows, patch.bins, skirt=1)
         return sightings
+
+    def _clear(self, rows: slice, bins: slice, skirt: int) -> None:
+        for grid in (self._slow.sums, self._slow.counts, self._slow_field):
+            grid[rows, max(bins.start - skirt, 0) : bins.stop + skirt] = 0

@@ -15,8 +15,8 @@ from numpy.typing import NDArray
 from ..array.geometry import Array
 from ..estimation.estimator import Estimator
 from ..estimation.result import Result
+from .bursts import PowerMap
 from .patches import Patch
-from .runs import runs_in
 from .tiles import INDEPENDENT_SHARE, Tiles, trace_weights, unpack
 
 _MOST_PARTS = 8  # into which a wide patch is cut
@@ -36,7 +36,7 @@ class Sighting:
     noise: float
     """The power in one bin."""
     margin: float
-    """Its patch's."""
+    """How many times as much evidence there is of it as it takes to find a signal."""
     result: Result
     """What the solver made of its patch."""
     index: int | None
@@ -75,12 +75,10 @@ class PatchSolver:
             own, owned = tiles[patch.rows, patch.bins], owners[patch.rows, patch.bins] == index
             if not owned.all():
                 own = Tiles(own.sums * owned[..., None], own.counts * owned)
-            found += self._solve(own, patch.bins.start, edges[patch.rows.start : patch.rows.stop + 1], patch.margin)
+            found += self._solve(own, patch.bins.start, edges[patch.rows.start : patch.rows.stop + 1])
         return found
 
-    def _solve(
-        self, tiles: Tiles, low: int, edges: NDArray[np.float64], margin: float, whole: bool = True
-    ) -> Iterator[Sighting]:
+    def _solve(self, tiles: Tiles, low: int, edges: NDArray[np.float64], whole: bool = True) -> Iterator[Sighting]:
         elements, count, width = self._array.elements, float(tiles.counts.sum()), tiles.counts.shape[1]
         if count <= elements:
             return
@@ -95,7 +93,7 @@ class PatchSolver:
         cover = (powers[-1] - floor) * self._spread * width**2 * math.sqrt(snapshots / elements)
         if whole and (parts := min(math.ceil((cover / floor) ** 0.4), _MOST_PARTS, width // 8)) > 1:
             for left, right in itertools.pairwise(width * part // parts for part in range(parts + 1)):
-                yield from self._solve(tiles[:, left:right], low + left, edges, margin / parts, whole=False)
+                yield from self._solve(tiles[:, left:right], low + left, edges, whole=False)
             return
         frequency = self._centre(by_bin[:, -elements:].sum(axis=1), tiles.counts.sum(axis=0) * floor * elements, low)
         loading = max(cover - floor, _PRECISION * powers[-1])
@@ -111,9 +109,12 @@ class PatchSolver:
         maps = tiles.sums @ self._power_weights(beams, vectors[:, :-rank])
         for index, beam in enumerate(beams):
             error = noise * float(np.vdot(beam, beam).real) / elements * math.sqrt(1 + 1 / (elements - rank))
-            for start, stop, own, energies in _extents(maps[..., index], tiles.counts, edges, error, rank > 1):
-                bins = slice(low + own.start, low + own.stop)
-                yield Sighting(start, stop, bins, energies, noise, margin, result, index if emitters else None)
+            others = maps.sum(axis=-1) - maps[..., index] if rank > 1 else None
+            powers_map = PowerMap(maps[..., index], others, tiles.counts, error)
+            for start, stop, own, energies, margin in powers_map.bursts(edges):
+                if margin > (1 if index else 0.3):  # the patch itself vouches only for its strongest
+                    bins = slice(low + own.start, low + own.stop)
+                    yield Sighting(start, stop, bins, energies, noise, margin, result, index if emitters else None)
 
     def _centre(self, powers: NDArray[np.float64], noise: NDArray[np.float32], low: int) -> float | None:
         """The frequency at which to steer: that of the power's centroid, where the bias of first order is nil."""
@@ -143,41 +144,3 @@ class PatchSolver:
         forms = beams.conj()[:, :, None] * beams[:, None, :]
         forms -= np.einsum("kii->k", forms)[:, None, None] * (quiet @ quiet.conj().T / quiet.shape[1])
         return (trace_weights(forms).T / len(quiet)).astype(np.float32)
-
-
-def _extents(
-    sums: NDArray[np.float32], counts: NDArray[np.float32], edges: NDArray[np.float64], error: float, shared: bool
-) -> Iterator[tuple[float, float, slice, NDArray[np.float64]]]:
-    """Each burst's start, stop, bins and energies, from an emitter's summed power. One cell's strays by `error`.
-
-    An emitter fills its patch, unless that is `shared`.
-    """
-
-    def profile(rows: slice, bins: slice, axis: int) -> tuple[NDArray[np.float64], NDArray[np.float64]]:
-        total = sums[rows, bins].sum(axis=axis, dtype=np.float64)
-        count = np.maximum(counts[rows, bins].sum(axis=axis), 1)
-        return total / count, total / (error * np.sqrt(count / INDEPENDENT_SHARE))
-
-    everything = slice(0, len(sums))
-    for_bins, bursts = [slice(0, sums.shape[1])], [everything]
-    if shared:
-        for_bins = runs_in(profile(everything, for_bins[0], 0)[1])
-    for band in for_bins:
-        levels, scores = profile(everything, band, 1)
-        for rows in runs_in(scores) if shared else bursts:
-            start, stop = float(edges[rows.start]), float(edges[rows.stop])
-            powers = profile(rows, band, 0)[0]
-            energies = np.maximum(powers, 0) * (stop - start)
-            if not energies.any():
-                continue
-            if rows.stop - rows.start > 1:  # a row at either end is as full as its power says
-                steady = levels[rows].tolist()
-                usual = sorted(steady)[len(steady) // 2]
-                if usual > 0:
-                    start += _emptiness(steady[0] / usual) * (edges[rows.start + 1] - start)
-                    stop -= _emptiness(steady[-1] / usual) * (stop - edges[rows.stop - 1])
-            yield start, stop, band, energies
-
-
-def _emptiness(share: float) -> float:
-    return 0.0 if share > 0.8 else 1 - max(share, 0.0)

@@ -55,9 +55,6 @@ class Tiles:
     def __getitem__(self, index: slice | tuple[slice, slice]) -> Tiles:
         return Tiles(self.sums[index], self.counts[index])
 
-    def clear(self) -> None:
-        self.sums[:] = self.counts[:] = 0
-
 
 def unpack(packed: NDArray[Any], elements: int) -> NDArray[np.complex128]:
     """The Hermitian matrices, (..., elements, elements), that sums of tiles hold."""
@@ -100,7 +97,7 @@ class FilterBank:
                 remove_dc(by_tile[..., self._bins // 2], kept[..., self._bins // 2])
                 tiles.counts[:, self._bins // 2] -= tiles.counts[:, self._bins // 2] > 0
             powers = _powers(by_tile)
-            if len(changed := cancel_images(spectra, powers.sum(axis=(0, 1)))):
+            if len(changed := cancel_images(spectra, kept.reshape(-1, self._bins), powers.sum(axis=(0, 1)))):
                 powers[..., changed] = _powers(by_tile.take(changed, axis=-1))
             self._multiply(by_tile)
         tiles.sums[..., -len(spectra) :] = powers.transpose(1, 2, 0)

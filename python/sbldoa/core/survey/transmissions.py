@@ -125,14 +125,15 @@ class Transmissions:
                 (misfit, known)
                 for known in self.current
                 if known.zone == zone
-                and (misfit := self._misfit(known, new.whole)) < 1
+                and (misfit := self._misfit(known, new.whole)) < 2
                 and not _told_apart(sources.get(known, ()), [source])
             ]
             if not misfits:
                 self.current.append(new)
                 sources[new] = {source}
                 continue
-            best, *others = (known for _, known in sorted(misfits, key=lambda pair: pair[0]))
+            misfits.sort(key=lambda pair: pair[0])
+            best, others = misfits[0][1], [known for misfit, known in misfits[1:] if misfit < 1]
             best.add(new)
             sources.setdefault(best, set()).add(source)
             for other in others:  # it may bridge the parts of one transmission
@@ -159,7 +160,7 @@ class Transmissions:
         return patience + (SLOW_PERIOD * self._stretch if patience > self._stretch else 0)
 
     def _misfit(self, known: Transmission, new: Summary) -> float:
-        """Below 1 if `new` may belong to `known`, and the lower the likelier."""
+        """Below 1 if `new` may continue `known`, or below 2 if it may be its skirt. The lower, the likelier."""
         whole, latest = known.whole, known.latest
         widths = whole.high - whole.low, new.high - new.low
         apart = max(whole.low - new.high, new.low - whole.high)
@@ -169,13 +170,17 @@ class Transmissions:
         if gap > self._pause and gap > min(self._patience(whole), max(self._patience(new), self._stretch)):
             return math.inf
         if -apart > min(widths) / 2 and gap > -self._pause:
-            return _bearing_misfit(latest, new, _IN_TURN)
+            return _touching(_bearing_misfit(latest, new, _IN_TURN))
         if apart <= (1 + min(widths) / 8 if gap < 0 else 0):
-            return _bearing_misfit(latest, new, _SIDE_BY_SIDE)
+            return _touching(_bearing_misfit(latest, new, _SIDE_BY_SIDE))
         during = whole.start - self._pause < new.start and new.stop < whole.stop + self._pause
         if during and new.peak < latest.peak * 10 ** (-_SKIRT_DB / 10):
-            return _bearing_misfit(latest, new, 0.0)
+            return 1 + _bearing_misfit(latest, new, 0.0)
         return math.inf
+
+
+def _touching(misfit: float) -> float:
+    return misfit if misfit < 1 else math.inf
 
 
 def _bearing_misfit(first: Summary, second: Summary, degrees: float) -> float:
