@@ -82,11 +82,13 @@ class BandSimulator:
         spectra = phasors(uniform[0]) * np.sqrt(np.log(1 - uniform[1]) * np.float32(-_SIZE))
         for source in self._sources:
             source.add_to(spectra, self._made - _MARGIN)
+        if count := rng.poisson(band.impulses_per_second * _HOP / band.sample_rate):
+            impulses = np.zeros_like(spectra)
+            waves = band.array.response(rng.uniform(-180, 180, count)) * 10 ** (rng.uniform(30, 50, count) / 20)
+            impulses[:, _MARGIN + rng.integers(_HOP, size=count)] = waves
+            spectra += fft.fft(impulses, overwrite_x=True)
         spectra *= self._passband
         samples: NDArray[np.complex64] = fft.ifft(spectra, overwrite_x=True)[:, _MARGIN:-_MARGIN]
-        if count := rng.poisson(band.impulses_per_second * _HOP / band.sample_rate):
-            sizes = 10 ** ((band.noise_db + rng.uniform(30, 50, count)) / 20)
-            samples[:, rng.integers(_HOP, size=count)] += band.array.steering(rng.uniform(-180, 180, count)) * sizes
         if self._images.any():
             samples += self._images * samples.conj()
         self._made += _HOP

@@ -2,16 +2,21 @@
 # SPDX-License-Identifier: GPL-3.0-or-later
 """What is coherent across the elements, yet no signal: impulses, DC offsets and IQ images.
 
-Each function changes a batch of spectra, (elements, spectra, bins), in place.
+Each is taken out of a batch of spectra, (elements, spectra, bins), in place.
 """
 
 import numpy as np
 from numpy.typing import NDArray
 from scipy import fft
 
+_SPIKE = 20.0  # times the mean power: Gaussian noise passes it once in five hundred million samples
+_SWAMPED = 2.5  # the kurtosis of even the cleanest spectra, when impulses come faster than spectra do
+_ABOVE_IMPULSES = 6.0  # times the band's median power: the only bins that are then worth keeping
 _STANDS_OUT = 30.0  # a cell this far above the rest of its spectrum, and of its bin, is a short signal's
 _IMAGE_RATIO = 8.0  # a mirror bin with less power than this, relative to a bin's, leaves no image to speak of
 _WORST_IMAGE = 10 ** (-22 / 10)  # a stronger copy is a second carrier, at just the opposite offset
+_FADING = 0.9  # of what is known of the images, at each batch
+_NEIGHBOURS = np.arange(-4, 5)
 
 
 def blank_impulses(spectra: NDArray[np.complex64]) -> NDArray[np.bool_]:
@@ -35,17 +40,51 @@ def blank_impulses(spectra: NDArray[np.complex64]) -> NDArray[np.bool_]:
     levelled = typical * (1 / np.sqrt(powers + np.finfo(np.float32).tiny))
     envelope = _power(fft.ifft(levelled, overwrite_x=True))
     kurtosis = np.einsum("sb,sb->s", envelope, envelope) * bins
-    usual = max(np.sort(kurtosis[usable])[usable.sum() // 4], 2.0)  # above 2 if a hard-keyed signal clicks throughout
-    struck = kurtosis > usual * (1 + 8 / np.sqrt(bins))
+    tolerance, usual = 1 + 8 / np.sqrt(bins), np.sort(kurtosis[usable])[usable.sum() // 4]
+    if usual < 2 * tolerance or not _from_one_bearing(spectra):  # else a hard-keyed signal clicks throughout
+        if usual > _SWAMPED * tolerance:
+            levels = powers.mean(axis=0)
+            kept &= levels > _ABOVE_IMPULSES * np.median(levels)
+            spectra *= kept
+        else:
+            usual = 2.0
+    struck = kurtosis > usual * tolerance
     if struck.any():
         kept[struck] = False
         # An impulse lies in two spectra. A packet that is keyed hard enough to click in more keeps its own cells.
         if len(clicking := np.flatnonzero(np.convolve(struck, np.ones(5), "same") * struck > 3)):
             clean = usable & ~struck
-            around = np.maximum(np.median(powers[clicking], axis=1, keepdims=True), powers[clean].mean(axis=0))
+            around = np.maximum(
+                np.median(powers[clicking], axis=1, keepdims=True), powers[clean].sum(axis=0) / max(clean.sum(), 1)
+            )
             kept[clicking] = powers[clicking] > _STANDS_OUT * around
         spectra[:, struck] *= kept[struck]
     return kept
+
+
+def _from_one_bearing(spectra: NDArray[np.complex64]) -> bool:
+    """Whether what fills the band is coherent in the same way in every spectrum, as a signal's clicks are."""
+    products = spectra[1:] * spectra[:-1].conj()
+    coherence = np.nan_to_num(products / np.abs(products)).sum(axis=-1)
+    return bool(_power(coherence.mean(axis=1)).sum() > _power(coherence).mean(axis=1).sum() / 2)
+
+
+def without_spikes(samples: NDArray[np.complex64]) -> NDArray[np.complex64]:
+    """One element's samples, (spectra, bins), with zeros for those that tower over all the signals together.
+
+    That splatters the signals, but far less than the spike itself does, and it leaves fewer spectra to blank.
+    """
+    parts = samples.view(np.float32)
+    energies = np.einsum("sb,sb->s", parts, parts)
+    around = np.maximum(energies, np.maximum(np.append(energies[1:], 0), np.append(0, energies[:-1])))
+    limits = np.sqrt(around * (_SPIKE / samples.shape[1])).astype(np.float32)
+    if not len(rows := np.flatnonzero(np.maximum(parts.max(axis=1), -parts.min(axis=1)) > limits)):
+        return samples
+    samples, powers = samples.copy(), _power(samples[rows])
+    spikes = powers > limits[rows, None] ** 2
+    rest = (powers * ~spikes).sum(axis=1, keepdims=True) / samples.shape[1]  # one spike may hide lesser ones
+    samples[rows] *= ~(spikes | ((powers > _SPIKE * rest) & (spikes.sum(axis=1, keepdims=True) < 4)))
+    return samples
 
 
 def remove_dc(centre: NDArray[np.complex64], kept: NDArray[np.bool_]) -> None:
@@ -53,22 +92,39 @@ def remove_dc(centre: NDArray[np.complex64], kept: NDArray[np.bool_]) -> None:
     centre -= kept * (centre.sum(axis=-1, keepdims=True) / np.maximum(kept.sum(axis=-1, keepdims=True), 1))
 
 
-def cancel_images(
-    spectra: NDArray[np.complex64], kept: NDArray[np.bool_], powers: NDArray[np.float32]
-) -> NDArray[np.intp]:
-    """Take out of each bin what copies its far stronger mirror bin's conjugate, and say which bins those were.
+class ImageCanceller:
+    """Takes out of each bin what copies the conjugate of its far stronger mirror bin.
 
-    Each channel and bin has its own coefficient, so the imbalance may differ between them. A real signal in the
-    same bin loses one snapshot of the batch.
+    The coefficient is fitted for each channel, over neighbouring bins and recent batches, so the imbalance may differ
+    between channels and across the band. Tiles count inversely to their power, so the quiet ones decide.
     """
-    bins = 1 + np.flatnonzero(powers[:0:-1] > _IMAGE_RATIO * powers[1:])
-    if len(bins):
-        own, mirrors = spectra.take(bins, axis=-1), spectra.take(-bins, axis=-1) * kept[:, bins]
-        shares = (own * mirrors).sum(axis=1) / (_power(mirrors).sum(axis=1) + np.finfo(np.float32).tiny)
-        by_chance = powers[bins] / powers[-bins] / own.shape[1]
-        shares *= _power(shares).mean(axis=0) < _WORST_IMAGE + 8 * by_chance
-        spectra[..., bins] = own - shares[:, None] * mirrors.conj()
-    return bins
+
+    def __init__(self, elements: int, bins: int) -> None:
+        self._products = np.zeros((elements, bins), np.complex64)
+        self._evidence = np.zeros((elements, bins), np.float32)
+
+    def cancel(
+        self, by_tile: NDArray[np.complex64], kept: NDArray[np.bool_], powers: NDArray[np.float32]
+    ) -> NDArray[np.intp]:
+        """The bins that it changed in `by_tile`: (elements, tiles, spectra, bins). `powers` is (tiles, bins)."""
+        totals = powers.sum(axis=0)
+        bins = 1 + np.flatnonzero(totals[:0:-1] > _IMAGE_RATIO * totals[1:])
+        if not len(bins):
+            return bins
+        own, kept = by_tile.take(bins, axis=-1), kept[..., bins]
+        mirrors = by_tile.take(-bins, axis=-1) * kept
+        floors = powers[:, bins] + powers[:, -bins] * np.float32(1e-9) + np.finfo(np.float32).tiny
+        weights = np.minimum(kept.sum(axis=1, dtype=np.float32) / floors, 1e30)
+        near, pooled = (bins[:, None] + _NEIGHBOURS).clip(1, len(totals) - 1), []
+        for sums, news in ((self._products, own * mirrors), (self._evidence, _power(mirrors))):
+            sums[:] *= _FADING
+            sums[:, bins] += (news.sum(axis=2) * weights).sum(axis=1)
+            pooled.append(sums.take(near, axis=1).sum(axis=-1))
+        evidence = pooled[1].real + np.float32(1e-6)
+        shares = pooled[0] / evidence
+        shares *= _power(shares).mean(axis=0) < _WORST_IMAGE + 4 / evidence.sum(axis=0)
+        by_tile[..., bins] = own - shares[:, None, None] * mirrors.conj()
+        return bins
 
 
 def _power(values: NDArray[np.complex64]) -> NDArray[np.float32]:

@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 from .runs import runs_in
 from .tiles import INDEPENDENT_SHARE
 
-_SEEN = 80.0  # squared standard deviations of power: about what it takes for a patch to be found
+_SEEN = 140.0  # squared standard deviations of power: about what it takes for a patch to be found
 _LEAK = 0.01  # the share of one emitter's power that may show in another's beam
 _FLUKES = 3  # rows of noise that a run may have taken in at either end
 _ALL = slice(None)
@@ -22,6 +22,7 @@ class Burst(NamedTuple):
     stop: float
     bins: slice
     energies: NDArray[np.float64]
+    variances: NDArray[np.float64]
     margin: float
 
 
@@ -38,29 +39,31 @@ class PowerMap(NamedTuple):
 
     def bursts(self, edges: NDArray[np.float64]) -> Iterator[Burst]:
         """Row r lasts from sample `edges[r]` to the next."""
-        for band in runs_in(self._profile(_ALL, _ALL, 0)[1]):
-            levels, scores = self._profile(_ALL, band, 1)
-            for rows in runs_in(scores):
-                powers, by_bin = self._profile(rows, band, 0)
-                energies = np.maximum(powers, 0) * (edges[rows.stop] - edges[rows.start])
-                if energies.any():
+        for band in runs_in(np.divide(*self._profile(_ALL, _ALL, 0))):
+            levels, errors = self._profile(_ALL, band, 1)
+            for rows in runs_in(levels / errors):
+                powers, errors = self._profile(rows, band, 0)
+                length = edges[rows.stop] - edges[rows.start]
+                if powers.sum() > 0:
                     start, stop = _span(levels[rows].tolist(), edges[rows.start :].tolist())
-                    yield Burst(start, stop, band, energies, float(by_bin @ by_bin - len(by_bin)) / _SEEN)
+                    margin = float(np.sum((powers / errors) ** 2 - 1)) / _SEEN
+                    yield Burst(start, stop, band, powers * length, (errors * length) ** 2, margin)
 
     def _profile(self, rows: slice, bins: slice, axis: int) -> tuple[NDArray[np.float64], NDArray[np.float64]]:
-        """The mean power at each step, and the same in standard deviations."""
+        """The mean power at each step, and its standard error."""
         counts = np.maximum(self.counts[rows, bins].sum(axis=axis), 1)
         levels = self.sums[rows, bins].sum(axis=axis, dtype=np.float64) / counts
         errors = self.error / np.sqrt(counts * INDEPENDENT_SHARE)
         if self.others is not None:
             others = self.others[rows, bins].sum(axis=axis) / counts
             errors = np.hypot(errors, _LEAK * np.minimum(others, levels.max()))
-        return levels, levels / errors
+        return levels, errors
 
 
 def _span(levels: list[float], edges: list[float]) -> tuple[float, float]:
     """The start and stop of a run of rows. One at either end is as full as its power says."""
     first, last, usual = 0, len(levels) - 1, sorted(levels)[len(levels) // 2]
+    usual = max(usual, max(levels) / 4)  # noise may fill most of a short run
     if not last or usual <= 0:
         return edges[0], edges[last + 1]
     while levels[first] < usual / 4 and first < _FLUKES:

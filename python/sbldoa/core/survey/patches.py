@@ -30,13 +30,18 @@ _MOST_PAIRS = 28  # all those of eight elements; more would cost more than they 
 _SEED_CHANCE = 2e-6  # that noise lifts a box enough to be grown
 _PATCH_CHANCE = 1e-13  # that noise passes for a patch in one rectangle, of the ten million or so that a search weighs
 _STRAY = 0.25  # radians by which one signal's direction may vary, with its level or across its band
+_RANGE = 1e-10  # further below the strongest tile, single precision leaves patterns in place of noise
+_FAINT = 6.0  # standard deviations in one row, above which the search leaves nothing to follow
+_CONTINUES = 8.0  # the log likelihood ratio that following needs
 _STEP = 4  # from one size of box to the next
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Patch:
     rows: slice
     bins: slice
+    coherence: NDArray[np.float32]
+    """Its mean in one tile."""
 
     @property
     def area(self) -> int:
@@ -52,7 +57,9 @@ def write_coherence(field: Field, tiles: Tiles) -> None:
     watched = _watched_pairs(elements)
     first, second = (members[watched] for members in pairs_of(elements))
     powers = np.ascontiguousarray(tiles.sums[..., -elements:].transpose(2, 0, 1))
-    scales = (2 * INDEPENDENT_SHARE * tiles.counts) ** 0.25 / np.sqrt(powers + np.float32(1e-36))
+    scales = (2 * INDEPENDENT_SHARE * tiles.counts) ** 0.25 / np.sqrt(
+        powers + (powers.max() * np.float32(_RANGE) + np.float32(1e-36))
+    )
     products = tiles.sums[..., :-elements].view(np.complex64)
     if len(watched) < products.shape[-1]:
         products = products[..., watched]
@@ -66,7 +73,6 @@ def find_patches(field: Field, tiles: Tiles, most: int, spectra: int) -> tuple[l
     `field` is the coherence of `tiles`, and is used up. A whole tile holds `spectra`.
     """
     patches: list[Patch] = []
-    pairs = field.shape[-1] // 2
     boxes = {(1, 1): field}
     area, attempts = 1, 4 * most
     while area < field.shape[0] * field.shape[1]:
@@ -79,17 +85,36 @@ def find_patches(field: Field, tiles: Tiles, most: int, spectra: int) -> tuple[l
             if len(patches) == most or not (attempts := attempts - 1):
                 return patches, True
             top, bottom, left, right = seeds[0].tolist()
-            rows, bins = _grown(field, slice(top, bottom), slice(left, right))
-            cells = field[rows, bins]
-            total, count = cells.sum(axis=0).sum(axis=0), cells.shape[0] * cells.shape[1]
-            if _energy(total) > count * _threshold(pairs, count * spectra, _PATCH_CHANCE):
-                patches.append(Patch(rows, bins))
-                _explain(cells, total[:-1])
+            seed = slice(top, bottom), slice(left, right)
+            rows, bins = _grown(field, *seed)
+            if (total := _if_clear(field[rows, bins], spectra)) is None:
+                total = _if_clear(field[seed], spectra)  # growing across another signal may have buried it
+                rows, bins = (rows, bins) if total is None else seed
+            if total is not None:
+                patches.append(_claim(field, rows, bins, total))
                 _refresh(boxes, field, rows, bins)
             apart = (seeds[:, 0] >= rows.stop) | (seeds[:, 1] <= rows.start)
             apart |= (seeds[:, 2] >= bins.stop) | (seeds[:, 3] <= bins.start)
             seeds = seeds[1:][apart[1:]]
     return patches, False
+
+
+def follow(field: Field, patch: Patch, forwards: bool) -> Patch | None:
+    """Where a faint patch of the stretch before or after runs on into `field`, which has been searched.
+
+    Knowing its bins and direction, this takes far less evidence than a search does.
+    """
+    width, length = patch.bins.stop - patch.bins.start, float(np.linalg.norm(patch.coherence))
+    level = length * math.sqrt(width)
+    if level > _FAINT:
+        return None
+    along = field[:, patch.bins, :-1].sum(axis=1) @ patch.coherence / level
+    gains = level * 0.8 * (along[:: 1 if forwards else -1] - level * 0.4)  # it was found for being above its mean
+    count = run_through(np.append(0, gains), 0).stop - 1
+    if gains[:count].sum() < _CONTINUES:
+        return None
+    rows = slice(0, count) if forwards else slice(len(field) - count, len(field))
+    return _claim(field, rows, patch.bins, field[rows, patch.bins].sum(axis=(0, 1)))
 
 
 @lru_cache
@@ -98,15 +123,25 @@ def _watched_pairs(elements: int) -> NDArray[np.intp]:
     return np.sort(np.argsort(second - first, kind="stable")[: max(_MOST_PAIRS, elements - 1)])
 
 
-@lru_cache(maxsize=4096)
 def _threshold(pairs: int, snapshots: int, chance: float) -> float:
     """The energy of coherence that noise exceeds with this `chance`.
 
     It is chi-squared for many snapshots. With few, pairs that share an element rise together, which lengthens the
     tail by about the second term.
     """
-    level = float(gammainccinv(pairs, chance))
+    level = _gamma_quantile(pairs, chance)
     return 2 * level * (1 + 0.3 * math.sqrt((pairs - 1) / pairs * level / snapshots))
+
+
+@lru_cache
+def _gamma_quantile(shape: int, chance: float) -> float:
+    return float(gammainccinv(shape, chance))
+
+
+def _if_clear(cells: Field, spectra: int) -> NDArray[np.float32] | None:
+    """The sum of a rectangle's coherence, unless noise could have made it."""
+    total, count = cells.sum(axis=0).sum(axis=0), cells.shape[0] * cells.shape[1]
+    return total if _energy(total) > count * _threshold(len(total) // 2, count * spectra, _PATCH_CHANCE) else None
 
 
 def _energy(sums: NDArray[np.float32]) -> NDArray[np.float32]:
@@ -191,15 +226,17 @@ def _run(sums: NDArray[np.float32], cells: int, seed: slice) -> slice:
     along[astray > parts + 4 * math.sqrt(2 * parts) + 4] = 0
     gains = level * (along - level / 2)
     if explained.any():
-        if explained[seed].sum() ** 2 > total @ total:  # on top of another signal, whose own strays must not count
-            gains -= level * _STRAY / math.sqrt(cells) * explained / 2
-        else:  # another signal may hide this one
-            gains[explained > level * math.sqrt(cells) * 2] = -0.01
+        explained = explained / math.sqrt(cells)
+        gains -= level * _STRAY / 2 * np.maximum(explained - 2 * along, 0)  # what others left there must not count
+        if explained[seed].sum() < along[seed].sum():  # it is on top of no other signal, but one may hide it
+            gains[(explained > 2 * level) & (gains < 0)] = -0.01
     return run_through(gains, seed.start + int(gains[seed].argmax()))
 
 
-def _explain(cells: Field, total: NDArray[np.float32]) -> None:
-    direction = np.append(total / np.linalg.norm(total), np.float32(0))
+def _claim(field: Field, rows: slice, bins: slice, total: NDArray[np.float32]) -> Patch:
+    """Project a rectangle's `total` coherence out of its tiles."""
+    cells, direction = field[rows, bins], np.append(total[:-1] / np.linalg.norm(total[:-1]), np.float32(0))
     along = cells @ direction
     direction[-1] = -1
     cells -= along[..., None] * direction
+    return Patch(rows, bins, total[:-1] / along.size)

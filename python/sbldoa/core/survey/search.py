@@ -9,7 +9,7 @@ signals that are too weak for one stretch, but last.
 from __future__ import annotations
 
 from collections.abc import Sequence
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -17,7 +17,7 @@ from numpy.typing import NDArray
 
 from ..calibration.calibration import Calibration
 from .layout import Layout
-from .patches import Field, Patch, empty_field, find_patches, write_coherence
+from .patches import Field, Patch, empty_field, find_patches, follow, write_coherence
 from .sightings import PatchSolver, Sighting
 from .tiles import SPECTRA_PER_TILE, TILES_PER_BATCH, FilterBank, Tiles
 
@@ -38,16 +38,42 @@ class Found(NamedTuple):
     """The sample at which each row of `tiles` starts, and at which the last one ends."""
 
 
+@dataclass
+class _Grid:
+    """Tiles and their coherence. The rows in use lie between `edges`, which count samples."""
+
+    tiles: Tiles
+    field: Field
+    edges: NDArray[np.float64]
+
+    @classmethod
+    def empty(cls, rows: int, bins: int, elements: int) -> _Grid:
+        return cls(Tiles.empty(rows, bins, elements), empty_field(rows, bins, elements), np.zeros(1))
+
+    @property
+    def rows(self) -> int:
+        return len(self.edges) - 1
+
+    @property
+    def arrays(self) -> tuple[NDArray[np.float32], ...]:
+        return self.tiles.sums, self.tiles.counts, self.field
+
+    def clear(self, rows: slice, bins: slice, skirt: int) -> None:
+        for array in self.arrays:
+            array[rows, max(bins.start - skirt, 0) : bins.stop + skirt] = 0
+
+
 class Search:
+    """Finds the sightings in one unbroken stream at one tuning, a stretch at a time."""
+
     def __init__(
         self, layout: Layout, elements: int, calibration: Calibration | None, solver: PatchSolver, keep_dc: bool
     ) -> None:
         bins, self._span = layout.bins, 0 if calibration is None else calibration.span
         self._layout, self._calibration, self._solver = layout, calibration, solver
         self._bank = FilterBank(elements, bins, keep_dc)
-        self._tiles, self._field = Tiles.empty(layout.rows, bins, elements), empty_field(layout.rows, bins, elements)
-        self._slow = Tiles.empty(min(_SLOW_ROWS, 2 * layout.rows), bins, elements)
-        self._slow_field = empty_field(len(self._slow.counts), bins, elements)
+        self._now, self._before = (_Grid.empty(layout.rows, bins, elements) for _ in range(2))
+        self._slow = _Grid.empty(min(_SLOW_ROWS, 2 * layout.rows), bins, elements)
         self._batch = TILES_PER_BATCH * layout.tile
         self._window = self._batch + bins + self._span  # the samples that a batch needs
         self._store = np.empty((elements, self._window), np.complex64)
@@ -62,7 +88,8 @@ class Search:
         """Forget what has arrived. The next sample is number `position`."""
         self._held = self._rows = self._unsearched = 0
         self._first = position  # of the stretch under way
-        self._slow_edges = [float(position)]
+        self._before.edges = self._slow.edges = np.array([float(position)])
+        self._earlier: list[list[Patch]] = [[] for _ in self._layout.zones]
 
     def push(self, rows: Sequence[NDArray[Any]]) -> None:
         """Take in at most `wanted` samples."""
@@ -86,73 +113,81 @@ class Search:
 
     def conclude(self, broken: bool) -> Found:
         """Search the stretch under way. If `broken`, it may be unfinished, and `restart` must follow."""
-        layout, rows = self._layout, self._rows
-        end = self._first + rows * layout.tile + layout.bins / 2  # a spectrum stands for the middle of its window
-        if broken:
-            end = self._first + rows * layout.tile + self._held
-            if (spectra := (self._held - self._span) // layout.bins - 1) > 0:
-                self._fill(list(self._store[:, : self._held]))
-                rows += -(-spectra // SPECTRA_PER_TILE)
-        edges = self._first + layout.bins / 2 + layout.tile * np.arange(rows + 1.0)
-        edges[0], edges[-1] = self._slow_edges[-1], end
-        tiles = self._tiles[:rows]
-        sightings, patches, crowded = self._search(tiles, self._field[:rows], edges, SPECTRA_PER_TILE)
-        if rows:
-            self._remember(tiles, patches, end)
-        if self._unsearched >= (1 if broken else SLOW_PERIOD) and len(self._slow_edges) > 2:
-            for known, faint in zip(sightings, self._search_slowly(), strict=True):
-                known.extend(faint)
-        self._first, self._rows = self._first + layout.stretch, 0
-        return Found(sightings, crowded, tiles, edges)
+        now, slow = self._now, self._slow
+        now.edges = self._edges(broken)
+        patches, crowded = self._patches(now, now.field[: now.rows], SPECTRA_PER_TILE)
+        if now.rows:
+            self._add_slow_row()
+        sightings = [self._sightings(zone, own) for zone, own in enumerate(patches)]
+        if self._unsearched >= (1 if broken else SLOW_PERIOD) and slow.rows > 1:
+            self._unsearched, spectra = 0, self._layout.rows * SPECTRA_PER_TILE
+            for known, faint in zip(
+                sightings, self._patches(slow, slow.field[: slow.rows].copy(), spectra)[0], strict=True
+            ):
+                known.extend(self._solve(slow, faint))
+        self._first, self._rows = self._first + self._layout.stretch, 0
+        self._now, self._before = self._before, now
+        return Found(sightings, crowded, now.tiles[: now.rows], now.edges)
 
     def _fill(self, rows: Sequence[NDArray[np.complex64]]) -> None:
         if self._calibration is not None:
             rows = list(self._calibration.apply(rows))
         batch = slice(self._rows, self._rows + TILES_PER_BATCH)
-        self._bank.fill(self._tiles[batch], rows)
-        write_coherence(self._field[batch], self._tiles[batch])
+        self._bank.fill(self._now.tiles[batch], rows)
+        write_coherence(self._now.field[batch], self._now.tiles[batch])
         self._rows = batch.stop
 
-    def _search(
-        self, tiles: Tiles, field: Field, edges: NDArray[np.float64], spectra: int
-    ) -> tuple[list[list[Sighting]], list[Patch], bool]:
-        sightings, claimed, crowded = [], [], False
+    def _edges(self, broken: bool) -> NDArray[np.float64]:
+        """Those of the stretch under way. If `broken`, the samples that are held make its last tiles."""
+        layout, rows = self._layout, self._rows
+        middle = layout.bins / 2  # a spectrum stands for the middle half of its window
+        end = self._first + rows * layout.tile + (self._held if broken else middle)
+        if broken and (spectra := (self._held - self._span) // layout.bins - 1) > 0:
+            self._fill(list(self._store[:, : self._held]))
+            rows += -(-spectra // SPECTRA_PER_TILE)
+        edges = self._first + middle + layout.tile * np.arange(rows + 1.0)
+        edges[0], edges[-1] = self._before.edges[-1], end
+        return edges
+
+    def _patches(self, grid: _Grid, field: Field, spectra: int) -> tuple[list[list[Patch]], bool]:
+        """Each zone's, and whether any zone had too many."""
+        patches, crowded = [], False
         for zone in self._layout.zones:
-            part = field[:, zone].copy() if self._layout.channels else field  # channels may overlap
-            patches, more = find_patches(part, tiles[:, zone], MAX_SIGNALS, spectra)
-            patches = [
-                replace(patch, bins=slice(patch.bins.start + zone.start, patch.bins.stop + zone.start))
-                for patch in patches
-            ]
-            sightings.append(self._solver.sightings(tiles, patches, edges))
-            claimed += patches
+            found, more = find_patches(field[:, zone], grid.tiles[: grid.rows, zone], MAX_SIGNALS, spectra)
+            moved = (slice(patch.bins.start + zone.start, patch.bins.stop + zone.start) for patch in found)
+            patches.append([replace(patch, bins=bins) for patch, bins in zip(found, moved, strict=True)])
             crowded |= more
-        return sightings, claimed, crowded
+        return patches, crowded
 
-    def _remember(self, tiles: Tiles, patches: list[Patch], end: float) -> None:
-        """Coherence is summed too. Found from the summed tiles, it would spread a strong blip over its row."""
-        slow, grids = self._slow, (self._slow.sums, self._slow.counts, self._slow_field)
-        if len(self._slow_edges) > len(slow.counts):
-            for grid in grids:
-                grid[:-SLOW_PERIOD] = grid[SLOW_PERIOD:]
-            del self._slow_edges[:SLOW_PERIOD]
-        row, rows = len(self._slow_edges) - 1, len(tiles.counts)
-        for grid, part in zip(grids, (tiles.sums, tiles.counts, self._field[:rows]), strict=True):
-            part.sum(axis=0, out=grid[row])
-        self._slow_field[row] /= np.sqrt(rows)
-        for patch in patches:
-            self._clear(slice(row, row + 1), patch.bins, skirt=2 + (patch.bins.stop - patch.bins.start) // 4)
-        self._slow_edges.append(end)
-        self._unsearched += 1
+    def _sightings(self, zone: int, patches: list[Patch]) -> list[Sighting]:
+        """Those of a zone's `patches`, and of the ends of faint ones that a stretch's edge has cut off."""
+        now, before = self._now, self._before
+        tails = [follow(now.field[: now.rows], each, True) for each in self._earlier[zone]]
+        early = [each for each in patches if each.rows.start < now.rows / 2]
+        heads = [follow(before.field[: before.rows], each, False) for each in early]
+        patches = patches + list(filter(None, tails))
+        self._earlier[zone] = [each for each in patches if each.rows.stop > now.rows / 2]
+        return self._solve(now, patches) + self._solve(before, list(filter(None, heads)))
 
-    def _search_slowly(self) -> list[list[Sighting]]:
-        self._unsearched, rows = 0, len(self._slow_edges) - 1
-        field, spectra = self._slow_field[:rows].copy(), self._layout.rows * SPECTRA_PER_TILE
-        sightings, patches, _ = self._search(self._slow[:rows], field, np.array(self._slow_edges), spectra)
-        for patch in patches:
-            self._clear(patch.rows, patch.bins, skirt=1)
+    def _solve(self, grid: _Grid, patches: list[Patch]) -> list[Sighting]:
+        """What is seen is taken off the slow grid, with what is left of its skirts."""
+        if not patches:
+            return []
+        sightings = self._solver.sightings(grid.tiles[: grid.rows], patches, grid.edges)
+        for each in sightings:
+            top, bottom = np.searchsorted(self._slow.edges, [each.start + 1, each.stop - 1])
+            self._slow.clear(slice(max(top - 1, 0), bottom), each.bins, 2 + (each.bins.stop - each.bins.start) // 4)
         return sightings
 
-    def _clear(self, rows: slice, bins: slice, skirt: int) -> None:
-        for grid in (self._slow.sums, self._slow.counts, self._slow_field):
-            grid[rows, max(bins.start - skirt, 0) : bins.stop + skirt] = 0
+    def _add_slow_row(self) -> None:
+        """Coherence is summed too. Found from the summed tiles, it would spread a strong blip over its row."""
+        now, slow = self._now, self._slow
+        if slow.rows == len(slow.field):
+            for array in slow.arrays:
+                array[:-SLOW_PERIOD] = array[SLOW_PERIOD:]
+            slow.edges = slow.edges[SLOW_PERIOD:]
+        for array, part in zip(slow.arrays, now.arrays, strict=True):
+            part[: now.rows].sum(axis=0, out=array[slow.rows])
+        slow.field[slow.rows] /= np.sqrt(now.rows)
+        slow.edges = np.append(slow.edges, now.edges[-1])
+        self._unsearched += 1

@@ -8,19 +8,22 @@ import itertools
 import math
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 from numpy.typing import NDArray
 
-from ..array.geometry import Array
+from ..array.geometry import Array, wrap_degrees
 from ..estimation.estimator import Estimator
 from ..estimation.result import Result
 from .bursts import PowerMap
+from .drift import drift_in
 from .patches import Patch
 from .tiles import INDEPENDENT_SHARE, Tiles, trace_weights, unpack
 
 _MOST_PARTS = 8  # into which a wide patch is cut
 _FITS_NOTHING = 0.2  # an `array_error` above this, with no bearing, is a signal that the array's model cannot explain
+_BLEND_BINS, _BLEND_DEGREES = 2, 60.0  # the most that a blend is wide, and that its two sources are apart
 _PRECISION = 1e-6  # of single-precision sums: nothing further below a signal can be told from their rounding
 
 
@@ -33,6 +36,8 @@ class Sighting:
     bins: slice
     energies: NDArray[np.float64]
     """In each of `bins`: the power at an element, times the duration."""
+    variances: NDArray[np.float64]
+    """Those of the energies, from noise."""
     noise: float
     """The power in one bin."""
     margin: float
@@ -41,6 +46,11 @@ class Sighting:
     """What the solver made of its patch."""
     index: int | None
     """Its place in the result's `angles`. None if it fits no bearing."""
+
+    @cached_property
+    def peak(self) -> float:
+        """The power in its strongest bin."""
+        return float(self.energies.max()) / (self.stop - self.start)
 
     @property
     def angle(self) -> float:
@@ -76,7 +86,7 @@ class PatchSolver:
             if not owned.all():
                 own = Tiles(own.sums * owned[..., None], own.counts * owned)
             found += self._solve(own, patch.bins.start, edges[patch.rows.start : patch.rows.stop + 1])
-        return found
+        return [sighting for sighting in found if not _is_blend(sighting, found)]
 
     def _solve(self, tiles: Tiles, low: int, edges: NDArray[np.float64], whole: bool = True) -> Iterator[Sighting]:
         elements, count, width = self._array.elements, float(tiles.counts.sum()), tiles.counts.shape[1]
@@ -96,6 +106,11 @@ class PatchSolver:
                 yield from self._solve(tiles[:, left:right], low + left, edges, whole=False)
             return
         frequency = self._centre(by_bin[:, -elements:].sum(axis=1), tiles.counts.sum(axis=0) * floor * elements, low)
+        for steps in (np.ones(width, np.float32) @ tiles.sums, by_bin):
+            if (drift := drift_in(steps, count, powers, vectors)) is not None:
+                cover += drift.trace().real ** 2 / powers[-1] * math.sqrt(snapshots / elements)  # its second order
+                covariance -= drift
+                powers, vectors = np.linalg.eigh(covariance)
         loading = max(cover - floor, _PRECISION * powers[-1])
         result = self._estimator.process_covariance(covariance + loading * np.eye(elements), snapshots, frequency)
         emitters = min(len(result.angles), elements - 1)
@@ -111,10 +126,12 @@ class PatchSolver:
             error = noise * float(np.vdot(beam, beam).real) / elements * math.sqrt(1 + 1 / (elements - rank))
             others = maps.sum(axis=-1) - maps[..., index] if rank > 1 else None
             powers_map = PowerMap(maps[..., index], others, tiles.counts, error)
-            for start, stop, own, energies, margin in powers_map.bursts(edges):
-                if margin > (1 if index else 0.3):  # the patch itself vouches only for its strongest
+            for start, stop, own, energies, variances, margin in powers_map.bursts(edges):
+                if margin > (0.6 if index else 0.15):  # the patch itself vouches only for its strongest
                     bins = slice(low + own.start, low + own.stop)
-                    yield Sighting(start, stop, bins, energies, noise, margin, result, index if emitters else None)
+                    yield Sighting(
+                        start, stop, bins, energies, variances, noise, margin, result, index if emitters else None
+                    )
 
     def _centre(self, powers: NDArray[np.float64], noise: NDArray[np.float32], low: int) -> float | None:
         """The frequency at which to steer: that of the power's centroid, where the bias of first order is nil."""
@@ -144,3 +161,20 @@ class PatchSolver:
         forms = beams.conj()[:, :, None] * beams[:, None, :]
         forms -= np.einsum("kii->k", forms)[:, None, None] * (quiet @ quiet.conj().T / quiet.shape[1])
         return (trace_weights(forms).T / len(quiet)).astype(np.float32)
+
+
+def _is_blend(sighting: Sighting, others: Sequence[Sighting]) -> bool:
+    """Whether it is where the skirts of two stronger signals meet, too weak there to be told apart."""
+    bins = sighting.bins
+    if bins.stop - bins.start > _BLEND_BINS:
+        return False
+    turns = [
+        wrap_degrees(other.angle - sighting.angle)
+        for other in others
+        if other.bins.start <= bins.stop
+        and bins.start <= other.bins.stop
+        and other.start < (sighting.start + sighting.stop) / 2 < other.stop
+        and other.result is not sighting.result
+        and other.peak > 2 * sighting.peak
+    ]
+    return any(left < 0 < right < left + _BLEND_DEGREES for left, right in itertools.permutations(turns, 2))

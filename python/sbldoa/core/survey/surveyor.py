@@ -31,6 +31,7 @@ from .transmissions import Summary, Transmission, Transmissions
 MAX_ELEMENTS = 32
 """The most that a survey takes: its work and memory grow with their square."""
 
+_TELLING = 30.0  # the margin above which a poor fit is the array's fault, and not the noise's
 _log = logging.getLogger("gnuradio.sbldoa")
 
 
@@ -55,7 +56,7 @@ class Surveyor:
     ) -> None:
         check_array(array, calibration)
         self._array, self._scope, self._draw = array, Scope(**scope), draw
-        self._warn, self._warned = warn, ""
+        self._warn, self._crowded = warn, False
         self._estimator, self._advisor = Estimator(array), Advisor()
         self._ids = itertools.count()
         self._origin, self._received = 0.0, 0
@@ -148,7 +149,7 @@ class Surveyor:
         """Search the stretch under way. It is cut short if `broken`, and nothing continues it if it is the `last`."""
         found = self._search.conclude(broken)
         for zone, sightings in enumerate(found.sightings):
-            self._transmissions.add(sightings, zone)
+            self._transmissions.add(sightings, zone, found.edges[0])
         every = list(itertools.chain(*found.sightings))
         self._advise(every, found.crowded)
         if self._draw is not None and len(found.tiles.counts):
@@ -163,10 +164,11 @@ class Surveyor:
         return [report for report in reports if report is not None]
 
     def _advise(self, sightings: list[Sighting], crowded: bool) -> None:
-        if crowded and not self._warned:
-            self._warned = f"more than {MAX_SIGNALS} signals are on the air at once: only the strongest are reported"
-            self._warn(self._warned)
-        if results := list({id(sighting.result): sighting.result for sighting in sightings}.values()):
+        if crowded and not self._crowded:
+            self._crowded = True
+            self._warn(f"more than {MAX_SIGNALS} signals are on the air at once: only the strongest are reported")
+        clear = sorted((each for each in sightings if each.margin > _TELLING), key=lambda each: -each.margin)
+        if results := list({id(each.result): each.result for each in clear[:4]}.values()):
             for line in self._advisor.review(Results.of(results)):
                 self._warn(line)
 

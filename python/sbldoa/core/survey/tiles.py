@@ -19,13 +19,14 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy import fft
 
-from .artefacts import blank_impulses, cancel_images, remove_dc
+from .artefacts import ImageCanceller, blank_impulses, remove_dc, without_spikes
 
 SPECTRA_PER_TILE = 8
 TILES_PER_BATCH = 4
 """How many tiles are made at a time: few enough to stay in the cache."""
 INDEPENDENT_SHARE = 0.9
 """Neighbouring cells correlate by 1/6, in time and in frequency, so n are worth n / (1 + 4/36) snapshots."""
+_ENOUGH = 0.6  # the share of a batch's cells that blanking should leave
 
 
 @cache
@@ -78,6 +79,8 @@ class FilterBank:
 
     def __init__(self, elements: int, bins: int, keep_dc: bool) -> None:
         self._bins, self._keep_dc = bins, keep_dc
+        self._images = ImageCanceller(elements, bins)
+        self._spiky = False
         places = np.arange(2 * bins)
         window = np.sin(np.pi * places / (2 * bins)) ** 2 * (-1) ** places
         self._halves = (window / np.sqrt(bins * window @ window)).astype(np.float32).repeat(2).reshape(2, -1)
@@ -88,8 +91,7 @@ class FilterBank:
     def fill(self, tiles: Tiles, samples: Sequence[NDArray[np.complex64]]) -> None:
         """Write one batch of `tiles`. A whole one takes (elements, (spectra + 1) * bins) samples; fewer may end it."""
         with np.errstate(invalid="ignore", over="ignore", divide="ignore"):
-            spectra = self._transform(samples)
-            kept = blank_impulses(spectra)
+            spectra, kept = self._clean_spectra(samples)
             by_tile = spectra.reshape(len(spectra), TILES_PER_BATCH, SPECTRA_PER_TILE, -1)
             kept = kept.reshape(by_tile.shape[1:])
             tiles.counts[:] = kept.sum(axis=1, dtype=np.uint8)
@@ -97,15 +99,30 @@ class FilterBank:
                 remove_dc(by_tile[..., self._bins // 2], kept[..., self._bins // 2])
                 tiles.counts[:, self._bins // 2] -= tiles.counts[:, self._bins // 2] > 0
             powers = _powers(by_tile)
-            if len(changed := cancel_images(spectra, kept.reshape(-1, self._bins), powers.sum(axis=(0, 1)))):
+            if len(changed := self._images.cancel(by_tile, kept, powers.sum(axis=0))):
                 powers[..., changed] = _powers(by_tile.take(changed, axis=-1))
             self._multiply(by_tile)
         tiles.sums[..., -len(spectra) :] = powers.transpose(1, 2, 0)
         tiles.sums[..., : -len(spectra)].view(np.complex64)[:] = self._products.transpose(1, 2, 0)
 
-    def _transform(self, samples: Sequence[NDArray[np.complex64]]) -> NDArray[np.complex64]:
+    def _clean_spectra(
+        self, samples: Sequence[NDArray[np.complex64]]
+    ) -> tuple[NDArray[np.complex64], NDArray[np.bool_]]:
+        """Searching the samples for spikes costs a pass over them, so it waits until blanking loses too much."""
         count = len(samples[0]) // self._bins - 1
-        parts = (row[: (count + 1) * self._bins].view(np.float32).reshape(count + 1, -1) for row in samples)
+        given = [row[: (count + 1) * self._bins].reshape(count + 1, -1) for row in samples]
+        if not self._spiky:
+            kept = blank_impulses(spectra := self._transform(given))
+            if np.count_nonzero(kept) > _ENOUGH * count * self._bins:
+                return spectra, kept
+        mended = list(map(without_spikes, given))
+        self._spiky = any(row is not before for row, before in zip(mended, given, strict=True))
+        spectra = self._transform(mended)
+        return spectra, blank_impulses(spectra)
+
+    def _transform(self, samples: Sequence[NDArray[np.complex64]]) -> NDArray[np.complex64]:
+        count = len(samples[0]) - 1
+        parts = (row.view(np.float32) for row in samples)
         folded, late = self._folded.view(np.float32), self._scratch.view(np.float32)[0, :count]
         for row, element in zip(folded[:, :count], parts, strict=True):
             np.multiply(element[:-1], self._halves[0], row)
