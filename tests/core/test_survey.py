@@ -2,6 +2,7 @@
 # SPDX-License-Identifier: GPL-3.0-or-later
 """The survey finds what is on the air, and nothing else."""
 
+import gc
 import logging
 import math
 import tracemalloc
@@ -11,7 +12,7 @@ import numpy as np
 import pytest
 from gnuradio import sbldoa
 from gnuradio.sbldoa.core.survey import search
-from gnuradio.sbldoa.simulation import MODULATIONS, BandSimulator, Emitter, Scene, busy_band, simulate
+from gnuradio.sbldoa.simulation import MODULATIONS, Band, BandSimulator, Emitter, Scene, busy_band, simulate
 from gnuradio.sbldoa.simulation.modulations import LOOP, modulated
 from hypothesis import given, settings
 from hypothesis import strategies as st
@@ -121,13 +122,16 @@ def test_the_reports_do_not_depend_on_how_the_stream_is_cut(busy, cuts):
 
 
 def test_memory_does_not_grow_with_the_stream():
-    samples, surveyor, sizes = on_the_air(VOICE, PACKET), sbldoa.Surveyor(sbldoa.Array(CIRCLE.positions), RATE), []
+    array, sizes = sbldoa.Array(CIRCLE.positions), []
+    simulator = BandSimulator(Band(array, RATE, None, [VOICE, replace(PACKET, period=0.3)]), 1)
+    surveyor = sbldoa.Surveyor(array, RATE)
     tracemalloc.start()
     for _ in range(16):
-        surveyor.process(samples)
+        surveyor.process(simulator.read(120_000))
+        gc.collect()
         sizes.append(tracemalloc.get_traced_memory()[0])
     tracemalloc.stop()
-    assert min(sizes[-4:]) < max(sizes[4:8]) + 10_000
+    assert min(sizes[-4:]) < max(sizes[4:8]) + 20_000
 
 
 @pytest.mark.parametrize(

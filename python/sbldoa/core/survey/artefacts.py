@@ -69,22 +69,20 @@ def _from_one_bearing(spectra: NDArray[np.complex64]) -> bool:
     return bool(_power(coherence.mean(axis=1)).sum() > _power(coherence).mean(axis=1).sum() / 2)
 
 
-def without_spikes(samples: NDArray[np.complex64]) -> NDArray[np.complex64]:
-    """One element's samples, (spectra, bins), with zeros for those that tower over all the signals together.
+def remove_spikes(samples: NDArray[np.complex64]) -> int:
+    """Zero the samples, of (elements, spectra, bins), that tower over all else on a few elements only, and count them.
 
-    That splatters the signals, but far less than the spike itself does, and it leaves fewer spectra to blank.
+    That splatters the signals, but far less than the spike does, and it leaves fewer spectra to blank. An impulse on
+    most elements is left for blanking, since what the receiver's filter has spread of it would stay, and be coherent.
     """
-    parts = samples.view(np.float32)
-    energies = np.einsum("sb,sb->s", parts, parts)
-    around = np.maximum(energies, np.maximum(np.append(energies[1:], 0), np.append(0, energies[:-1])))
-    limits = np.sqrt(around * (_SPIKE / samples.shape[1])).astype(np.float32)
-    if not len(rows := np.flatnonzero(np.maximum(parts.max(axis=1), -parts.min(axis=1)) > limits)):
-        return samples
-    samples, powers = samples.copy(), _power(samples[rows])
-    spikes = powers > limits[rows, None] ** 2
-    rest = (powers * ~spikes).sum(axis=1, keepdims=True) / samples.shape[1]  # one spike may hide lesser ones
-    samples[rows] *= ~(spikes | ((powers > _SPIKE * rest) & (spikes.sum(axis=1, keepdims=True) < 4)))
-    return samples
+    powers = np.nan_to_num(_power(samples), posinf=0)
+    means = powers.mean(axis=-1, keepdims=True)
+    means = np.minimum(powers, _SPIKE * means).mean(axis=-1, keepdims=True)  # or one spike would hide lesser ones
+    means = np.minimum(powers, _SPIKE * means).mean(axis=-1, keepdims=True)
+    elements, rows, places = np.nonzero(powers > _SPIKE * means)
+    alone = (powers[:, rows, places] > _SPIKE / 5 * means[:, rows, 0]).sum(axis=0) <= len(samples) / 2
+    samples[elements[alone], rows[alone], places[alone]] = 0
+    return int(alone.sum())
 
 
 def remove_dc(centre: NDArray[np.complex64], kept: NDArray[np.bool_]) -> None:

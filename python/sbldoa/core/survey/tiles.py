@@ -19,7 +19,7 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy import fft
 
-from .artefacts import ImageCanceller, blank_impulses, remove_dc, without_spikes
+from .artefacts import ImageCanceller, blank_impulses, remove_dc, remove_spikes
 
 SPECTRA_PER_TILE = 8
 TILES_PER_BATCH = 4
@@ -115,9 +115,9 @@ class FilterBank:
             kept = blank_impulses(spectra := self._transform(given))
             if np.count_nonzero(kept) > _ENOUGH * count * self._bins:
                 return spectra, kept
-        mended = list(map(without_spikes, given))
-        self._spiky = any(row is not before for row, before in zip(mended, given, strict=True))
-        spectra = self._transform(mended)
+        mended = np.array(given)
+        self._spiky = remove_spikes(mended) > count
+        spectra = self._transform(list(mended))
         return spectra, blank_impulses(spectra)
 
     def _transform(self, samples: Sequence[NDArray[np.complex64]]) -> NDArray[np.complex64]:
