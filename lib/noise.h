@@ -19,7 +19,7 @@ constexpr bool shows_noise(int elements, int rank, int more = 0) {
 }
 
 struct Noise {
-    int rank = 0;
+    int rank = 0;               //!< the most waveforms that it leaves
     std::vector<double> levels; //!< per row
     std::vector<double> shared; //!< the covariance between rows, with zeros on its diagonal; empty if there is none
 };

@@ -19,9 +19,9 @@ constexpr double resolution = 1e-7;
 constexpr int short_frame = 64;
 //! Below this many snapshots a signal is too often constant by chance for a constant to be called an offset.
 constexpr int shortest_for_offsets = 32;
-//! Before anything is known, samples are limited from this many times their mean power, itself measured under a limit
-//! at this many times their geometric mean power. Gaussian samples exceed either about 3% of the time.
-constexpr float limiter_knee = 3.7F, geometric_knee = 6;
+//! Before anything is known, samples are limited from this many times the geometric mean power of their louder part.
+//! Gaussian samples exceed that 2% of the time, and keyed ones never.
+constexpr float limiter_knee = 3;
 //! Limiting distorts whatever the sweep's model lacks, into eigenvalues of up to this many times its residual's power.
 constexpr double limiter_distortion = 1.5;
 //! Samples are clipped if this share of their parts stands at the very same extreme value.
@@ -29,10 +29,12 @@ constexpr double clipped_share = 0.01;
 //! Clipping a share s of the parts scatters about s^2 of the signal, and this much of that outlasts their restoring.
 constexpr double restored_distortion = 0.1;
 //! The sweep shares noisy waveforms out a little wrongly, which turns an eigenvector by this times noise / its power.
-constexpr double cleaning_bias = 0.15;
+constexpr double cleaning_bias = 0.1;
 //! A channel whose mean weight is under this share of the others', beyond chance, is not hit by impulses, but
 //! modelled wrongly.
 constexpr double misfit_weight = 0.75;
+//! The same holds for a snapshot whose mean weight is under this, but for its samples with under this share of that.
+constexpr float misfit_snapshot = 0.35F, impulse_among_misfits = 0.01F;
 //! Degrees of freedom of the Student-t noise: where learning starts, and its range.
 constexpr double first_tail = 2, heaviest_tail = 0.8, lightest_tail = 40;
 //! A kurtosis this far above a Gaussian's 2 costs a plain covariance less than 5% of its accuracy.

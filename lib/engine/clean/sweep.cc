@@ -128,15 +128,12 @@ void Sweep::begin(int step) {
     d_step = step;
     d_cleaned.reshape(elements, (samples.blocks + step - 1) / step);
     reserve(d_weights, std::size_t(d_cleaned.blocks) * elements);
-    // Coupling or a fade can make one channel far stronger than the rest, but only a long frame can show that.
-    const bool apart = samples.present >= prior::short_frame;
-    Frame::Level level{};
-    d_knees.resize(elements);
-    for (int n = 0; n < elements; ++n) {
-        level = apart ? d_frame.level(n, 1) : n == 0 ? d_frame.level(0, elements) : level;
-        d_knees[n] = prior::limiter_knee * level.limited;
+    d_level = d_frame.level(0, elements, 0);
+    d_knees.assign(elements, prior::limiter_knee * d_frame.level(0, elements, d_level));
+    // Coupling can make one channel far stronger than the rest, but only a long frame can show that.
+    for (int n = 0; n < elements && samples.present >= prior::short_frame; ++n) {
+        d_knees[n] = std::max(d_knees[n], prior::limiter_knee * d_frame.level(n, 1, d_frame.level(n, 1, 0)));
     }
-    d_level = level.geometric;
     Lanes present{};
     for (int b = 0; b < d_cleaned.blocks; ++b) {
         Bits alive{};
@@ -279,12 +276,15 @@ Sweep::Totals Sweep::run(int rounds, Order columns) {
                 outliers += where(sample.present & (sample.error > 2 * prior::impulse_power * per_tail), splat(1));
             }
             weight += snapshot_weight;
-            // A snapshot counts for its mean weight, and a residual for its own.
-            const Lanes root = sqrt(snapshot_weight * (1 / static_cast<float>(d_rows.size())));
+            // A snapshot counts for its mean weight, and a residual for its own, unless the whole snapshot misfits.
+            const Lanes mean_weight = snapshot_weight * (1 / static_cast<float>(d_rows.size()));
+            const Lanes root = sqrt(mean_weight);
             const Lanes pull = stride / root;
+            const Lanes levelled = mean_weight < prior::misfit_snapshot ? mean_weight * prior::impulse_among_misfits
+                                                                        : splat(1 / least_weight);
             for (const int n : d_rows) {
                 const Phasors predicted = samples[n] - cleaned[n];
-                cleaned[n] = predicted * root + cleaned[n] * (weights[n] * pull);
+                cleaned[n] = predicted * root + cleaned[n] * (weights[n] > levelled ? root : weights[n] * pull);
                 if (clipped) {
                     d_frame.restore_clipped(b * d_step, n, predicted);
                 }

@@ -73,7 +73,8 @@ private:
     double d_noise = 1, d_tail = 1, d_least_noise = 0;
     float d_unit = 1; //!< the waveforms' prior standard deviation, as they are stored
     float d_peak = 0; //!< their largest square
-    double d_level = 1, d_scale = 1, d_outlier_fraction = 0;
+    float d_level = 1;
+    double d_scale = 1, d_outlier_fraction = 0;
     std::vector<int> d_rows;
     std::vector<float> d_knees, d_row_weights;
     std::vector<Lanes> d_table; //!< per element: its whitening, its mixing, and the mixing's products

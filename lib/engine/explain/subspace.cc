@@ -169,7 +169,8 @@ void Subspace::fit_noise() {
         }
         d_shared = std::move(found->shared);
         solve();
-        d_rank = std::min(found->rank, most_rank());
+        find_rank();
+        d_rank = d_shared.empty() ? std::min(d_rank, found->rank) : found->rank;
     }
 }
 

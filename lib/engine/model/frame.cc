@@ -114,28 +114,23 @@ void Frame::gather(const Samples& from, int thinning) {
     d_has_holes = any(holes);
 }
 
-Frame::Level Frame::level(int first, int elements) const {
+float Frame::level(int first, int elements, float least) const {
     for (const int step : {step_for(d_samples, rail_snapshots), 1}) {
-        const auto for_each_power = [&](auto visit) {
-            for (int b = 0; b < d_samples.blocks; b += step) {
-                std::for_each_n(d_samples[b] + first, elements, [&](Phasors sample) { visit(norm(sample)); });
-            }
-        };
         LogSum logs;
         Lanes counted{};
-        for_each_power([&](Lanes power) {
-            const Bits nonzero = power > 1 / square(widest_range);
-            logs.add(nonzero ? power : splat(1));
-            counted += where(nonzero, splat(1));
-        });
-        if (const float samples = sum(counted); samples > 0) {
-            const auto geometric = static_cast<float>(std::exp(logs.total() / samples));
-            Lanes limited{};
-            for_each_power([&](Lanes power) { limited += min(power, splat(prior::geometric_knee * geometric)); });
-            return {geometric, sum(limited) / samples};
+        for (int b = 0; b < d_samples.blocks; b += step) {
+            for (int n = first; n < first + elements; ++n) {
+                const Lanes power = norm(d_samples[b][n]);
+                const Bits counts = power > std::max(least, 1 / square(widest_range));
+                logs.add(counts ? power : splat(1));
+                counted += where(counts, splat(1));
+            }
+        }
+        if (sum(counted) > 0 || least > 0) {
+            return sum(counted) > 0 ? std::exp(static_cast<float>(logs.total()) / sum(counted)) : least;
         }
     }
-    return {1, 1};
+    return 1;
 }
 
 void Frame::remove_offset(const std::vector<Precise>& offset) {

@@ -55,11 +55,8 @@ public:
     [[nodiscard]] bool has_holes() const { return d_has_holes; }
     //! The amplitude in the caller's units that 1 stands for here is 2 to this power.
     [[nodiscard]] int exponent() const { return d_exponent; }
-    //! Two means of the samples' power that impulses hardly move.
-    struct Level {
-        float geometric, limited;
-    };
-    [[nodiscard]] Level level(int first, int elements) const;
+    //! The geometric mean power, which impulses hardly move, of some elements' samples that have more than `least`.
+    [[nodiscard]] float level(int first, int elements, float least) const;
 
     //! Takes a constant out of each channel.
     void remove_offset(const std::vector<Precise>& offset);
