@@ -238,7 +238,9 @@ std::optional<Noise> NoiseModel::fit(const std::vector<Precise>& covariance, con
         }
     }
     if (!best && start.least_rank() < rank && shows_noise(size, start.least_rank())) {
-        best = start.loud_channels(rank);
+        if (auto loud = start.loud_channels(rank)) {
+            return loud;
+        }
     }
     if (rank == 0 || !shows_noise(size, 0, 1)) {
         return best;

@@ -19,6 +19,8 @@ constexpr double resolution = 1e-7;
 constexpr int short_frame = 64;
 //! Below this many snapshots a signal is too often constant by chance for a constant to be called an offset.
 constexpr int shortest_for_offsets = 32;
+//! A signal's own mean has at most this many times the power of its modulation. Any more is an offset.
+constexpr double most_mean = 10;
 //! Before anything is known, samples are limited from this many times the geometric mean power of their louder part.
 //! Gaussian samples exceed that 2% of the time, and keyed ones never.
 constexpr float limiter_knee = 3;

@@ -303,7 +303,9 @@ Sweep::Totals Sweep::run(int rounds, Order columns) {
 void Sweep::reveal_misfits() {
     const int blocks = std::min(d_cleaned.blocks, vectors_for(prior::sample_size / 4));
     const auto weight = [&](int block, int n) { return d_weights[std::size_t(block) * d_cleaned.elements + n]; };
-    const double by_chance = prior::chance / 2 / std::sqrt(std::min(d_cleaned.present, 1.0 * blocks * lane_count));
+    constexpr double weight_spread = 0.7; // of a sample's, under the heaviest tails
+    const double by_chance =
+        prior::chance * weight_spread / std::sqrt(std::min(d_cleaned.present, 1.0 * blocks * lane_count));
     float all = 0;
     d_row_weights.clear();
     for (const int n : d_rows) {

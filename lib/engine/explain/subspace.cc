@@ -229,6 +229,9 @@ Levels Subspace::artefact_price(int k) const {
     }
     const bool measured = shows_noise(count(d_rows), d_crowded ? k / 2 : k);
     Levels scale = (measured ? prior::artefact_of_noise : prior::artefact_of_unmeasured_noise) * noise_beyond(d_rank);
+    if (d_cleaned) { // impulses that outlast the cleaning are as large as the noise's own eigenvalues
+        scale += noise_beyond(d_rank) * std::sqrt(dimensions() / d_snapshots);
+    }
     const double strongest = k > 0 ? power(0) : 0;
     for (int level = 0; level < level_count; ++level) {
         const double wander =
@@ -296,7 +299,8 @@ Subspace::Mean Subspace::judge_mean() const {
         (k < d_rank ? inside : outside) += energy * (k < d_rank ? d_values[k] / square(power(k)) : 1);
     }
     // A mean that the waveforms carry strays from their span as far as that is in doubt.
-    if (beyond_chance(d_snapshots * outside / (noise_beyond(d_rank) * (1 + inside)), dimensions() - d_rank)) {
+    if (inside > prior::most_mean ||
+        beyond_chance(d_snapshots * outside / (noise_beyond(d_rank) * (1 + inside)), dimensions() - d_rank)) {
         return Mean::offset;
     }
     return beyond_chance(d_snapshots * inside, d_rank) ? Mean::signal : Mean::chance;
