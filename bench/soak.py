@@ -3,7 +3,8 @@
 """Runs `doa_estimator` through a long and troubled simulated stream, and accounts for every frame.
 
 The stream is a chain of stretches, each begun by an overflow or a retune. Emitters come and go, some
-samples are NaN, and now and then the source surges so that the estimator falls behind.
+samples are NaN, and now and then the source surges so that the estimator falls behind. With --survey,
+`band_survey` gets a busy band with the same troubles.
 """
 
 import argparse
@@ -12,6 +13,7 @@ import sys
 import threading
 import time
 from collections import Counter, deque
+from collections.abc import Callable
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -22,6 +24,8 @@ from gnuradio.sbldoa.blocks.support.guard import Guard, Pmt, guarded, guarded_ha
 from gnuradio.sbldoa.blocks.support.tags import RX_TIME, radio_tags, time_from_pmt
 from gnuradio.sbldoa.simulation import Scene, simulate
 from numpy.typing import NDArray
+
+from band_study import soak as busy
 
 ARRAY = sbldoa.Array.linear(8, spacing_m=0.15, frequency=915e6)
 FREQUENCIES = (915e6, 868e6, 780e6)
@@ -131,41 +135,78 @@ def peak_megabytes() -> float:
     return resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / (2**20 if sys.platform == "darwin" else 2**10)
 
 
-def soak(frames: int, seed: int) -> bool:
+class Watched(NamedTuple):
+    hung: bool
+    report: str
+    growth: float
+
+
+def watch(graph: gr.top_block, progress: Callable[[], int], warming_up: Callable[[], bool]) -> Watched:
+    """Run a flowgraph to its end, or until `progress` stands still, and see how its memory grows once it is warm."""
+    runner = threading.Thread(target=graph.run, daemon=True)
+    began = heard = time.monotonic()
+    warm, reached = peak_megabytes(), 0
+    runner.start()
+    while runner.is_alive() and time.monotonic() - heard < SILENCE:
+        runner.join(0.1)
+        if progress() > reached:
+            reached, heard = progress(), time.monotonic()
+        if warming_up():
+            warm = peak_megabytes()
+    growth = peak_megabytes() - warm
+    report = (
+        f"ending:   {'hung' if runner.is_alive() else 'by itself'} after {time.monotonic() - began:.0f} s\n"
+        f"memory:   peak of {warm:.1f} MB after warm-up, {growth:.1f} MB more by the end"
+    )
+    return Watched(runner.is_alive(), report, growth)
+
+
+def soak_estimator(frames: int, seed: int) -> bool:
     graph, radio = gr.top_block(), troubled_radio(frames, seed)
     estimator, audit = sbldoa.doa_estimator(ARRAY, SNAPSHOTS, max_delay=MAX_DELAY), auditor(radio.stretches)
     for port in range(ARRAY.elements):
         graph.connect((radio, port), (estimator, port))
     graph.msg_connect(estimator, "angles", audit, "angles")
+    watched = watch(graph, lambda: audit.reported, lambda: audit.reported + estimator.skipped < WARM_UP)
 
-    runner = threading.Thread(target=graph.run, daemon=True)
-    began = heard = time.monotonic()
-    warm, reported = peak_megabytes(), 0
-    runner.start()
-    while runner.is_alive() and time.monotonic() - heard < SILENCE:
-        runner.join(0.1)
-        if audit.reported > reported:
-            reported, heard = audit.reported, time.monotonic()
-        if reported + estimator.skipped < WARM_UP:
-            warm = peak_megabytes()
-
-    missing, growth = frames - audit.reported - estimator.skipped, peak_megabytes() - warm
-    passed = not (runner.is_alive() or missing or audit.faulty) and growth < ALLOWED_GROWTH_MB
+    missing = frames - audit.reported - estimator.skipped
     print(f"stream:   {frames} frames, {radio.breaks['overflows']} overflows, {radio.breaks['retunes']} retunes")
-    print(f"ending:   {'hung' if runner.is_alive() else 'by itself'} after {time.monotonic() - began:.0f} s")
     print(f"frames:   {audit.reported} reported, {estimator.skipped} skipped, {missing} unaccounted for")
     print(f"PDUs:     {audit.faulty} with a wrong offset, time or frequency, or an impossible bearing")
     print(f"emitters: counted right in {audit.counted_right / max(audit.reported, 1):.1%} of the PDUs")
-    print(f"memory:   peak of {warm:.1f} MB after warm-up, {growth:.1f} MB more by the end")
-    print("passed" if passed else "FAILED")
-    return passed
+    print(watched.report)
+    return not (watched.hung or missing or audit.faulty) and watched.growth < ALLOWED_GROWTH_MB
+
+
+def soak_survey(seconds: float, seed: int) -> bool:
+    graph, radio = gr.top_block(), busy.busy_radio(seconds, seed)
+    survey, audit = sbldoa.band_survey(busy.ARRAY, max_delay=MAX_DELAY), busy.survey_auditor(radio.runs)
+    for port in range(busy.ARRAY.elements):
+        graph.connect((radio, port), (survey, port))
+    graph.msg_connect(survey, "angles", audit, "angles")
+    watched = watch(graph, lambda: audit.reported, lambda: audit.heard < seconds / 4)
+
+    skipped = survey.skipped * sbldoa.Surveyor(busy.ARRAY, busy.RATE).layout.stretch / busy.RATE
+    missing = max(seconds - audit.heard - skipped, 0)
+    print(f"stream:   {seconds:g} s of band, {radio.breaks['overflows']} overflows, {radio.breaks['retunes']} retunes")
+    print(f"a voice:  {audit.heard:.1f} s reported, {skipped:.1f} s skipped, {missing:.1f} s unaccounted for")
+    print(f"PDUs:     {audit.reported}; {audit.faulty} with a wrong offset or time, {audit.unexplained} of no emitter")
+    print(watched.report)
+    wrong = audit.faulty or missing > seconds / 100 or audit.unexplained > audit.reported / 100
+    return not (watched.hung or wrong) and watched.growth < ALLOWED_GROWTH_MB
 
 
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--frames", type=int, default=1_000_000)
+    parser.add_argument("--survey", type=float, nargs="?", const=600.0, metavar="S", help="soak band_survey instead")
     parser.add_argument("--seed", type=int, default=1)
     arguments = parser.parse_args()
     if arguments.frames < 2 * WARM_UP:
         parser.error(f"--frames must be at least {2 * WARM_UP}, to leave time after the warm-up")
-    sys.exit(not soak(arguments.frames, arguments.seed))
+    if arguments.survey is None:
+        passed = soak_estimator(arguments.frames, arguments.seed)
+    else:
+        passed = soak_survey(arguments.survey, arguments.seed)
+    print("passed" if passed else "FAILED")
+    sys.exit(not passed)

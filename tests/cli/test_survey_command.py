@@ -202,3 +202,12 @@ def test_only_a_band_with_signals_at_several_frequencies_calls_for_a_survey(samp
 def test_the_demo_finds_its_band(capsys):
     assert print_survey(seed=1)
     assert "18 of 18 transmissions found, and 0 other signals" in capsys.readouterr().out
+
+
+def test_a_simulated_busy_band_is_found_as_its_annotations_say(printed, capsys):
+    assert main(["simulate", "busy", "--busy", "--duration", "0.4", "--seed", "1"]) == 0
+    capsys.readouterr()
+    found = sorted(record["angles"][0] % 360 for record in parsed(printed("busy --format jsonl")))
+    assert found == pytest.approx(sorted(each["spatial:signal_azimuth"] for each in annotations("busy")), abs=1.5)
+    assert main(["simulate", "other", "--busy", "--angles", "10"]) == 1
+    assert "leave out --angles" in capsys.readouterr().err

@@ -7,12 +7,14 @@ from __future__ import annotations
 import argparse
 import dataclasses
 import secrets
+from collections.abc import Callable
 from typing import TYPE_CHECKING, Any
 
 from . import options
 from .console import Progress, printable
 
 if TYPE_CHECKING:
+    from ..core.array.geometry import Array
     from ..simulation import Scene
 
 SUMMARY = "write a simulated SigMF recording, with its geometry and true bearings"
@@ -20,7 +22,14 @@ EXAMPLE = "sbldoa simulate capture --elements 5 --radius 0.35 --angles -20 120 -
 
 _ELEMENTS = 8
 _FREQUENCY = 915e6
+_SNAPSHOTS = 8192
 _PIECE = 16_384  # snapshots
+_LONGEST_BUSY = 3600  # seconds
+_SCENE_OPTIONS = {"angles", "signals", "powers_db", "offsets", "samples_per_symbol", "gsnr_db", "alpha", "coupling"}
+_SCENE_OPTIONS |= {"gain_error_db", "phase_error_deg"}
+
+_Source = tuple[Callable[[int], Any], dict[str, Any], list[dict[str, Any]]]
+"""What reads the next snapshots, and SigMF's global fields and annotations."""
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -36,6 +45,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     group.add_argument("--powers-db", type=number, nargs="+", default=0.0, metavar="DB", help="default: 0")
     group.add_argument("--offsets", type=hertz, nargs="+", default=[0.0], metavar="HZ", help="from the centre")
     group.add_argument("--samples-per-symbol", type=int, nargs="+", default=1, metavar="N", help="default: 1")
+    group.add_argument("--busy", action="store_true", help="a busy band for 'sbldoa survey', in place of these")
     group = parser.add_argument_group("noise and faults")
     group.add_argument("--gsnr-db", type=number, default=20.0, metavar="DB", help="generalised SNR (default: 20)")
     group.add_argument("--alpha", type=number, default=2.0, help="2 is Gaussian (the default); lower is impulsive")
@@ -46,7 +56,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     group = parser.add_argument_group("recording")
     group.add_argument("--sample-rate", "--samp-rate", type=hertz, default=1e6, metavar="HZ", help="default: 1M")
     length = group.add_mutually_exclusive_group()
-    length.add_argument("--snapshots", type=int, default=8192, metavar="L", help="in all (default: 8192)")
+    length.add_argument("--snapshots", type=int, metavar="L", help="in all (default: 8192, or a second if --busy)")
     length.add_argument("--duration", type=number, metavar="S", help="in seconds")
 
 
@@ -55,14 +65,18 @@ def run(args: argparse.Namespace) -> int:
 
     from ..core import checks
     from ..io.recording_writer import RecordingWriter
-    from ..simulation import Simulator
 
     rate = checks.positive_number("--sample-rate", args.sample_rate)
+    if args.snapshots is None:
+        args.snapshots = round(rate) if args.busy else _SNAPSHOTS
     snapshots = args.snapshots if args.duration is None else round(min(args.duration * rate, 2.0**62))
     checks.whole_number("the number of snapshots", snapshots, 1)
     seed = secrets.randbits(32) if args.seed is None else checks.whole_number("--seed", args.seed, 0)
+    if args.busy and not options.has_geometry(args):
+        args.radius = 0.08 * (args.elements or 5)
+        args.elements = args.elements or 5
     scene = _scene(args, rate)
-    fields, annotations = _truth(scene, seed)
+    read, fields, annotations = _busy(args, scene.array, snapshots, seed) if args.busy else _truth(scene, seed)
     writer = RecordingWriter(
         args.name, scene.array, rate, overwrite=args.overwrite, fields=fields, annotations=annotations
     )
@@ -71,11 +85,10 @@ def run(args: argparse.Namespace) -> int:
         raise ValueError(f"the recording would take {size / 1e9:.3g} GB, more than the disk has free: make it shorter")
     # A capture has room for one true bearing; the annotations hold them all.
     writer.begin(bearing=scene.angles[0] if len(scene.angles) == 1 else None)
-    simulator = Simulator(scene, seed)
     with Progress(snapshots) as progress:
         for start in range(0, snapshots, _PIECE):
             count = min(_PIECE, snapshots - start)
-            writer.write(simulator.read(count).samples)
+            writer.write(read(count))
             progress.advance(count)
     print(f"{printable(str(writer.meta_path))}: {scene.array.elements} elements, {snapshots} snapshots")
     print(fields["core:description"])
@@ -100,8 +113,10 @@ def _scene(args: argparse.Namespace, rate: float) -> Scene:
     return Scene(options.array_from(args), carrier_offsets=[offset / rate for offset in args.offsets], **settings)
 
 
-def _truth(scene: Scene, seed: int) -> tuple[dict[str, Any], list[dict[str, Any]]]:
-    """SigMF's global fields and annotations."""
+def _truth(scene: Scene, seed: int) -> _Source:
+    from ..simulation import Simulator
+
+    simulator = Simulator(scene, seed)
     settings = {field.name: getattr(scene, field.name) for field in dataclasses.fields(scene) if field.name != "array"}
     settings |= {"coupling": [[c.real, c.imag] for c in scene.coupling], "seed": seed}
     paths = ", ".join(f"{path.signal} at {path.angle:g}" for path in scene.paths)
@@ -111,4 +126,31 @@ def _truth(scene: Scene, seed: int) -> tuple[dict[str, Any], list[dict[str, Any]
         {"core:sample_start": 0, "core:label": path.signal, "spatial:signal_azimuth": path.angle}
         for path in scene.paths
     ]
-    return {"core:description": description, "sbldoa:scene": settings}, annotations
+    fields = {"core:description": description, "sbldoa:scene": settings}
+    return lambda count: simulator.read(count).samples, fields, annotations
+
+
+def _busy(args: argparse.Namespace, array: Array, snapshots: int, seed: int) -> _Source:
+    from ..simulation import BandSimulator, busy_band
+
+    if given := [name for name in vars(args).get("_given", ()) if name in _SCENE_OPTIONS]:
+        raise ValueError(f"--busy brings its own emitters and noise: leave out --{given[0].replace('_', '-')}")
+    rate, centre = args.sample_rate, args.frequency
+    if snapshots > _LONGEST_BUSY * rate:
+        raise ValueError(f"--busy lasts {_LONGEST_BUSY} s at most, since each transmission is annotated")
+    band = busy_band(array, rate, centre, seed)
+    annotations = [
+        {
+            "core:sample_start": round(start * rate),
+            "core:sample_count": round((stop - start) * rate),
+            "core:freq_lower_edge": centre + emitter.offset - emitter.bandwidth / 2,
+            "core:freq_upper_edge": centre + emitter.offset + emitter.bandwidth / 2,
+            "core:label": emitter.modulation,
+            "spatial:signal_azimuth": emitter.angle % 360,
+        }
+        for emitter in band.emitters
+        for start, stop in emitter.transmissions(snapshots / rate)
+    ]
+    annotations.sort(key=lambda annotation: annotation["core:sample_start"])
+    fields = {"core:description": f"Simulated: a busy band with {len(annotations)} transmissions, seed {seed}"}
+    return BandSimulator(band, seed).read, fields, annotations
