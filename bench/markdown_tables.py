@@ -15,13 +15,13 @@ def table(header: Sequence[str], rows: Iterable[Iterable[Any]]) -> str:
 
 
 def publish(tables: dict[str, str], page: Path | None) -> None:
-    """Print the tables, and put each between `<!-- table: NAME -->` and `<!-- end -->` on the page."""
+    """Print the tables, and put each between `<!-- table: NAME -->` and `<!-- end -->` on the page. Others stay."""
     for name, text in tables.items():
         print(f"\n## {name}\n\n{text}")
     if page is None:
         return
     filled = re.sub(
-        r"<!-- table: (.+?) -->.*?<!-- end -->",
+        rf"<!-- table: ({'|'.join(map(re.escape, tables))}) -->.*?<!-- end -->",
         lambda found: f"<!-- table: {found[1]} -->\n\n{tables[found[1]]}\n\n<!-- end -->",
         page.read_text(encoding="utf-8"),
         flags=re.DOTALL,
