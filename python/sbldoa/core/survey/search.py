@@ -120,11 +120,7 @@ class Search:
             self._add_slow_row()
         sightings = [self._sightings(zone, own) for zone, own in enumerate(patches)]
         if self._unsearched >= (1 if broken else SLOW_PERIOD) and slow.rows > 1:
-            self._unsearched, spectra = 0, self._layout.rows * SPECTRA_PER_TILE
-            for known, faint in zip(
-                sightings, self._patches(slow, slow.field[: slow.rows].copy(), spectra)[0], strict=True
-            ):
-                known.extend(self._solve(slow, faint))
+            self._search_slowly(sightings)
         self._first, self._rows = self._first + self._layout.stretch, 0
         self._now, self._before = self._before, now
         return Found(sightings, crowded, now.tiles[: now.rows], now.edges)
@@ -178,6 +174,14 @@ class Search:
             top, bottom = np.searchsorted(self._slow.edges, [each.start + 1, each.stop - 1])
             self._slow.clear(slice(max(top - 1, 0), bottom), each.bins, 2 + (each.bins.stop - each.bins.start) // 4)
         return sightings
+
+    def _search_slowly(self, sightings: list[list[Sighting]]) -> None:
+        """Add to each zone's `sightings`. What is still on the air is followed stretch by stretch from here on."""
+        slow, rows, self._unsearched = self._slow, self._layout.rows, 0
+        for zone, faint in enumerate(self._patches(slow, slow.field[: slow.rows].copy(), rows * SPECTRA_PER_TILE)[0]):
+            sightings[zone] += self._solve(slow, faint)
+            lasting = (each for each in faint if each.rows.stop == slow.rows)
+            self._earlier[zone] += [replace(each, coherence=each.coherence / np.float32(rows**0.5)) for each in lasting]
 
     def _add_slow_row(self) -> None:
         """Coherence is summed too. Found from the summed tiles, it would spread a strong blip over its row."""
