@@ -43,14 +43,15 @@ requirements:
     - gnuradio-qtgui
     - folium
     - h5py
+    - jsonschema
     - matplotlib-base
     - numpy
-    - orjson
     - pynmea2
     - pyproj
     - python
     - python-dateutil
     - scipy
+    - ujson
 
 tests:
   - script:

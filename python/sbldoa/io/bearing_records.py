@@ -9,12 +9,10 @@ Every text returned here ends with a newline.
 
 import csv
 import io
-import json
 from collections.abc import Mapping
-from contextlib import suppress
 from typing import Any
 
-import orjson
+import ujson
 
 from ..core.estimation.advice import STALE_ARRAY_ERROR
 
@@ -43,7 +41,6 @@ _SIGNAL_COLUMNS = ("signal_id", "bandwidth", "start", "duration", "snr_db")
 _LATER_COLUMNS = ("fits_no_bearing", *_STATION_COLUMNS, *_SIGNAL_COLUMNS)
 CSV_HEADER = ",".join([*_STREAM_COLUMNS, "emitter", *_EMITTER_COLUMNS, *_FRAME_COLUMNS, "elevation", *_LATER_COLUMNS])
 CSV_HEADER += "\n"
-_QUICK = orjson.OPT_APPEND_NEWLINE | orjson.OPT_SERIALIZE_NUMPY
 
 
 def fits_no_bearing(record: Mapping[str, Any]) -> bool:
@@ -56,11 +53,8 @@ def fits_no_bearing(record: Mapping[str, Any]) -> bool:
 
 def json_line(record: Mapping[str, Any]) -> str:
     """The whole record on one line."""
-    # orjson is ten times quicker, but writes a NaN as null and escapes no name.
-    with suppress(orjson.JSONEncodeError):
-        if (line := orjson.dumps(record, option=_QUICK)).isascii() and b"null" not in line:
-            return line.decode()
-    return json.dumps(record, separators=(",", ":"), allow_nan=False) + "\n"
+    line: str = ujson.dumps(record, allow_nan=False, escape_forward_slashes=False)  # twice as quick as json
+    return line + "\n"
 
 
 def csv_rows(record: Mapping[str, Any]) -> str:

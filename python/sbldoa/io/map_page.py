@@ -78,7 +78,7 @@ class _Drawing:
         outline = self._points(*ellipse_outline(fix), in_view=True)
         ellipse = folium.Polygon(outline, color=_INK, weight=2, fill_color=colour, smooth_factor=0.1)
         ellipse.add_child(folium.Tooltip(_text(detail))).add_to(self._fixes)
-        tooltip = folium.Tooltip(_text(title), permanent=True, sticky=False, direction="top", offset=[0, -6])
+        tooltip = folium.Tooltip(_text(title), permanent=True, sticky=False, direction="top", offset=(0, -6))
         (centre,) = self._points([fix.latitude], [fix.longitude])
         marker = folium.CircleMarker(centre, 4, color="white", weight=1, fill_color=colour, fill_opacity=1)
         marker.add_child(tooltip).add_to(self._fixes)
