@@ -80,6 +80,19 @@ def test_gpx_and_nmea_give_the_same_drive_across_midnight(tmp_path, name):
     assert (pose.heading, pose.speed) == pytest.approx((heading, 10), abs=0.1)
 
 
+@pytest.mark.parametrize("per_second", [1, 10])
+@pytest.mark.parametrize("turn_rate", [12, -12])
+def test_an_nmea_compass_turns_a_station_that_stands(tmp_path, per_second, turn_rate):
+    def compass(second):
+        moments = second + np.arange(per_second) / per_second
+        return "".join(sentence(f"HEHDT,{turn_rate * (moment - 4) % 360:.1f},T") for moment in moments)
+
+    (tmp_path / "boat.nmea").write_text("".join(nmea(NOON + n, *HOME, 0, 77) + compass(n) for n in range(9)))
+    route = load_route(tmp_path / "boat.nmea")
+    for time in (1.0, 3.75, 4.25, 7.5):
+        assert wrap_degrees(route.at(NOON + time).heading) == pytest.approx(turn_rate * (time - 4), abs=0.1)
+
+
 @pytest.mark.parametrize(
     ("name", "text", "words"),
     [

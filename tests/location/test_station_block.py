@@ -16,7 +16,7 @@ from gnuradio.sbldoa.blocks.messages import pdu_to_record, record_to_pdu
 from gnuradio.sbldoa.core.location.geodesy import geodesic
 
 import flowgraphs
-from places import HOME, NOON, nmea, place
+from places import HOME, NOON, nmea, place, sentence
 
 
 def stamped(block, records):
@@ -79,6 +79,26 @@ def gpsfake(log, port):
             yield
         finally:
             os.killpg(process.pid, signal.SIGTERM)
+
+
+def test_a_real_gpsds_compass_gives_a_heading_at_rest(tmp_path):
+    port, log = free_port(), tmp_path / "boat.nmea"
+    log.write_text("".join(nmea(NOON + n / 3, *HOME, 0, 77) + sentence("GPHDT,350.0,T") for n in range(300)))
+    graph, block = gr.top_block(), sbldoa.station(gpsd=f"127.0.0.1:{port}")
+    graph.msg_connect(blocks.message_strobe(record_to_pdu({"angles": [20.0]}), 50), "strobe", block, "angles")
+    sink = flowgraphs.collect(graph, block)
+
+    def placed():
+        return [record for record in flowgraphs.records(sink) if {"compass", "latitude"} <= record.keys()]
+
+    with gpsfake(log, port):
+        graph.start()
+        try:
+            flowgraphs.wait_until(placed)
+        finally:
+            graph.stop()
+            graph.wait()
+    assert {round(record["compass"][0], 1) for record in placed()} == {10}
 
 
 def test_a_real_gpsd_is_followed_lost_and_found_again(tmp_path, capfd):

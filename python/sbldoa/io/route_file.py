@@ -9,6 +9,7 @@ from datetime import datetime, timezone
 from pathlib import Path
 from xml.etree import ElementTree as ET
 
+import numpy as np
 import pynmea2
 from dateutil.parser import isoparse
 
@@ -64,7 +65,7 @@ def _read_gpx(file: Path) -> _Readings:
 def _read_nmea(file: Path) -> _Readings:
     """RMC has the date, speed and course. GGA serves where it is missing, and HDT is a compass's."""
     reports: dict[float, Report] = {}
-    headings = []
+    headings: dict[float, list[float]] = {}
     latest = None
     for sentence in _sentences(file):
         with suppress(TypeError, ValueError):  # a field is empty or garbled
@@ -79,12 +80,20 @@ def _read_nmea(file: Path) -> _Readings:
                 latest = of_day + _DAY * round((latest - of_day) / _DAY)
                 reports.setdefault(latest, Report(latest, sentence.latitude, sentence.longitude))
             elif isinstance(sentence, pynmea2.HDT) and latest:
-                headings.append((latest, float(sentence.heading)))
+                degrees = float(sentence.heading)
+                headings.setdefault(latest, []).append(degrees)
     if not reports:
         raise ValueError(
             "it has no NMEA position with a date (RMC, or GGA with ZDA), and its name does not end in .gpx"
         )
-    return list(reports.values()), headings
+    return list(reports.values()), _spread(headings)
+
+
+def _spread(headings: dict[float, list[float]]) -> list[tuple[float, float]]:
+    """HDT has no time. Those that follow one fix were taken evenly until the next."""
+    times = sorted(headings)
+    interval = float(np.median(np.diff(times))) if len(times) > 1 else 0.0
+    return [(time + interval * n / len(each), each[n]) for time, each in headings.items() for n in range(len(each))]
 
 
 def _sentences(file: Path) -> Iterator[pynmea2.NMEASentence]:
