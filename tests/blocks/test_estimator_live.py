@@ -142,7 +142,7 @@ def test_new_framing_loses_no_sample(change, offsets):
         (command(source=1), "'source' is not one of the settings"),
         (command(array={"elements": 5}), "carry 4 elements"),
         (command(array={"pitch": 0.4}), "pitch"),
-        (command(array=3), "array must be a dictionary"),
+        (command(array=3), "or a dictionary of the arguments"),
         (command(calibration="no such file.json"), "no such file.json"),
         (lambda block: post(block, "command", pmt.from_long(1)), "expected a dictionary"),
         (lambda block: block.try_set("sources", 99), "sources is unchanged"),

@@ -58,6 +58,13 @@ def test_a_table_as_people_type_it_gives_the_clean_ones_fix(locate, text):
     assert (metres_off(fix) < 2, fix["bearings"], said) == (True, 3, "")
 
 
+@pytest.mark.parametrize("cell", ["433.92 MHz", "4.3392E+08", "433,920,000.0", "433.920.000,0", "433 920 000"])
+def test_a_frequency_as_a_spreadsheet_shows_it(locate, cell):
+    header, *rows = CLEAN.splitlines()
+    (fix,), _ = locate("\n".join([f"{header},frequency", *(f'{row},"{cell}"' for row in rows)]))
+    assert fix["frequency"] == pytest.approx(433.92e6, abs=1)
+
+
 def test_magnetic_bearings_are_turned_by_the_declination(locate):
     text = "lat,lon,bearing (magnetic)\n48.2,-11.65,94\n48.25,-11.6,184\n48.15,-11.6,4\n"
     assert "give --declination" in locate(text)[1]
@@ -121,6 +128,20 @@ def test_a_drives_log_gives_files_in_which_names_stay_text(locate, name):
     assert "&#60;img src&#61;x&#62;" in page
     assert "it exists" in locate(None, name, "--map", "map.html")[1]
     assert "named twice" in locate(None, name, "--map", name, "--overwrite")[1]
+
+
+@pytest.mark.parametrize("name", ["log.jsonl", "log.csv"])
+@pytest.mark.parametrize(("count", "motion", "found"), [(2, {"speed": 12.0}, 0), (3, {"speed": 12.0}, 1), (2, {}, 1)])
+def test_two_strays_of_a_drive_are_no_fix_but_two_stations_bearings_are(locate, name, count, motion, found):
+    log, where = BearingFile(name), place(np.linspace(-1e3, 1e3, count), -1e3)
+    log.write(
+        {"angles": [course], "angle_std": [0.2], "heading": 0.0, "latitude": north, "longitude": east, "offset": 0}
+        | motion
+        for north, east, course in zip(*where, geodesic(where, HOME)[0], strict=True)
+    )
+    log.close()
+    fixes, said = locate(None, name)
+    assert (len(fixes), "fewer than 3 bearings agree" in said) == (found, not found)
 
 
 def test_estimate_gives_each_frame_its_place_on_a_track(locate, capsys):

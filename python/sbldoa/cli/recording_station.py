@@ -5,7 +5,6 @@
 from __future__ import annotations
 
 import argparse
-import functools
 import warnings
 from dataclasses import replace
 from datetime import datetime, timezone
@@ -16,8 +15,6 @@ from ..core.location.station import Station
 from ..io.recording import Recording, Segment
 from ..io.route_file import load_route, unix_time
 
-_load_route = functools.lru_cache(maxsize=1)(load_route)  # several recordings share one track
-
 
 class RecordingStation:
     """`args` holds the options of `add_station_options`. Making one checks that they suit the recording."""
@@ -25,10 +22,10 @@ class RecordingStation:
     def __init__(self, args: argparse.Namespace, recording: Recording) -> None:
         self._recording = recording
         self._began = None if args.recorded_at is None else unix_time(args.recorded_at)
-        route = self._recorded_route() if args.track is None else _load_route(args.track)
+        route = self._recorded_route() if args.track is None else _stored_route(args)
         given = Station(args.station, args.location, args.heading, route, args.mounting)
         if args.track is not None:
-            self._check_times(args.track)
+            self._check_times(args.track, _stored_route(args))
         self._stations = {}
         for segment in recording.segments:
             position = given.position or (segment.location if route is None else None)
@@ -72,17 +69,25 @@ class RecordingStation:
             route.add(Report(time, *segment.location))
         return route
 
-    def _check_times(self, track: str) -> None:
+    def _check_times(self, track: str, route: Route) -> None:
         name, first, last = self._recording.name, self._recording.segments[0], self._recording.segments[-1]
         began, ended = self._time(first, first.start), self._time(last, last.stop)
         if began is None or ended is None:
             raise ValueError(f"{name}: --track needs the sample rate: give --sample-rate")
-        reports = _load_route(track).reports
+        reports = route.reports
         if ended < reports[0].time or began > reports[-1].time:
             raise ValueError(
                 f"{track} runs from {_date(reports[0].time)} to {_date(reports[-1].time)}, and {name} "
                 f"{'has no date' if began < 1e8 else f'began at {_date(began)}'}: give its start with --recorded-at"
             )
+
+
+def _stored_route(args: argparse.Namespace) -> Route:
+    """The one that --track names. It is read once, however many recordings ask."""
+    if "route" not in args:
+        args.route = load_route(args.track)
+    route: Route = args.route
+    return route
 
 
 def _date(time: float) -> str:

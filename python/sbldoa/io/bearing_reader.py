@@ -26,10 +26,10 @@ _COLUMNS = {
     "frequency": r"freq(uency)?( [kmg]?hz)?|[kmg]hz",
     "station": r"station( name| id)?|name|site|observer",
     "target": r"target|tag( id)?|animal( id)?|fox|transmitter|beacon",
-} | {name: name.replace("_", " ") for name in ("angle_std", "heading_std", "bandwidth", "unseen", "offset")}
+} | {name: name.replace("_", " ") for name in ("angle_std", "heading_std", "speed", "bandwidth", "unseen", "offset")}
 _HERTZ = {"": 1.0, "k": 1e3, "m": 1e6, "g": 1e9}
 _FREQUENCY = re.compile(r"(\d+(?:[.,]\d*)?(?:e\+?\d+)?)\s*(?:([kmg]?)hz|([kmg]))?")
-_IN_THOUSANDS = re.compile(r"\d{1,3}([,.'\s])\d{3}(\1\d{3})+")
+_IN_THOUSANDS = re.compile(r"(\d{1,3}([,.'\s])\d{3}(?:\2\d{3})+)(?:[.,]\d*)?")
 _LOWEST = 1e5  # Hz; a smaller number with no unit is in MHz
 _NOTHING = {"-", "–", "—", "?", "na", "n/a", "nan", "none", "null"}
 
@@ -108,7 +108,8 @@ def _record(row: Mapping[str, str], headings: Mapping[str, str]) -> Record:
         record["heading"] = _bearing(row["heading"])
     if "frequency" in row:
         record["frequency"] = _frequency(row["frequency"], "hz" if "offset" in headings else headings["frequency"])
-    record |= {name: _amount(row[name], name) for name in row.keys() & {"heading_std", "bandwidth"}}
+    amounts = {"heading_std", "bandwidth"} | ({"speed"} if "offset" in headings else set())
+    record |= {name: _amount(row[name], name) for name in row.keys() & amounts}
     return record | {name: [_amount(row[name], name)] for name in row.keys() & {"angle_std", "unseen", "error"}}
 
 
@@ -139,7 +140,8 @@ def _amount(text: str, name: str) -> float:
 
 def _frequency(text: str, heading: str) -> float:
     """A log's is in Hz, and counts from the tuner's if that was not known, so it may be negative."""
-    plain = re.sub(r"\D", "", text) if _IN_THOUSANDS.fullmatch(text) else text.lower().removeprefix("-")
+    grouped = _IN_THOUSANDS.fullmatch(text)
+    plain = re.sub(r"\D", "", grouped[1]) if grouped else text.lower().removeprefix("-")
     if not (match := _FREQUENCY.fullmatch(plain)):
         raise ValueError(f"{text!r} is no frequency: write it like 433.92 MHz")
     number = math.copysign(float(match[1].replace(",", ".")), -text.startswith("-"))

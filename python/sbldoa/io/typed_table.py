@@ -27,7 +27,7 @@ def read_table(file: TextIO, columns: Mapping[str, str], is_header: Callable[[se
     """
     for number, line in enumerate(islice(file, _TITLE_LINES), 1):
         for delimiter in _DELIMITERS:
-            cells = next(_cells([line.lstrip("\ufeff#")], delimiter), (0, []))[1]
+            cells = next(_cells([line.lstrip("\ufeff#").replace("\0", " ")], delimiter), (0, []))[1]
             found = [(name, at) for at, cell in enumerate(cells) for name in columns if _fits(columns[name], cell)]
             if is_header({name for name, _ in found}):
                 places = dict(found)

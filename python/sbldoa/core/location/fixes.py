@@ -79,8 +79,8 @@ def locate(latitudes: ArrayLike, longitudes: ArrayLike, bearings: ArrayLike, bea
     return solve(sample.bearings())[0]
 
 
-def solve(bearings: Bearings) -> tuple[Fixes, list[Bearings], Bearings]:
-    """The fixes, the bearings that agree with each, and the other bearings."""
+def solve(bearings: Bearings, fewest: int = 2) -> tuple[Fixes, list[Bearings], Bearings]:
+    """The fixes on which `fewest` bearings agree, the bearings that agree with each, and the other bearings."""
     if not len(bearings.std):
         return Fixes.none("there is no bearing with a position"), [], bearings
     sites = Sites(bearings._replace(bearings=bearings.bearings % 360, std=np.maximum(bearings.std, 1e-3)))
@@ -94,6 +94,9 @@ def solve(bearings: Bearings) -> tuple[Fixes, list[Bearings], Bearings]:
         adjusted = adjust(sites, left, ranked[0]) if ranked else None
         if adjusted is None or not _is_supported(sites, left, ranked[0], adjusted):
             reason = reason or ("the bearings agree on no place" if adjusted else "the bearings do not cross")
+            break
+        if adjusted.taken.sum() < fewest:
+            reason = reason or f"fewer than {fewest} bearings agree so far"
             break
         best, *others = ranked
         rivals = [each for each in others if each.evidence > best.evidence - _RIVAL]

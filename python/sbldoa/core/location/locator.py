@@ -21,6 +21,8 @@ from .sample import Bearings, Sample
 STATION_ERROR = 2.0
 """Degrees: what a well set up station's surroundings and heading add to its bearings."""
 
+_FEWEST_ON_THE_MOVE = 3  # a vehicle gathers stray bearings on many frequencies, and any two of them may cross
+
 
 class Finding(NamedTuple):
     """What one frequency's bearings say."""
@@ -41,6 +43,7 @@ class _Gathered:
     sample: Sample = field(default_factory=Sample)
     finding: Finding | None = None
     is_new: bool = True
+    all_moving: bool = True
 
 
 class Locator:
@@ -86,6 +89,7 @@ class Locator:
                 if std < VAGUE and not unseen and math.isfinite(angle + turn):  # a track in a fade is only a guess
                     gathered.sample.add(latitude, longitude, angle + turn, std, now)
                     gathered.is_new = True
+                    gathered.all_moving &= "speed" in record
 
     def fixes(self) -> Fixes:
         """Those of all frequencies, the best supported first."""
@@ -109,7 +113,7 @@ class Locator:
             sample = gathered.sample.bearings(time.monotonic() - self._max_age)
             is_new, gathered.is_new = gathered.is_new, False
         if is_new or gathered.finding is None or len(sample.std) != gathered.finding.size:
-            fixes, agreeing, others = solve(sample)
+            fixes, agreeing, others = solve(sample, _FEWEST_ON_THE_MOVE if gathered.all_moving else 2)
             fixes[:] = [fix._replace(frequency=frequency) for fix in fixes]
             gathered.finding = Finding(frequency, fixes, agreeing, others)
         return gathered.finding
