@@ -5,7 +5,7 @@
 import time
 from pathlib import Path
 
-from gnuradio.sbldoa.cli.demo_survey import survey_flowgraph
+from gnuradio.sbldoa.cli.demo.survey import survey_flowgraph
 from gnuradio.sbldoa.gui.window import application
 
 SECONDS = 4.0

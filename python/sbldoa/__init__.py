@@ -29,7 +29,7 @@ _HOMES = {
     "extract": "core.extraction.waveforms",
     "load_array": "io.array_file",
     "load_calibration": "io.calibration_file",
-    "load_route": "io.route_file",
+    "load_route": "io.location.route_file",
     "locate": "core.location.fixes",
     "measure_array": "core.measurement.measure",
     "open_recording": "io.recording",

@@ -12,8 +12,8 @@ from contextlib import suppress
 from importlib import import_module
 
 import pytest
-from gnuradio.sbldoa.cli import options
 from gnuradio.sbldoa.cli.main import COMMANDS, build_parser, main
+from gnuradio.sbldoa.cli.support import options
 
 SBLDOA = [sys.executable, "-m", "gnuradio.sbldoa.cli"]
 

@@ -6,7 +6,8 @@ import re
 import signal
 
 import pytest
-from gnuradio.sbldoa.cli import demo, demo_drive
+from gnuradio.sbldoa.cli import demo
+from gnuradio.sbldoa.cli.demo import drive as demo_drive
 from gnuradio.sbldoa.cli.main import main
 from gnuradio.sbldoa.core.location.fixes import Fix
 from gnuradio.sbldoa.gui import window

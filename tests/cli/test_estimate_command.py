@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 import scipy.signal
 from gnuradio import gr, sbldoa
-from gnuradio.sbldoa.cli import frames, plot
+from gnuradio.sbldoa.cli.estimate import frames, plot
 from gnuradio.sbldoa.cli.main import main
 from matplotlib.image import imread
 

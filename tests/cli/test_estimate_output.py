@@ -7,10 +7,10 @@ import sys
 import numpy as np
 import pytest
 from gnuradio import sbldoa
-from gnuradio.sbldoa.cli import frames, plot
+from gnuradio.sbldoa.cli.estimate import frames, plot
+from gnuradio.sbldoa.cli.estimate.summary import Summary
+from gnuradio.sbldoa.cli.estimate.table import Table
 from gnuradio.sbldoa.cli.main import main
-from gnuradio.sbldoa.cli.summary import Summary
-from gnuradio.sbldoa.cli.table import Table
 from hypothesis import given
 from hypothesis import strategies as st
 

@@ -6,7 +6,7 @@ import time
 import numpy as np
 from gnuradio import sbldoa
 from gnuradio.sbldoa.blocks.estimation.framing import Frames
-from gnuradio.sbldoa.cli import lanes
+from gnuradio.sbldoa.cli.estimate import lanes
 
 
 def test_a_lane_that_is_closed_leaves_the_rest_of_its_job(monkeypatch):

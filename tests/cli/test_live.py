@@ -14,7 +14,8 @@ from pathlib import Path
 import numpy as np
 import pytest
 from gnuradio import sbldoa, uhd
-from gnuradio.sbldoa.cli import live_receiver, live_usrp
+from gnuradio.sbldoa.cli.live import receiver as live_receiver
+from gnuradio.sbldoa.cli.live import usrp as live_usrp
 from gnuradio.sbldoa.cli.main import main
 
 from receivers import GAINS, Air, MockUsrp, noise, tone

@@ -18,7 +18,7 @@ from datetime import datetime, timezone
 import numpy as np
 import pytest
 from gnuradio import sbldoa
-from gnuradio.sbldoa.cli import live_receiver
+from gnuradio.sbldoa.cli.live import receiver as live_receiver
 from gnuradio.sbldoa.cli.main import main
 from gnuradio.sbldoa.core.location.geodesy import geodesic
 from gnuradio.sbldoa.io.kraken.loopback import LoopbackKraken

@@ -12,7 +12,7 @@ import numpy as np
 import pytest
 import sigmf
 from gnuradio import sbldoa
-from gnuradio.sbldoa.cli.demo_survey import print_survey
+from gnuradio.sbldoa.cli.demo.survey import print_survey
 from gnuradio.sbldoa.cli.main import main
 from gnuradio.sbldoa.cli.survey import span
 from gnuradio.sbldoa.core.survey.glance import separate_signals

@@ -10,7 +10,7 @@ from gnuradio.sbldoa.core.location.clock_link import ClockLink
 from gnuradio.sbldoa.core.location.geodesy import geodesic
 from gnuradio.sbldoa.core.location.route import Pose, Report
 from gnuradio.sbldoa.core.location.station import Station
-from gnuradio.sbldoa.io.coordinates import parse_degrees, parse_position
+from gnuradio.sbldoa.io.location.coordinates import parse_degrees, parse_position
 from hypothesis import given
 from hypothesis import strategies as st
 

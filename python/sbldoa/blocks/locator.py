@@ -13,7 +13,7 @@ from ..core.location.fixes import Fixes
 from ..core.location.locator import STATION_ERROR, Locator
 from ..core.tracking.frequencies import MAX_FREQUENCIES
 from ..io.bearing_file import create_numbered
-from ..io.geojson import fixes_geojson, geojson_text
+from ..io.location.geojson import fixes_geojson, geojson_text
 from ..io.safe_writing import write_atomically
 from .messages import ANGLES, FIXES, fixes_message, pdu_to_record
 from .support.guard import Pmt, guarded_handler

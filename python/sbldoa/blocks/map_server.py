@@ -13,8 +13,8 @@ from gnuradio import gr
 from ..core import checks
 from ..core.array.geometry import Array, require_array
 from ..core.location.fixes import Fix
-from ..io.geojson import fixes_geojson, geojson_text
 from ..io.kraken import map_files
+from ..io.location.geojson import fixes_geojson, geojson_text
 from ..io.page_server import Page, PageServer
 from .messages import ANGLES, FIXES, message_to_fixes, pdu_angles, pdu_to_record
 from .support.guard import Guard, Pmt, guarded_handler

@@ -16,9 +16,9 @@ from ..core.location.clock_link import ClockLink
 from ..core.location.moment import moment_of
 from ..core.location.route import Route
 from ..core.location.station import Station
-from ..io.coordinates import parse_position
-from ..io.gpsd import GpsdClient
-from ..io.route_file import load_route
+from ..io.location.coordinates import parse_position
+from ..io.location.gpsd import GpsdClient
+from ..io.location.route_file import load_route
 from .messages import ANGLES, COMMAND, entries, pdu_to_record, with_entries
 from .support.guard import Pmt, guarded_handler
 from .support.ticking import Ticking

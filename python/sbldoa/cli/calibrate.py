@@ -10,8 +10,8 @@ from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from . import options
-from .console import printable
+from .support import options
+from .support.console import printable
 
 if TYPE_CHECKING:
     from ..core.calibration.calibration import Calibration
@@ -93,7 +93,7 @@ def _segment(recording: Recording) -> Segment:
 
 def _measured(args: argparse.Namespace, recording: Recording, segment: Segment, bearing: float | None) -> Calibration:
     from ..core.calibration.calibrate import calibrate
-    from .captures import CaptureReader
+    from .support.captures import CaptureReader
 
     reader = CaptureReader(args, recording, args.snapshots)
     frequency = options.signal_frequency(args, segment.frequency)

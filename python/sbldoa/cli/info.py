@@ -10,8 +10,8 @@ from collections.abc import Iterator
 from datetime import datetime, timezone
 from typing import TYPE_CHECKING, Any
 
-from . import options
-from .console import printable
+from .support import options
+from .support.console import printable
 
 if TYPE_CHECKING:
     from numpy.typing import NDArray
@@ -134,7 +134,7 @@ def _fit(array: Array, stretches: list[NDArray[Any]]) -> Iterator[str]:
     from ..core.estimation.advice import Advisor
     from ..core.estimation.estimator import estimate_frames
     from ..core.estimation.result import Results
-    from .table import fits_nothing
+    from .estimate.table import fits_nothing
 
     results = [estimate_frames(samples[None], array)[0] for samples in stretches]
     unfit = [result for result in results if fits_nothing(result.as_dict())]

@@ -2,7 +2,7 @@
 # SPDX-License-Identifier: GPL-3.0-or-later
 """Parses the command line, runs a subcommand, and turns what goes wrong into one line.
 
-A subcommand is a module here with `SUMMARY`, `EXAMPLE`, `add_arguments(parser)` and `run(args) -> int`.
+A subcommand is a module or a package here with `SUMMARY`, `EXAMPLE`, `add_arguments(parser)` and `run(args) -> int`.
 Every one is imported for `--help`, so each imports NumPy and GNU Radio only inside `run`.
 """
 
@@ -17,7 +17,7 @@ from collections.abc import Sequence
 from typing import Any, NoReturn
 
 from .. import __version__
-from .console import discard_output, say
+from .support.console import discard_output, say
 
 COMMANDS = ("estimate", "survey", "locate", "info", "calibrate", "measure-array", "simulate", "live", "demo")
 _EXAMPLE = "sbldoa simulate capture --angles -20 35\nsbldoa estimate capture.sigmf-meta"

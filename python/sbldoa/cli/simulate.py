@@ -10,8 +10,8 @@ import secrets
 from collections.abc import Callable
 from typing import TYPE_CHECKING, Any
 
-from . import options
-from .console import Progress, printable
+from .support import options
+from .support.console import Progress, printable
 
 if TYPE_CHECKING:
     from ..core.array.geometry import Array

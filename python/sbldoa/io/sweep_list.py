@@ -9,7 +9,7 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import NamedTuple
 
-from .coordinates import parse_degrees
+from .location.coordinates import parse_degrees
 from .typed_table import read_table
 
 SUFFIXES = (".csv", ".tsv", ".txt")

@@ -1,0 +1,100 @@
+# Copyright 2027 The gr-sbldoa authors
+# SPDX-License-Identifier: GPL-3.0-or-later
+"""`sbldoa demo --drive`: the whole chain, from a simulated KrakenSDR's TCP frames to places."""
+
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from gnuradio import gr
+from numpy.typing import NDArray
+
+from ...blocks.band_survey import band_survey
+from ...blocks.bearing_log import bearing_log
+from ...blocks.kraken_source import kraken_source
+from ...blocks.locator import locator
+from ...blocks.station import station
+from ...core.location.fixes import Fix
+from ...core.location.geodesy import geodesic
+from ...io.kraken.header import SAMPLE, FrameType, Header
+from ...io.kraken.loopback import LoopbackKraken
+from ...io.kraken.protocol import STALE_FRAMES
+from ...simulation.drive import Drive, Transmitter
+from ..support.console import Progress
+
+_TOLERANCE = 200.0  # metres; ten times the usual error, so only a broken install exceeds it
+
+
+def print_drive(seed: int, log: str | None) -> bool:
+    """Say whether each transmitter was found at its place."""
+    drive = Drive(seed)
+    print(
+        f"Simulated: a car drives for {drive.duration} s past {len(drive.transmitters)} transmitters, with a KrakenSDR "
+        "that a server on loopback plays.\n"
+        "Flowgraph: kraken_source -> band_survey -> station -> locator. It is told only the array and the GPS track.\n",
+        flush=True,
+    )
+    fixes = located(drive, None if log is None else Path(log))
+    print(f"{'transmitter':28}{'MHz':>9}{'latitude':>11}{'longitude':>11}{'95% ellipse':>15}{'off by':>9}")
+    misses = []
+    for transmitter in drive.transmitters:
+        if (fix := fix_of(transmitter, drive, fixes)) is None:
+            print(f"{transmitter.name:28}not found")
+            continue
+        misses.append(geodesic(fix[:2], transmitter.position)[2])
+        place = f"{(fix.frequency or 0) / 1e6:9.3f}{fix.latitude:11.5f}{fix.longitude:11.5f}"
+        print(f"{transmitter.name:28}{place}{f'{fix.major_m:.0f} x {fix.minor_m:.0f} m':>15}{misses[-1]:7.0f} m")
+    print(f"\n{len(fixes)} fixes in all.")
+    return len(misses) == len(drive.transmitters) and max(misses) < _TOLERANCE
+
+
+def fix_of(transmitter: Transmitter, drive: Drive, fixes: list[Fix]) -> Fix | None:
+    """The nearest of those on its frequency."""
+    frequency, reach = drive.frequency + transmitter.emitter.offset, max(transmitter.emitter.bandwidth / 2, 2e3)
+    tuned = [fix for fix in fixes if abs((fix.frequency or 0) - frequency) <= reach]
+    return min(tuned, key=lambda fix: geodesic(fix[:2], transmitter.position)[2], default=None)
+
+
+def located(drive: Drive, log: Path | None = None) -> list[Fix]:
+    """Run the flowgraph over the whole drive."""
+    places = locator()
+    listeners = [places] if log is None else [places, bearing_log(log)]
+    with Progress(drive.duration) as progress, LoopbackKraken(_frames(drive, progress)) as server:
+        graph, source = gr.top_block(), kraken_source("127.0.0.1", port=server.port, retry=False)
+        survey, car = band_survey(drive.array), station("car", track=drive.route)
+        for port in range(drive.array.elements):
+            graph.connect((source, port), (survey, port))
+        graph.msg_connect(survey, "angles", car, "angles")
+        for listener in listeners:
+            graph.msg_connect(car, "angles", listener, "angles")
+        source.set_log_level("warn")
+        graph.handle_sigint = False  # or Ctrl-C would pass for the end of the road
+        try:
+            graph.run()
+        finally:
+            graph.stop()
+            graph.wait()
+    return places.fixes()
+
+
+def _frames(drive: Drive, progress: Progress) -> Iterator[bytes]:
+    """Heimdall's frames, which begin with a calibration. Their times pass over the road between two looks."""
+
+    def frame(index: int, start: float, samples: NDArray[Any], kind: FrameType) -> bytes:
+        channels, snapshots = samples.shape
+        tuning, end_ms = (
+            (round(drive.frequency), drive.sample_rate),
+            round(1000 * (start + snapshots / drive.sample_rate)),
+        )
+        header = Header(channels, snapshots, *tuning, end_ms, index, (0,) * channels, kind)
+        return header.pack() + samples.astype(SAMPLE).tobytes()
+
+    calibrating = STALE_FRAMES + 1
+    for index in range(calibrating):
+        yield frame(index, drive.start - 1, np.ones((drive.array.elements, 1024)), FrameType.CALIBRATION)
+    previous = drive.start
+    for index, (start, samples) in enumerate(drive.looks(), calibrating):
+        progress.advance(round(start - previous))
+        previous = start
+        yield frame(index, start, samples, FrameType.DATA)

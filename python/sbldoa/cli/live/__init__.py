@@ -1,0 +1,192 @@
+# Copyright 2027 The gr-sbldoa authors
+# SPDX-License-Identifier: GPL-3.0-or-later
+"""`sbldoa live`: bearings from a USRP or a KrakenSDR, as JSON Lines."""
+
+from __future__ import annotations
+
+import argparse
+import math
+import os
+import signal
+import sys
+import threading
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from typing import TYPE_CHECKING, Any
+from urllib.parse import urlsplit
+
+from ..support import options, station_options
+from ..support.console import say
+from ..survey import add_scope_options
+
+if TYPE_CHECKING:
+    from .receiver import Receiver
+
+SUMMARY = "print bearings from a multi-channel USRP or a KrakenSDR as JSON Lines, without a display"
+EXAMPLE = (
+    "sbldoa live --kraken 127.0.0.1 --radius-m 0.25 --frequency 433.8M --gain 20 --gpsd --serve\n"
+    "sbldoa live --args type=b200 --elements 2 --spacing-m 0.16 --frequency 915M --calibration b210.json\n"
+    "sbldoa live --elements 4 --spacing-m 0.16 --frequency 915M --offset 200k --bandwidth 25k --calibrate splitter"
+)
+
+_NEWS_SECONDS = 10.0
+
+
+def reference(text: str) -> str | float:
+    """A splitter or a bearing, for argparse."""
+    return text if text == "splitter" else options.number(text)
+
+
+def address(text: str) -> tuple[str, int | None]:
+    """HOST, HOST:PORT or PORT, for argparse. The host is this computer unless named."""
+    parts = urlsplit("//" + (f":{text}" if text.isdigit() else text.strip().removeprefix("http://")))
+    if not text.strip() or parts.path.strip("/"):
+        raise ValueError(text)
+    return parts.hostname or "127.0.0.1", parts.port
+
+
+def frequencies(text: str) -> list[float]:
+    """One or several with commas between, for argparse."""
+    return [options.hertz(each) for each in text.split(",") if each.strip()]
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    options.add_array_options(parser)
+    radio = parser.add_argument_group("radio")
+    radio.add_argument("--kraken", type=address, metavar="HOST[:PORT]", help="a KrakenSDR's Heimdall (default: a USRP)")
+    radio.add_argument(
+        "--sample-rate", "--samp-rate", type=options.hertz, metavar="HZ", help="(default: 1M; 2.4M for a KrakenSDR)"
+    )
+    radio.add_argument(
+        "--gain", type=options.number, metavar="DB", help="(default: the middle of the range; a KrakenSDR's is 20.7)"
+    )
+    radio.add_argument(
+        "--frequencies", type=frequencies, nargs="+", metavar="HZ", help="step through these, in place of --frequency"
+    )
+    radio.add_argument("--dwell", type=options.seconds, metavar="S", help="at each (default: 1; 10 for a KrakenSDR)")
+    _add_usrp_options(parser)
+    add_scope_options(parser)
+    options.add_estimator_options(parser)
+    stream = parser.add_argument_group("stream")
+    stream.add_argument(
+        "--survey", action="store_true", help="find every signal in the band (the default for a KrakenSDR)"
+    )
+    stream.add_argument("--estimates-per-second", type=options.number, metavar="R", help="(default: every frame)")
+    stream.add_argument(
+        "--max-delay", type=options.seconds, default=0.5, metavar="S", help="skip frames that are later (%(default)s)"
+    )
+    stream.add_argument("--duration", type=options.seconds, metavar="S", help="stop after this long")
+    station_options.add_station_options(parser, live=True)
+    maps = parser.add_argument_group("map programs")
+    maps.add_argument(
+        "--serve",
+        type=address,
+        nargs="?",
+        const="127.0.0.1",
+        metavar="HOST:PORT",
+        help="serve DOA_value.html, doa.xml and fixes.geojson (default: to this computer only, on port 8081)",
+    )
+    maps.add_argument("--serve-frequency", type=options.hertz, metavar="HZ", help="serve only the signal there")
+
+
+def _add_usrp_options(parser: argparse.ArgumentParser) -> None:
+    usrp = parser.add_argument_group("USRP")
+    usrp.add_argument("--args", metavar="ARGS", help="UHD's device address, such as type=b200")
+    usrp.add_argument("--subdev", metavar="SPEC", help="the front ends in element order, such as 'A:0 A:1 B:0 B:1'")
+    usrp.add_argument(
+        "--antenna", nargs="+", metavar="NAME", help="each channel's connector, or one for all (default: its own)"
+    )
+    usrp.add_argument("--sync", metavar="SOURCE", help="of the clock and PPS that radios share: external or gpsdo")
+    usrp.add_argument("--lo-offset", type=options.hertz, metavar="HZ", help="moves the DC spike away")
+    usrp.add_argument("--separate-lo", action="store_true", default=None, help="do not share a TwinRX's oscillators")
+    usrp.add_argument(
+        "--calibrate",
+        type=reference,
+        metavar="splitter|DEG",
+        help="calibrate at the start, through a splitter or on an emitter at this bearing",
+    )
+    usrp.add_argument("--calibrations", nargs="+", metavar="FILE", help="one for each of --frequencies")
+
+
+def run(args: argparse.Namespace) -> int:
+    # GNU Radio would log to standard output, among the bearings. It reads this when it is first imported.
+    os.environ.setdefault("GR_CONF_LOG_LOG_FILE", "stderr")
+    from ...core import checks
+
+    duration = math.inf if args.duration is None else checks.positive_number("--duration", args.duration)
+    receiver = _receiver(args)
+    news = _FixNews(receiver.locator)
+    receiver.start()
+    try:
+        with _until_terminated():
+            deadline = time.monotonic() + duration
+            while time.monotonic() < deadline:
+                _print(receiver.records())
+                news.tell_if_due()
+    finally:
+        receiver.stop()
+        receiver.wait()
+        _print(receiver.last_records())
+        news.tell()
+    receiver.radio.check_heard()
+    return 0
+
+
+def _receiver(args: argparse.Namespace) -> Receiver:
+    from .receiver import Receiver
+
+    return Receiver(args)
+
+
+def _print(records: list[dict[str, Any]]) -> None:
+    from ...io.bearing_records import json_line
+
+    sys.stdout.writelines(map(json_line, records))
+    sys.stdout.flush()
+
+
+class _FixNews:
+    """Tells of a locator's fixes on standard error, when they have changed."""
+
+    def __init__(self, locator: Any) -> None:
+        self._locator, self._due = locator, time.monotonic() + _NEWS_SECONDS
+        self._told: list[str] = []
+
+    def tell_if_due(self) -> None:
+        if time.monotonic() >= self._due:
+            self.tell()
+
+    def tell(self) -> None:
+        lines = [
+            f"fix at {(fix.frequency or 0) / 1e6:.4f} MHz: {fix.latitude:.5f}, {fix.longitude:.5f}, "
+            f"within {fix.major_m:.0f} m"
+            for fix in (self._locator.fixes() if self._locator else ())
+        ]
+        if lines != self._told:
+            for line in lines:
+                say(line)
+        self._told, self._due = lines, time.monotonic() + _NEWS_SECONDS
+
+
+class _TerminatedError(Exception):
+    pass
+
+
+@contextmanager
+def _until_terminated() -> Iterator[None]:
+    """A service manager's stop, or a closed terminal, must not cut a KrakenSDR off in mid-frame."""
+
+    def terminate(*_: object) -> None:
+        raise _TerminatedError
+
+    numbers = (signal.SIGTERM, signal.SIGHUP) if threading.current_thread() is threading.main_thread() else ()
+    handled = [number for number in numbers if signal.getsignal(number) is signal.SIG_DFL]
+    for number in handled:
+        signal.signal(number, terminate)
+    try:
+        with suppress(_TerminatedError):
+            yield
+    finally:
+        for number in handled:
+            signal.signal(number, signal.SIG_DFL)

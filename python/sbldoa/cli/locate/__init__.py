@@ -1,0 +1,103 @@
+# Copyright 2027 The gr-sbldoa authors
+# SPDX-License-Identifier: GPL-3.0-or-later
+"""`sbldoa locate`: emitters' places from logs of bearings."""
+
+from __future__ import annotations
+
+import argparse
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from ..support import options, station_options
+from ..support.console import printable, say
+
+if TYPE_CHECKING:
+    from collections.abc import Sequence
+
+    from ...core.location.fixes import Fix
+
+SUMMARY = "find emitters' places from bearing logs, or from a CSV of positions and bearings"
+EXAMPLE = """\
+sbldoa locate drive.jsonl --map drive.html --geojson fixes.geojson
+sbldoa locate hand-held.csv --bearing-std 8 --declination 3.5
+sbldoa locate a.jsonl b.jsonl --station a.jsonl=52.20,0.12,0 --station b.jsonl=52.23,0.19,270"""
+
+
+def placed_station(text: str) -> tuple[str, tuple[float, float], float]:
+    """NAME=LAT,LON,HEADING, for argparse."""
+    name, _, place = text.rpartition("=")
+    position, _, heading = place.rpartition(",")
+    if not name or "," not in position:
+        raise argparse.ArgumentTypeError(f"{text!r} must be like roof=52.205,0.119,270, with the heading last")
+    return name, station_options.position(position), options.number(heading)
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("logs", nargs="+", metavar="LOG", help="JSON Lines or CSV")
+    logs = parser.add_argument_group("logs")
+    logs.add_argument(
+        "--station",
+        type=placed_station,
+        action="append",
+        default=[],
+        metavar="NAME=LAT,LON,HEADING",
+        help="places a fixed station, by its name or its log's",
+    )
+    logs.add_argument(
+        "--station-error", type=options.number, metavar="DEG", help="what a station adds to angle_std (default: 2)"
+    )
+    typed = parser.add_argument_group("typed bearings")
+    typed.add_argument(
+        "--bearing-std", type=options.number, default=5.0, metavar="DEG", help="their standard error (default: 5)"
+    )
+    typed.add_argument("--declination", type=options.number, metavar="DEG", help="of magnetic north, east of true")
+    output = parser.add_argument_group("output")
+    output.add_argument("--format", choices=("table", "jsonl"), default="table", help="default: table")
+    output.add_argument("--geojson", type=Path, metavar="FILE", help="write the fixes and their ellipses")
+    output.add_argument("--map", type=Path, metavar="FILE", help="write a web page with the route, bearings and fixes")
+    output.add_argument("--tiles", metavar="URL", help="its background, with {z}/{x}/{y} (default: OpenStreetMap)")
+    options.add_overwrite_option(parser)
+
+
+def run(args: argparse.Namespace) -> int:
+    from ...io.bearing_records import json_line
+    from ...io.location.geojson import fixes_geojson, geojson_text
+    from ...io.safe_writing import write_atomically
+    from .logs import Logs
+
+    _check_outputs(args)
+    logs = Logs(args)
+    findings = logs.findings()
+    fixes = sorted((fix for finding in findings for fix in finding.fixes), key=lambda fix: -fix.bearings)
+    if args.geojson:
+        write_atomically(args.geojson, geojson_text(fixes_geojson(fixes)))
+    if args.map:
+        from ...io.location.map_page import map_page
+
+        write_atomically(args.map, map_page(findings, logs.trails, args.tiles))
+    for remark in logs.remarks():
+        say(remark)
+    if fixes:
+        print(_table(fixes) if args.format == "table" else "".join(json_line(fix._asdict()) for fix in fixes), end="")
+    return 0
+
+
+def _check_outputs(args: argparse.Namespace) -> None:
+    from ...io.safe_writing import check_writable
+
+    taken = {Path(log).resolve() for log in args.logs}
+    for path in filter(None, (args.geojson, args.map)):
+        if path.resolve() in taken:
+            raise ValueError(f"{path} is named twice: each output needs a file of its own")
+        taken.add(path.resolve())
+        check_writable(path, args.overwrite)
+
+
+def _table(fixes: Sequence[Fix]) -> str:
+    lines = [f"fix{'latitude':>12}{'longitude':>13}{'95% ellipse':>20}{'along':>7}{'bearings':>10}{'MHz':>12}"]
+    for number, fix in enumerate(fixes, 1):
+        ellipse = f"{fix.major_m:.0f} x {fix.minor_m:.0f} m"
+        frequency = "" if fix.frequency is None else f"{fix.frequency / 1e6:.4f}"
+        place = f"{number:3}{fix.latitude:12.6f}{fix.longitude:13.6f}{ellipse:>20}{fix.major_bearing:7.0f}"
+        lines.append(f"{place}{fix.bearings:10}{frequency:>12}  {printable(fix.name)}".rstrip())
+    return "\n".join(lines) + "\n"

@@ -1,0 +1,66 @@
+# Copyright 2027 The gr-sbldoa authors
+# SPDX-License-Identifier: GPL-3.0-or-later
+"""A survey's records as text."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping, Sequence
+from typing import TYPE_CHECKING, Any
+
+from ...io.bearing_records import CSV_HEADER, csv_rows, json_line
+from ..estimate.table import VAGUE_DEGREES
+from ..support.console import printable
+
+if TYPE_CHECKING:
+    from .surveyed_recording import SurveyedRecording
+
+
+def table_header(compass: bool, tuned: bool = True) -> str:
+    """Frequencies are offsets unless the radio's is known: `tuned`."""
+    frequency = "MHz" if tuned else "offset MHz"
+    return (
+        f"{'id':>6}{'start s':>11}{'lasts s':>9}{frequency:>13}{'width kHz':>11}{'bearing':>9}{'std':>8}{'SNR dB':>8}"
+        f"{'  compass' * compass}  notes\n"
+    )
+
+
+def table_row(record: Mapping[str, Any], compass: bool) -> str:
+    angles, notes = record["angles"], []
+    row = f"{record['signal_id']:6d}{record['start']:11.3f}{record['duration']:9.3f}"
+    row += f"{record['frequency'] / 1e6:13.4f}{record['bandwidth'] / 1e3:11.1f}"
+    row += f"{angles[0]:9.2f}{record['angle_std'][0]:8.3f}" if angles else f"{'none':>9}{'':8}"
+    row += f"{round(record['snr_db'], 1) + 0.0:8.1f}"
+    if compass:
+        row += f"{record['compass'][0]:9.2f}" if record.get("compass") else " " * 9
+    if not angles:
+        notes.append("fits no bearing")
+    elif record["angle_std"][0] > VAGUE_DEGREES:
+        notes.append("vague")
+    if any(record["elevations"]):
+        notes.append(f"elevation {record['elevations'][0]:.0f}")
+    if record["reflections"]:
+        notes.append("reflected from " + ", ".join(f"{angle:.1f}" for angle in record["reflections"]))
+    return f"{row}  {'; '.join(notes)}".rstrip() + "\n"
+
+
+class Rows:
+    """With several recordings, each row names its own."""
+
+    def __init__(self, form: str, sources: Sequence[SurveyedRecording]) -> None:
+        self._form, self._several = form, len(sources) > 1
+        self._compass = any(source.station.has_heading for source in sources)
+        names = ["recording", *(printable(source.recording.name) for source in sources)]
+        self._width = max(map(len, names)) * self._several
+        table = self._named("recording") + table_header(self._compass, bool(sources[0].segments[0].frequency))
+        self.header = {"jsonl": "", "csv": CSV_HEADER, "table": table}[form]
+
+    def text(self, source: SurveyedRecording, record: dict[str, Any]) -> str:
+        name = source.recording.name
+        if self._form == "table":
+            return self._named(printable(name)) + table_row(record, self._compass)
+        if self._form == "csv":
+            return csv_rows({"station": name if self._several else None} | record)
+        return json_line(record | {"recording": name} if self._several else record)
+
+    def _named(self, name: str) -> str:
+        return name.ljust(self._width)[: self._width]

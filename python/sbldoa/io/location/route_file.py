@@ -1,0 +1,108 @@
+# Copyright 2027 The gr-sbldoa authors
+# SPDX-License-Identifier: GPL-3.0-or-later
+"""Reads a GPS track: GPX, or a log of NMEA sentences."""
+
+import os
+from collections.abc import Iterator
+from contextlib import suppress
+from datetime import datetime, timezone
+from pathlib import Path
+from xml.etree import ElementTree as ET
+
+import numpy as np
+import pynmea2
+from dateutil.parser import isoparse
+
+from ...core.location.route import Report, Route
+
+_KNOT = 1852 / 3600  # m/s
+_DAY = 86400
+
+_Readings = tuple[list[Report], list[tuple[float, float]]]
+"""Positions, and a compass's (time, heading)."""
+
+
+def load_route(path: str | os.PathLike[str]) -> Route:
+    """The route in a .gpx file or, under any other name, an NMEA log. Its times are seconds since 1970."""
+    file = Path(path).expanduser()
+    route = Route()
+    try:
+        reports, headings = _read_gpx(file) if file.suffix.lower() == ".gpx" else _read_nmea(file)
+        for report in sorted(reports, key=lambda each: each.time):
+            route.add(report)
+    except (ValueError, ET.ParseError) as error:
+        raise ValueError(f"{os.fspath(path)}: {error}") from None
+    for time, heading in sorted(headings):
+        route.add_heading(time, heading)
+    return route
+
+
+def unix_time(text: str) -> float:
+    """An ISO 8601 time as seconds since 1970. Without a zone it is UTC, as a GPS receiver's is."""
+    try:
+        moment: datetime = isoparse(text.strip())
+    except ValueError:
+        raise ValueError(f"{text!r} is no time: write it like 2027-01-31T12:00:00Z") from None
+    return (moment if moment.tzinfo else moment.replace(tzinfo=timezone.utc)).timestamp()
+
+
+def _read_gpx(file: Path) -> _Readings:
+    reports = []
+    for _, point in ET.iterparse(file):
+        if point.tag.rpartition("}")[2] == "trkpt":
+            # GPX 1.0 has speed and course beside the time, and GPX 1.1 in extensions.
+            fields = {child.tag.rpartition("}")[2]: (child.text or "").strip() for child in point.iter()}
+            if fields.get("time") and fields.get("fix") != "none":
+                speed, course = (float(fields[name]) if fields.get(name) else None for name in ("speed", "course"))
+                latitude, longitude = (float(point.get(name, "nan")) for name in ("lat", "lon"))
+                reports.append(Report(unix_time(fields["time"]), latitude, longitude, speed, course))
+            point.clear()
+    if not reports:
+        raise ValueError("it has no track point with a time: export the recorded track, not a planned route")
+    return reports, []
+
+
+def _read_nmea(file: Path) -> _Readings:
+    """RMC has the date, speed and course. GGA serves where it is missing, and HDT is a compass's."""
+    reports: dict[float, Report] = {}
+    headings: dict[float, list[float]] = {}
+    latest = None
+    for sentence in _sentences(file):
+        with suppress(TypeError, ValueError):  # a field is empty or garbled
+            if isinstance(sentence, pynmea2.RMC | pynmea2.ZDA):
+                latest = _utc(datetime.combine(sentence.datestamp, sentence.timestamp))
+            if isinstance(sentence, pynmea2.RMC) and sentence.is_valid and sentence.lat and latest:
+                speed = None if sentence.spd_over_grnd is None else sentence.spd_over_grnd * _KNOT
+                course = None if sentence.true_course is None else float(sentence.true_course)
+                reports[latest] = Report(latest, sentence.latitude, sentence.longitude, speed, course)
+            elif isinstance(sentence, pynmea2.GGA) and sentence.is_valid and sentence.lat and latest:
+                of_day = _utc(datetime.combine(datetime(1970, 1, 1), sentence.timestamp))
+                latest = of_day + _DAY * round((latest - of_day) / _DAY)
+                reports.setdefault(latest, Report(latest, sentence.latitude, sentence.longitude))
+            elif isinstance(sentence, pynmea2.HDT) and latest:
+                degrees = float(sentence.heading)
+                headings.setdefault(latest, []).append(degrees)
+    if not reports:
+        raise ValueError(
+            "it has no NMEA position with a date (RMC, or GGA with ZDA), and its name does not end in .gpx"
+        )
+    return list(reports.values()), _spread(headings)
+
+
+def _spread(headings: dict[float, list[float]]) -> list[tuple[float, float]]:
+    """HDT has no time. Those that follow one fix were taken evenly until the next."""
+    times = sorted(headings)
+    interval = float(np.median(np.diff(times))) if len(times) > 1 else 0.0
+    return [(time + interval * n / len(each), each[n]) for time, each in headings.items() for n in range(len(each))]
+
+
+def _sentences(file: Path) -> Iterator[pynmea2.NMEASentence]:
+    """A serial line's log holds broken sentences, and may have other text or binary between them."""
+    with file.open(encoding="ascii", errors="replace") as lines:
+        for line in lines:
+            with suppress(pynmea2.ParseError, LookupError):
+                yield pynmea2.parse(line[line.rfind("$") :].strip())
+
+
+def _utc(moment: datetime) -> float:
+    return moment.replace(tzinfo=timezone.utc).timestamp()
