@@ -118,3 +118,23 @@ def test_a_survey_that_falls_behind_skips_whole_stretches_and_keeps_its_ids(monk
     assert {record["signal_id"] for record in found} == {0}
     assert sum(record["duration"] for record in found) < found[-1]["start"]
     assert all(record["angles"] == pytest.approx([25], abs=1) for record in found)
+
+
+def test_a_calibration_on_an_emitter_serves_by_the_calibrators_tag_as_it_does_directly():
+    dipoles, gains = CIRCLE.with_antennas("dipoles"), np.exp(1j * np.arange(5.0))[:, None]
+    beacon = gains * on_the_air(Emitter("psk", 1e3, 50e3, 100, 25), array=dipoles, seconds=0.1, dc_offset_db=-99)
+    calibration, samples = (
+        sbldoa.calibrate(beacon, array=CIRCLE, bearing=100),
+        gains * on_the_air(PACKET, array=dipoles),
+    )
+    (direct,) = records_from(sbldoa.band_survey(CIRCLE, calibration=calibration), samples, TAGS)
+    graph, calibrator, survey = gr.top_block(), sbldoa.calibrator(5, calibration), sbldoa.band_survey(CIRCLE)
+    feed(graph, calibrator, samples, TAGS)
+    for port in range(5):
+        graph.connect((calibrator, port), (survey, port))
+    sink = collect(graph, survey)
+    run(graph)
+    (tagged,) = records(sink)
+    assert calibration.beacon
+    assert tagged["angles"] == pytest.approx(direct["angles"], abs=0.02)
+    assert direct["angles"] == pytest.approx([PACKET.angle], abs=1.5)

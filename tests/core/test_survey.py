@@ -229,3 +229,11 @@ def test_coupling_is_learnt_from_the_signals():
     signals = sbldoa.survey(samples, CIRCLE, RATE)
     assert_found(signals, emitters)
     assert max(signal.angle_std for signal in signals) < 0.6
+
+
+def test_channels_of_unequal_gain_do_not_inflate_a_weak_signal():
+    weak = Emitter("noise", 40e3, 30e3, 25, -10, 0.1, 0.3)
+    gains = 10 ** (np.array([[0], [2], [-2], [1], [-1]]) / 20)
+    (signal,) = sbldoa.survey(on_the_air(weak) * gains, CIRCLE, RATE)
+    assert (signal.snr_db, signal.angle) == pytest.approx((-10, 25), abs=1.5)
+    assert (signal.start, signal.duration) == pytest.approx((0.1, 0.3), abs=0.03)

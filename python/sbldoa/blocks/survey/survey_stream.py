@@ -19,6 +19,7 @@ from ...core.survey.scope import Scope
 from ...core.survey.signals import Picture, Report
 from ...core.survey.surveyor import Surveyor, check_array
 from ..messages import ANGLES, record_to_pdu
+from ..support.calibration_message import BEACON, beacon_from_tag
 from ..support.guard import Guard
 from ..support.input_tags import breaks
 from ..support.tags import KEEP_DC, StreamClock, Tag
@@ -55,6 +56,7 @@ class SurveyStream:
         self.block, self._settings = block, settings
         self._clock, self._keep_dc = StreamClock(), False
         self._surveyor: Surveyor | None = None
+        self._beacon: tuple[float, complex] | None = None
         self._surveying = False
         self._due = True  # the surveyor must be set up before the next sample
         self._origin = (0, 0.0, 1.0)  # the offset, the surveyor's time and the rate when it last was
@@ -80,11 +82,11 @@ class SurveyStream:
 
     def read(self, tag: Tag) -> None:
         """Take in a tag on the next sample."""
-        if pmt.eq(tag.key, KEEP_DC):
-            if (keep_dc := pmt.eq(tag.value, pmt.PMT_T)) != self._keep_dc:
-                self.end()
-                self._keep_dc = keep_dc
-            return
+        keep_dc = pmt.eq(tag.value, pmt.PMT_T) if pmt.eq(tag.key, KEEP_DC) else self._keep_dc
+        beacon = beacon_from_tag(tag) if pmt.eq(tag.key, BEACON) else self._beacon
+        if (keep_dc, beacon) != (self._keep_dc, self._beacon):
+            self.end()
+            self._keep_dc, self._beacon = keep_dc, beacon
         clock = copy.copy(self._clock)  # what this tag ends belongs to the old one
         if breaks(self.block, clock, tag):
             self.end()
@@ -129,19 +131,9 @@ class SurveyStream:
         if (rate := self._clock.rate or settings.samp_rate) is None:
             raise RuntimeError("the stream has no rx_rate tag, so the survey needs samp_rate")
         if self._surveyor is None:
-            watched = not pmt.is_null(self.block.gateway.message_subscribers(WATERFALL))
-            self._surveyor = Surveyor(
-                settings.array,
-                rate,
-                frequency,
-                calibration=settings.calibration,
-                keep_dc=self._keep_dc,
-                warn=self.block.warn_once,
-                draw=self._draw if watched else None,
-                **vars(settings.scope),
-            )
-        else:
-            self._surveyor.retune(rate, frequency, settings.calibration, self._keep_dc, settings.scope)
+            draw = None if pmt.is_null(self.block.gateway.message_subscribers(WATERFALL)) else self._draw
+            self._surveyor = Surveyor(settings.array, rate, frequency, warn=self.block.warn_once, draw=draw)
+        self._surveyor.retune(rate, frequency, settings.calibration, self._keep_dc, settings.scope, beacon=self._beacon)
         self._surveyor.finish(self._seconds)
         self._surveying, self._origin = True, (self._position, self._seconds, rate)
 

@@ -60,7 +60,12 @@ class SurveyedRecording:
                 scope = Scope(**self._scope(segment))
                 with blamed_on(self.recording.name):
                     surveyor.retune(
-                        self.rate, segment.frequency, self._calibration, self._args.keep_dc, scope, self._array(segment)
+                        self.rate,
+                        segment.frequency,
+                        self._calibration,
+                        self._args.keep_dc,
+                        scope,
+                        array=self._array(segment),
                     )
                 surveyor.finish(self.begins(segment))
             for piece in self.recording.pieces(segment):

@@ -27,12 +27,11 @@ def blank_impulses(spectra: NDArray[np.complex64]) -> NDArray[np.bool_]:
     impulse as a spike.
     """
     bins = spectra.shape[-1]
-    parts = spectra.view(np.float32)
-    energies = np.einsum("esb,esb->es", parts, parts)
+    energies = _power(spectra[..., 1 :: bins // 16].copy()).sum(axis=-1)  # a bad sample spoils every bin alike
     usable = np.isfinite(energies).all(axis=0) & energies.any(axis=0)
-    kept: NDArray[np.bool_] = usable[:, None].repeat(bins, axis=1)
+    kept = np.ones(spectra.shape[1:], bool)
     if not usable.all():
-        spectra[:, ~usable] = energies[:, ~usable] = 0
+        spectra[:, ~usable] = energies[:, ~usable] = kept[~usable] = 0
     if not usable.any():
         return kept
     typical = spectra[np.argsort(energies.sum(axis=1))[len(spectra) // 2]]  # neither dead nor the noisiest
@@ -54,9 +53,8 @@ def blank_impulses(spectra: NDArray[np.complex64]) -> NDArray[np.bool_]:
         # An impulse lies in two spectra. A packet that is keyed hard enough to click in more keeps its own cells.
         if len(clicking := np.flatnonzero(np.convolve(struck, np.ones(5), "same") * struck > 3)):
             clean = usable & ~struck
-            around = np.maximum(
-                np.median(powers[clicking], axis=1, keepdims=True), powers[clean].sum(axis=0) / max(clean.sum(), 1)
-            )
+            medians = np.sort(powers[clicking, :: bins // 16])[:, 8:9]
+            around = np.maximum(medians, powers[clean].sum(axis=0) / max(clean.sum(), 1))
             kept[clicking] = powers[clicking] > _STANDS_OUT * around
         spectra[:, struck] *= kept[struck]
     return kept
@@ -109,8 +107,9 @@ class ImageCanceller:
         bins = 1 + np.flatnonzero(totals[:0:-1] > _IMAGE_RATIO * totals[1:])
         if not len(bins):
             return bins
-        own, kept = by_tile.take(bins, axis=-1), kept[..., bins]
-        mirrors = by_tile.take(-bins, axis=-1) * kept
+        own, mirrors, kept = by_tile.take(bins, axis=-1), by_tile.take(-bins, axis=-1), kept.take(bins, axis=-1)
+        if not kept.all():
+            mirrors *= kept
         floors = powers[:, bins] + powers[:, -bins] * np.float32(1e-9) + np.finfo(np.float32).tiny
         weights = np.minimum(kept.sum(axis=1, dtype=np.float32) / floors, 1e30)
         near, pooled = (bins[:, None] + _NEIGHBOURS).clip(1, len(totals) - 1), []
@@ -121,7 +120,8 @@ class ImageCanceller:
         evidence = pooled[1].real + np.float32(1e-6)
         shares = pooled[0] / evidence
         shares *= _power(shares).mean(axis=0) < _WORST_IMAGE + 4 / evidence.sum(axis=0)
-        by_tile[..., bins] = own - shares[:, None, None] * mirrors.conj()
+        own -= np.conjugate(mirrors, mirrors) * shares[:, None, None]
+        by_tile[..., bins] = own
         return bins
 
 

@@ -16,15 +16,16 @@ from numpy.typing import NDArray
 from ..array.geometry import Array, wrap_degrees
 from ..estimation.estimator import Estimator
 from ..estimation.result import Result
-from .bursts import PowerMap
+from .beams import PRECISION, noise_levels, power_maps
 from .drift import drift_in
 from .patches import Patch
-from .tiles import INDEPENDENT_SHARE, Tiles, trace_weights, unpack
+from .tiles import INDEPENDENT_SHARE, Tiles, unpack
 
-_MOST_PARTS = 8  # into which a wide patch is cut
+_MOST_PARTS, _NARROWEST_PART = 8, 8  # into which a wide patch is cut, and in bins
 _FITS_NOTHING = 0.2  # an `array_error` above this, with no bearing, is a signal that the array's model cannot explain
 _BLEND_BINS, _BLEND_DEGREES = 2, 60.0  # the most that a blend is wide, and that its two sources are apart
-_PRECISION = 1e-6  # of single-precision sums: nothing further below a signal can be told from their rounding
+_LEAST_MARGIN = 0.6  # for a further emitter in a patch
+_LEAST_VOUCHED_MARGIN = 0.15  # for the strongest, for which the patch itself is evidence
 
 
 @dataclass(frozen=True, eq=False)
@@ -81,57 +82,68 @@ class PatchSolver:
         for index in sorted(range(len(patches)), key=lambda index: -patches[index].area):
             owners[patches[index].rows, patches[index].bins] = index
         found: list[Sighting] = []
+        levels = noise_levels(tiles)
         for index, patch in enumerate(patches):
             own, owned = tiles[patch.rows, patch.bins], owners[patch.rows, patch.bins] == index
             if not owned.all():
                 own = Tiles(own.sums * owned[..., None], own.counts * owned)
-            found += self._solve(own, patch.bins.start, edges[patch.rows.start : patch.rows.stop + 1])
+            for part, low in self._parts(own, patch.bins.start):
+                found += self._solve(part, low, edges[patch.rows.start : patch.rows.stop + 1], levels)
         return [sighting for sighting in found if not _is_blend(sighting, found)]
 
-    def _solve(self, tiles: Tiles, low: int, edges: NDArray[np.float64], whole: bool = True) -> Iterator[Sighting]:
-        elements, count, width = self._array.elements, float(tiles.counts.sum()), tiles.counts.shape[1]
-        if count <= elements:
-            return
+    def _parts(self, tiles: Tiles, low: int) -> list[tuple[Tiles, int]]:
+        """A patch in as many parts as hide the change of the response across each, with their first bins."""
+        count, width, parts = float(tiles.counts.sum()), tiles.counts.shape[1], 1
+        if self._spread and count and width >= 2 * _NARROWEST_PART:
+            powers = np.linalg.eigvalsh(unpack(tiles.sums.sum(axis=0).sum(axis=0), self._array.elements))
+            ratio = self._cover(powers, width, count) / max(powers[0], PRECISION * powers[-1], np.finfo(float).tiny)
+            parts = max(min(math.ceil(ratio**0.4), _MOST_PARTS, width // _NARROWEST_PART), 1)
+        cuts = (width * part // parts for part in range(parts + 1))
+        return [(tiles[:, left:right], low + left) for left, right in itertools.pairwise(cuts)]
+
+    def _cover(self, powers: NDArray[np.float64], width: int, count: float) -> float:
+        """The noise under which the eigenvalue that a patch's width adds would pass for sampling error."""
+        return float(powers[-1] - powers[0]) * self._spread * width**2 * math.sqrt(count / len(powers))
+
+    def _solve(
+        self, tiles: Tiles, low: int, edges: NDArray[np.float64], levels: NDArray[np.float64]
+    ) -> Iterator[Sighting]:
+        elements, count = self._array.elements, float(tiles.counts.sum())
         by_bin = tiles.sums.sum(axis=0, dtype=np.float64)
-        covariance = unpack(by_bin.sum(axis=0) / count, elements)
-        powers, vectors = np.linalg.eigh(covariance)
-        if not powers[-1] > 0:
+        if count <= elements or not by_bin[:, -elements:].sum() > 0:
             return
-        snapshots = count * INDEPENDENT_SHARE
-        floor = max(powers[0], _PRECISION * powers[-1])
-        # The noise under which the spread's eigenvalue would pass for sampling error.
-        cover = (powers[-1] - floor) * self._spread * width**2 * math.sqrt(snapshots / elements)
-        if whole and (parts := min(math.ceil((cover / floor) ** 0.4), _MOST_PARTS, width // 8)) > 1:
-            for left, right in itertools.pairwise(width * part // parts for part in range(parts + 1)):
-                yield from self._solve(tiles[:, left:right], low + left, edges, whole=False)
-            return
+        covariance, floor, loading = self._steady_covariance(tiles, by_bin, count)
         frequency = self._centre(by_bin[:, -elements:].sum(axis=1), tiles.counts.sum(axis=0) * floor * elements, low)
-        for steps in (np.ones(width, np.float32) @ tiles.sums, by_bin):
-            if (drift := drift_in(steps, count, powers, vectors)) is not None:
-                cover += drift.trace().real ** 2 / powers[-1] * math.sqrt(snapshots / elements)  # its second order
-                covariance -= drift
-                powers, vectors = np.linalg.eigh(covariance)
-        loading = max(cover - floor, _PRECISION * powers[-1])
-        result = self._estimator.process_covariance(covariance + loading * np.eye(elements), snapshots, frequency)
+        loaded = covariance + loading * np.eye(elements)
+        result = self._estimator.process_covariance(loaded, count * INDEPENDENT_SHARE, frequency)
         emitters = min(len(result.angles), elements - 1)
         if not emitters and result.array_error <= _FITS_NOTHING:
             return
-        rank = max(emitters, 1)
-        beams = vectors[:, -rank:].conj().T
-        noise = max(float(powers[:-rank].mean()), floor)
-        if rank > 1:
-            beams = self._unmixing(result, frequency, beams, np.sqrt(np.maximum(powers[-rank:] - noise, 1e-3 * noise)))
-        maps = tiles.sums @ self._power_weights(beams, vectors[:, :-rank])
-        for index, beam in enumerate(beams):
-            error = noise * float(np.vdot(beam, beam).real) / elements * math.sqrt(1 + 1 / (elements - rank))
-            others = maps.sum(axis=-1) - maps[..., index] if rank > 1 else None
-            powers_map = PowerMap(maps[..., index], others, tiles.counts, error)
-            for start, stop, own, energies, variances, margin in powers_map.bursts(edges):
-                if margin > (0.6 if index else 0.15):  # the patch itself vouches only for its strongest
-                    bins = slice(low + own.start, low + own.stop)
-                    yield Sighting(
-                        start, stop, bins, energies, variances, noise, margin, result, index if emitters else None
-                    )
+        waves = np.ones((elements, 1), complex)  # one beam needs no model
+        if emitters > 1:
+            array = self._array if frequency is None else self._array.at_frequency(frequency)
+            waves = array.response(result.angles[:emitters]) * 10 ** (result.power_db[:emitters] / 20)
+        maps, noise = power_maps(tiles, covariance, levels, waves)
+        for index, power_map in enumerate(maps):
+            for start, stop, own, energies, variances, margin in power_map.bursts(edges):
+                if margin > (_LEAST_MARGIN if index else _LEAST_VOUCHED_MARGIN):
+                    bins, place = slice(low + own.start, low + own.stop), index if emitters else None
+                    yield Sighting(start, stop, bins, energies, variances, noise, margin, result, place)
+
+    def _steady_covariance(
+        self, tiles: Tiles, by_bin: NDArray[np.float64], count: float
+    ) -> tuple[NDArray[np.complex128], float, float]:
+        """A patch's without its drift, its least eigenvalue, and the noise that covers what is left of the drift."""
+        covariance = unpack(by_bin.sum(axis=0) / count, self._array.elements)
+        powers, vectors = np.linalg.eigh(covariance)
+        cover = self._cover(powers, len(by_bin), count)
+        for steps in (np.ones(len(by_bin), np.float32) @ tiles.sums, by_bin):
+            if (drift := drift_in(steps, count, powers, vectors)) is not None:
+                cover += drift.trace().real ** 2 / powers[-1] * math.sqrt(count / len(powers))  # its second order
+                covariance -= drift
+                powers, vectors = np.linalg.eigh(covariance)
+        floor = max(powers[0], PRECISION * powers[-1])
+        return covariance, floor, max(cover - floor, PRECISION * powers[-1] - min(powers[0], 0))
 
     def _centre(self, powers: NDArray[np.float64], noise: NDArray[np.float32], low: int) -> float | None:
         """The frequency at which to steer: that of the power's centroid, where the bias of first order is nil."""
@@ -139,28 +151,6 @@ class PatchSolver:
             return None
         weights = np.maximum(powers - noise, 0) + np.finfo(float).tiny
         return float(weights @ self._hertz[low : low + len(weights)] / weights.sum())
-
-    def _unmixing(
-        self, result: Result, frequency: float | None, basis: NDArray[np.complex128], roots: NDArray[np.float64]
-    ) -> NDArray[np.complex128]:
-        """One row for each emitter, which passes it and nulls the others.
-
-        Independent emitters' responses are the signal's square root times a unitary matrix. Taking the one that is
-        nearest to plane waves keeps the nulls deep on an array that departs from its model.
-        """
-        rank = len(basis)
-        array = self._array if frequency is None else self._array.at_frequency(frequency)
-        waves = array.response(result.angles[:rank]) * 10 ** (result.power_db[:rank] / 20)
-        left, _, right = np.linalg.svd(roots[:, None] * (basis @ waves))
-        rotation = left @ right
-        lengths = np.linalg.norm(roots[:, None] * rotation, axis=0)
-        return np.asarray(lengths[:, None] * (rotation.conj().T / roots) @ basis)
-
-    def _power_weights(self, beams: NDArray[np.complex128], quiet: NDArray[np.complex128]) -> NDArray[np.float32]:
-        """Turns a tile into each beam's power at an element, less the noise that the `quiet` directions show there."""
-        forms = beams.conj()[:, :, None] * beams[:, None, :]
-        forms -= np.einsum("kii->k", forms)[:, None, None] * (quiet @ quiet.conj().T / quiet.shape[1])
-        return (trace_weights(forms).T / len(quiet)).astype(np.float32)
 
 
 def _is_blend(sighting: Sighting, others: Sequence[Sighting]) -> bool:

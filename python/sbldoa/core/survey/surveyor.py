@@ -57,7 +57,8 @@ class Surveyor:
         check_array(array, calibration)
         self._array, self._scope, self._draw = array, Scope(**scope), draw
         self._warn, self._crowded = warn, False
-        self._estimator, self._advisor = Estimator(array), Advisor()
+        self._beacon = calibration.beacon if calibration else None
+        self._estimator, self._advisor = Estimator(array, beacon=self._beacon), Advisor()
         self._ids = itertools.count()
         self._origin, self._received = 0.0, 0
         self._tune(sample_rate, frequency, calibration, keep_dc)
@@ -111,13 +112,20 @@ class Surveyor:
         calibration: Calibration | None = None,
         keep_dc: bool = False,
         scope: Scope | None = None,
+        *,
         array: Array | None = None,
+        beacon: tuple[float, complex] | None = None,
     ) -> None:
-        """Take new settings, after `finish`. What was learnt is kept, unless the antennas or calibration change."""
+        """Take new settings, after `finish`. What was learnt is kept, unless the antennas or calibration change.
+
+        `beacon` is that of a calibration that has already been applied.
+        """
         array, time = array or self._array, self.time
         check_array(array, calibration)
-        if calibration != self._calibration or not _same_antennas(array, self._array):
-            self._array, self._estimator, self._advisor = array, Estimator(array), Advisor()
+        beacon = (calibration.beacon if calibration else None) or beacon
+        if (calibration, beacon) != (self._calibration, self._beacon) or not _same_antennas(array, self._array):
+            self._array, self._beacon = array, beacon
+            self._estimator, self._advisor = Estimator(array, beacon=beacon), Advisor()
         self._scope = scope or self._scope
         self._tune(sample_rate, frequency, calibration, keep_dc)
         self._begin(time)

@@ -90,7 +90,9 @@ class SignalList(QTreeWidget):
 
 
 def _cells(entry: Entry, silence: float) -> list[str]:
-    bearing = "none" if math.isnan(entry.angle) else f"{theme.degrees(entry.angle, 1)} ± {2 * entry.angle_std:.1f}"
+    bearing = (
+        "none" if math.isnan(entry.angle) else f"{theme.degrees(entry.angle, 1)} ± {max(2 * entry.angle_std, 0.1):.1f}"
+    )
     return [
         f"{entry.frequency / 1e6:.4f}".replace("-", "−"),
         f"{entry.bandwidth / 1e3:.1f}",
