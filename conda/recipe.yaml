@@ -49,7 +49,6 @@ requirements:
     - pynmea2
     - pyproj
     - python
-    - python-dateutil
     - scipy
     - ujson
 

@@ -99,7 +99,7 @@ def test_an_nmea_compass_turns_a_station_that_stands(tmp_path, per_second, turn_
         ("a.gpx", '<gpx><rte><rtept lat="1" lon="2"/></rte></gpx>', "no track point with a time"),
         ("a.gpx", "<gpx><trk>", "no element found"),
         ("a.gpx", gpx([NOON], [91], [0]), "latitude must be"),
-        ("a.gpx", '<gpx><trkpt lat="1" lon="2"><time>noon</time></trkpt></gpx>', "'noon' is no time"),
+        ("a.gpx", '<gpx><trkpt lat="1" lon="2"><time>noon</time></trkpt></gpx>', "the time is 'noon'"),
         ("a.nmea", nmea(NOON, 1, 2, 0, 0).splitlines()[0], "with a date"),
     ],
 )

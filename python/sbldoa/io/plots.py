@@ -19,9 +19,9 @@ except ImportError as error:
         "plots need Matplotlib: install python3-matplotlib with apt, or matplotlib with conda or pip"
     ) from error
 
-__all__ = ["plot_array", "plot_spectra", "plt"]
+__all__ = ["BEARING_LABEL", "literal", "plot_array", "plot_spectra", "plt"]
 
-_BEARING = "bearing (degrees, clockwise from ahead)"
+BEARING_LABEL = "bearing (degrees, clockwise from ahead)"
 _DEEPEST_DB = 60.0
 _MOST_NAMED = 10  # elements; the colours repeat beyond
 
@@ -37,7 +37,7 @@ def plot_spectra(
     for (name, curve), style in zip(curves.items(), (":", "-.", "--", "-"), strict=True):
         axes.plot(spectra.angles, curve - curve.max(), style, label=name)
     depth = np.clip(max(np.ptp(curve) for curve in curves.values()) + 3, 10, _DEEPEST_DB)
-    axes.set(xlabel=_BEARING, ylabel="dB below each one's peak", ylim=(-depth, 2))
+    axes.set(xlabel=BEARING_LABEL, ylabel="dB below each one's peak", ylim=(-depth, 2))
     _bearing_axis(axes, *array.sector)
     axes.legend(loc="lower center", bbox_to_anchor=(0.5, 1), ncol=len(curves), frameon=False)
     return axes.figure
@@ -57,7 +57,7 @@ def plot_array(array: Array) -> Any:
     phases.plot(bearings, turns - 360 * np.round(turns.mean(axis=0) / 360))
     gains.set(ylabel="gain (dB)")
     phases.set(ylabel="phase, less a plane wave's (deg)")
-    errors.set(xlabel=_BEARING, ylabel="bearing error (deg)")
+    errors.set(xlabel=BEARING_LABEL, ylabel="bearing error (deg)")
     if array.elements <= _MOST_NAMED:
         gains.legend(loc="lower center", bbox_to_anchor=(0.5, 1), ncol=5, frameon=False)
     if report is not None:
@@ -67,6 +67,11 @@ def plot_array(array: Array) -> Any:
     return figure
 
 
+def literal(text: str) -> str:
+    """Matplotlib would typeset what stands between dollar signs."""
+    return text.replace("$", r"\$")
+
+
 def _draw_report(panels: list[Any], report: MeasurementReport, array: Array) -> None:
     """Of the measured frequency that is nearest the array's."""
 
@@ -74,8 +79,7 @@ def _draw_report(panels: list[Any], report: MeasurementReport, array: Array) -> 
         return min(report.coverage, key=lambda coverage: abs((coverage.frequency or 0) - (frequency or 0)))
 
     def placed(bearings: ArrayLike) -> NDArray[np.float64]:
-        middle = sum(array.sector) / 2
-        return np.asarray(middle + wrap_degrees(np.asarray(bearings, float) - middle))
+        return wrap_degrees(np.asarray(bearings, float), sum(array.sector) / 2)
 
     coverage, errors = nearest(array.frequency), panels[-1]
     captures = [capture for capture in report.captures if nearest(capture.frequency) is coverage]

@@ -126,15 +126,8 @@ class _Report:
 
     def _write(self, text: str) -> None:
         text, self._header = self._header + text, ""
-        if not text:
-            return
-        self._progress.make_way()
-        try:
-            print(text, end="", flush=True)
-        except BrokenPipeError:
-            if self._plot is None:
-                raise
-            discard_output()  # the plot is still to be finished
+        if text:
+            self._progress.print(text, more_to_do=self._plot is not None)
 
 
 def _arrays(sources: Sequence[FramedRecording]) -> Iterator[Array]:

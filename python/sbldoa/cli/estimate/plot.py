@@ -8,9 +8,10 @@ from typing import Any
 
 import numpy as np
 
-from ...io.plots import plt
+from ...io.bearing_records import fits_no_bearing
+from ...io.plots import BEARING_LABEL, literal, plt
+from ..support.console import VAGUE_DEGREES
 from ..support.figure_file import FigureFile
-from .table import VAGUE_DEGREES, fits_nothing
 
 _CELLS = (600, 360)  # points that fall within one cell of this grid cannot be told apart
 _MOST_POINTS = 700_000  # more than the cells hold of every kind
@@ -38,7 +39,7 @@ class Plot:
         emitters = zip(record["angles"], record["angle_std"], record["power_db"], record["elevations"], strict=True)
         points = [(_VAGUE if emitter[1] > VAGUE_DEGREES else _BEARING, place, *emitter) for emitter in emitters]
         points += [(_REFLECTION, place, angle, 0, 0, 0) for angle in record["reflections"]]
-        for point in [(_UNFIT, place, 0, 0, 0, 0)] if fits_nothing(record) else points:
+        for point in [(_UNFIT, place, 0, 0, 0, 0)] if fits_no_bearing(record) else points:
             if self._count == len(self._points):
                 self._thin()
             self._points[self._count] = point
@@ -52,7 +53,7 @@ class Plot:
         grid = figure.add_gridspec(1 + planar, height_ratios=[3, 1][: 1 + planar])
         panels = list(grid.subplots(sharex=True, squeeze=False)[:, 0])
         self._scatter(figure, panels)
-        panels[0].set(title=_literal(title), ylabel="bearing (degrees, clockwise from ahead)", ylim=sector)
+        panels[0].set(title=literal(title), ylabel=BEARING_LABEL, ylim=sector)
         panels[0].yaxis.set_major_locator(plt.MultipleLocator(45 if sector[1] - sector[0] > 180 else 15))
         panels[0].update_datalim([(place, 0) for place in self._places])  # frames with no bearing are shown too
         panels[0].autoscale_view(scaley=False)
@@ -62,7 +63,7 @@ class Plot:
             panel.grid(alpha=0.3)
         panels[-1].set(xlabel=axis)
         if 0 < len(names) <= _MOST_NAMES:
-            panels[-1].set_xticks(range(len(names)), map(_literal, names), rotation=90, fontsize="x-small")
+            panels[-1].set_xticks(range(len(names)), map(literal, names), rotation=90, fontsize="x-small")
         self._file.finish(figure)
 
     def _scatter(self, figure: Any, panels: list[Any]) -> None:
@@ -122,8 +123,3 @@ class Plot:
         _, kept = np.unique((column * (_CELLS[1] + 1) + row) * _KINDS + self._points["kind"], return_index=True)
         self._count = len(kept)
         self._points[: self._count] = self._points[kept]
-
-
-def _literal(text: str) -> str:
-    """Matplotlib would typeset what stands between dollar signs."""
-    return text.replace("$", r"\$")

@@ -15,7 +15,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ...core.array.geometry import wrap_degrees
-from .table import VAGUE_DEGREES, fits_nothing
+from ...io.bearing_records import fits_no_bearing
+from ..support.console import VAGUE_DEGREES
 
 _BINS = 1440
 _BIN = 360 / _BINS
@@ -45,7 +46,7 @@ class Summary:
     def add(self, record: Mapping[str, Any], seconds: float | None) -> None:
         self._frames += 1
         self._empty += not record["angles"]
-        self._unfit += fits_nothing(record)
+        self._unfit += fits_no_bearing(record)
         if self._key not in record:
             self._unturned += len(record["angles"])
             return

@@ -5,16 +5,8 @@
 from collections.abc import Mapping
 from typing import Any
 
-from ...core.estimation.advice import STALE_ARRAY_ERROR
-from ..support.console import printable
-
-VAGUE_DEGREES = 10.0
-"""The standard error beyond which a bearing says little about where to look."""
-
-
-def fits_nothing(record: Mapping[str, Any]) -> bool:
-    """Whether a strong signal is there, though it has no bearing."""
-    return not record["angles"] and record["array_error"] > STALE_ARRAY_ERROR
+from ...io.bearing_records import fits_no_bearing
+from ..support.console import VAGUE_DEGREES, printable
 
 
 class Table:
@@ -35,7 +27,7 @@ class Table:
 
     def rows(self, record: Mapping[str, Any], seconds: float | None) -> str:
         """`seconds` is the frame's time since the recording began."""
-        count, unfit = len(record["angles"]), fits_nothing(record)
+        count, unfit = len(record["angles"]), fits_no_bearing(record)
         if self._run_length and not count and unfit == self._run_unfit:
             self._run_length += 1
             return ""

@@ -14,11 +14,10 @@ import time
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from typing import TYPE_CHECKING, Any
-from urllib.parse import urlsplit
 
 from ..support import options, station_options
 from ..support.console import say
-from ..survey import add_scope_options
+from ..support.scope_options import add_scope_options
 
 if TYPE_CHECKING:
     from .receiver import Receiver
@@ -39,11 +38,12 @@ def reference(text: str) -> str | float:
 
 
 def address(text: str) -> tuple[str, int | None]:
-    """HOST, HOST:PORT or PORT, for argparse. The host is this computer unless named."""
-    parts = urlsplit("//" + (f":{text}" if text.isdigit() else text.strip().removeprefix("http://")))
-    if not text.strip() or parts.path.strip("/"):
+    """HOST, HOST:PORT or PORT, for argparse. An empty one is most likely a shell variable that was not set."""
+    from ...io.addresses import parse_address
+
+    if not text.strip():
         raise ValueError(text)
-    return parts.hostname or "127.0.0.1", parts.port
+    return parse_address(text)
 
 
 def frequencies(text: str) -> list[float]:

@@ -12,7 +12,7 @@ from ...blocks.doa_estimator import doa_estimator
 from ...core.array.geometry import Array
 from ...core.calibration.calibration import Calibration
 from ..support import options
-from ..survey import scope_from
+from ..support.scope_options import scope_from
 
 _SURVEY_ONLY = ("survey", "watch", "ignore", "min_snr", "resolution")
 _ESTIMATOR_ONLY = ("snapshots", "frame", "sources", "estimates_per_second", "keep_dc")

@@ -1,11 +1,14 @@
 # Copyright 2027 The gr-sbldoa authors
 # SPDX-License-Identifier: GPL-3.0-or-later
-"""What the commands show on standard error, which leaves standard output to their results."""
+"""What the commands show: results on standard output, and all else on standard error."""
 
 import os
 import sys
 import time
 from types import TracebackType
+
+VAGUE_DEGREES = 10.0
+"""The standard error beyond which a bearing says little about where to look, and is shown as vague."""
 
 _CLEAR_LINE = "\r\x1b[K"
 _BAR_WIDTH = 30
@@ -45,11 +48,17 @@ class Progress:
             self._show(f"[{'#' * round(share * _BAR_WIDTH):.<{_BAR_WIDTH}}] {share:4.0%}, {left:.0f} s left")
             self._drawn = now
 
-    def make_way(self) -> None:
-        """Clear the bar if results are about to be printed on the same terminal."""
+    def print(self, text: str, more_to_do: bool) -> None:
+        """Print results, in place of the bar. With `more_to_do`, such as a plot, a closed pipe does not end the job."""
         if self._on_terminal and sys.stdout.isatty():
             self._show("")
             self._drawn = self._began
+        try:
+            print(text, end="", flush=True)
+        except BrokenPipeError:
+            if not more_to_do:
+                raise
+            discard_output()
 
     def __enter__(self) -> "Progress":
         return self

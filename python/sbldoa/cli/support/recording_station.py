@@ -12,8 +12,9 @@ from typing import Any
 
 from ...core.location.route import Pose, Report, Route
 from ...core.location.station import Station
-from ...io.location.route_file import load_route, unix_time
+from ...io.location.route_file import load_route
 from ...io.recording import Recording, Segment
+from ...io.times import unix_time
 
 
 class RecordingStation:
@@ -21,7 +22,7 @@ class RecordingStation:
 
     def __init__(self, args: argparse.Namespace, recording: Recording) -> None:
         self._recording = recording
-        self._began = None if args.recorded_at is None else unix_time(args.recorded_at)
+        self._began = None if args.recorded_at is None else float(unix_time(args.recorded_at, "--recorded-at"))
         route = self._recorded_route() if args.track is None else _stored_route(args)
         given = Station(args.station, args.location, args.heading, route, args.mounting)
         if args.track is not None:

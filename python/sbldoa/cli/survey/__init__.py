@@ -11,6 +11,7 @@ from typing import TYPE_CHECKING, Any
 
 from ..support import options
 from ..support.console import Progress, discard_output, say
+from ..support.scope_options import add_scope_options
 from ..support.station_options import add_station_options
 
 if TYPE_CHECKING:
@@ -22,48 +23,6 @@ EXAMPLE = """\
 sbldoa survey capture.sigmf-meta --plot band.png
 sbldoa survey capture.sigmf-meta --watch 433.05M:434.79M --min-snr 10 --format csv
 sbldoa survey capture.sigmf-meta --offset -200k --offset 350k --bandwidth 12.5k"""
-
-
-def span(text: str) -> tuple[float, float]:
-    """Two frequencies such as 433.05M:434.79M, for argparse."""
-    low, high = re.split(r"\s*(?::|,|\.\.|(?<=[\dkKMGz]) ?[-–])\s*", text.strip(), maxsplit=1)
-    return options.hertz(low), options.hertz(high)
-
-
-def add_scope_options(parser: argparse.ArgumentParser, channels: bool = True) -> None:
-    """The options of `scope_from`. A command that has its own --offset and --bandwidth leaves out the `channels`."""
-    group = parser.add_argument_group("narrowing the survey", "nothing here is needed")
-    for name, meaning in (
-        ("--watch", "report only signals in this range"),
-        ("--ignore", "leave out those in this one"),
-    ):
-        group.add_argument(name, type=span, action="append", metavar="LOW:HIGH", help=f"{meaning}; may be repeated")
-    group.add_argument("--min-snr", type=options.number, metavar="DB", help="leave out weaker signals")
-    group.add_argument("--resolution", type=options.hertz, metavar="HZ", help="the widest that a frequency bin may be")
-    if channels:
-        meaning = "a fixed channel's distance from the centre frequency; may be repeated"
-        group.add_argument("--offset", type=options.hertz, action="append", metavar="HZ", help=meaning)
-        meaning = "the fixed channels' width: one for all, or one for each"
-        group.add_argument("--bandwidth", type=options.hertz, action="append", metavar="HZ", help=meaning)
-
-
-def scope_from(args: argparse.Namespace, centre: float | None) -> dict[str, Any]:
-    """Keyword arguments for a survey of the band around `centre`."""
-    offsets, widths = (
-        [] if given is None else given if isinstance(given, list) else [given]
-        for given in (args.offset, args.bandwidth)
-    )
-    offsets = offsets or [0.0] * bool(widths)
-    if offsets and len(widths) not in (1, len(offsets)):
-        raise ValueError("--offset needs the channel's width: give one --bandwidth for all, or one for each")
-    widths *= len(offsets) if len(widths) == 1 else 1
-    return {
-        "watch": args.watch or (),
-        "ignore": args.ignore or (),
-        "channels": [((centre or 0.0) + offset, width) for offset, width in zip(offsets, widths, strict=True)],
-        "min_snr_db": args.min_snr,
-        "resolution": args.resolution,
-    }
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -104,13 +63,13 @@ def run(args: argparse.Namespace) -> int:
         plot = SurveyPlot(Path(args.plot) if args.plot else None, args.overwrite, sources[0])
     rows, more_to_do = Rows(args.format, sources), plot is not None or args.annotate is not None
     with Progress(sum(segment.snapshots for source in sources for segment in source.segments)) as progress:
-        _write(rows.header, progress, more_to_do)
+        progress.print(rows.header, more_to_do)
         for source, writer in zip(sources, writers, strict=True):
             annotations, count = [], 0
             for segment, report in source.reports(progress.advance, plot.add_picture if plot else None):
                 part = report.stretch if source.by_stretch else report.signal if report.ended else None
                 if part is not None:
-                    _write(rows.text(source, source.record(segment, report, part)), progress, more_to_do)
+                    progress.print(rows.text(source, source.record(segment, report, part)), more_to_do)
                 count += report.ended
                 if plot is not None and report.stretch is not None:
                     plot.add_signal(report.stretch)
@@ -131,13 +90,3 @@ def _annotator(recording: Recording, args: argparse.Namespace) -> OwnMetadata | 
     if args.annotate is None:
         return None
     return AnnotatedCopy(recording, Path(args.annotate), args.overwrite) if args.annotate else OwnMetadata(recording)
-
-
-def _write(text: str, progress: Progress, more_to_do: bool) -> None:
-    progress.make_way()
-    try:
-        print(text, end="", flush=True)
-    except BrokenPipeError:
-        if not more_to_do:
-            raise
-        discard_output()

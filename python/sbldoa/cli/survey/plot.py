@@ -7,9 +7,10 @@ from pathlib import Path
 
 import numpy as np
 
+from ...core.array.geometry import wrap_degrees
 from ...core.survey.picture import BACKDROP, coloured, hues
 from ...core.survey.signals import Picture, Signal
-from ...io.plots import plt
+from ...io.plots import BEARING_LABEL, literal, plt
 from ..support.console import printable
 from ..support.figure_file import FigureFile
 from .surveyed_recording import SurveyedRecording
@@ -48,12 +49,12 @@ class SurveyPlot:
         (low, high), sector = np.array(self._band) / 1e6, self._source.array.sector
         marks = [(s.frequency / 1e6, s.bandwidth / 2e6, s.angle, s.snr_db) for s in self._marks.values()]
         centres, halves, angles, snr_db = np.reshape(marks, (-1, 4)).T
-        angles = (angles - sum(sector) / 2 + 180) % 360 - 180 + sum(sector) / 2
+        angles = wrap_degrees(angles, sum(sector) / 2)
         colours = hues(angles, sector)
         above.hlines(angles, centres - halves, centres + halves, colors=colours, linewidth=2)
         above.scatter(centres, angles, 14 + 1.5 * snr_db.clip(0, 50), colours, zorder=3, clip_on=False)
-        title = printable(Path(self._source.recording.name).name).replace("$", r"\$")
-        above.set(title=title, ylabel="bearing (degrees, clockwise from ahead)", ylim=sector, facecolor=BACKDROP / 255)
+        title = literal(printable(Path(self._source.recording.name).name))
+        above.set(title=title, ylabel=BEARING_LABEL, ylim=sector, facecolor=BACKDROP / 255)
         above.yaxis.set_major_locator(plt.MultipleLocator(90 if sector[1] - sector[0] > 180 else 30))
         above.grid(alpha=0.2)
         key = above.inset_axes([1.005, 0, 0.015, 1])

@@ -8,8 +8,7 @@ from collections.abc import Mapping, Sequence
 from typing import TYPE_CHECKING, Any
 
 from ...io.bearing_records import CSV_HEADER, csv_rows, json_line
-from ..estimate.table import VAGUE_DEGREES
-from ..support.console import printable
+from ..support.console import VAGUE_DEGREES, printable
 
 if TYPE_CHECKING:
     from .surveyed_recording import SurveyedRecording

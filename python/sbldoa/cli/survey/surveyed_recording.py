@@ -20,7 +20,7 @@ from ...io.recording_segments import rx_time
 from ..support import options
 from ..support.console import say
 from ..support.recording_station import RecordingStation
-from . import scope_from
+from ..support.scope_options import scope_from
 
 
 class SurveyedRecording:

@@ -37,9 +37,9 @@ _IMPLAUSIBLE_SPACING = 8.0  # wavelengths between the closest elements
 _Degrees = TypeVar("_Degrees", float, NDArray[np.float64])
 
 
-def wrap_degrees(angles: _Degrees) -> _Degrees:
-    """The same directions, from -180 up to 180."""
-    return (angles + 180.0) % 360.0 - 180.0
+def wrap_degrees(angles: _Degrees, centre: float = 0.0) -> _Degrees:
+    """The same directions, from 180 below `centre` up to 180 above."""
+    return (angles + (180.0 - centre)) % 360.0 - (180.0 - centre)
 
 
 class Array:

@@ -7,11 +7,9 @@ import json
 import math
 import re
 import warnings
-from contextlib import suppress
-from datetime import datetime
-from fractions import Fraction
 from typing import Any
 
+from ..times import unix_time
 from .binary import Bytes
 from .part import Capture, Place
 
@@ -33,7 +31,6 @@ Fields = dict[str, Any]
 _GLOBAL_FIELDS = ("datatype", "sample_rate", "num_channels", "offset", "dataset", "trailing_bytes")
 _CAPTURE_FIELDS = ("sample_start", "global_index", "header_bytes", "frequency", "datetime")
 _DEFAULTS = {"core:num_channels": 1, "core:offset": 0}
-_DATETIME = re.compile(r"(\d{4}-\d\d-\d\d[T ]\d\d:\d\d):(\d\d(?:\.\d+)?)(?:([+-]\d\d):?(\d\d))?Z?", re.IGNORECASE)
 
 
 def _object(properties: Fields, *required: str) -> Fields:
@@ -119,7 +116,7 @@ def read_captures(captures: list[Fields], whole: Fields, shared_geometry: list[F
         capture = Capture(
             start=start,
             lost=lost,
-            time=_time(fields["core:datetime"]) if "core:datetime" in fields else None,
+            time=unix_time(fields["core:datetime"], "core:datetime") if "core:datetime" in fields else None,
             frequency=float(frequency) if frequency and frequency > 0 else None,  # baseband is often written as 0
             positions_m=tuple(_place(element, *tilt) for element in geometry) if geometry else None,
             phase_offset=fields.get("spatial:phase_offset", 0.0),
@@ -167,15 +164,6 @@ def _place(element: Fields, roll: float, pitch: float) -> Place | None:
     rolled = complex(left, up) * cmath.rect(1, math.radians(roll))
     raised = complex(ahead, rolled.imag) * cmath.rect(1, math.radians(pitch))
     return 0.0 - rolled.real, raised.real, raised.imag
-
-
-def _time(text: str) -> Fraction:
-    """Seconds since 1970, with every digit kept; `datetime` alone stops at microseconds."""
-    if match := _DATETIME.fullmatch(text.strip()):
-        with suppress(ValueError):
-            minute = datetime.fromisoformat(f"{match[1]}{match[3] or '+00'}:{match[4] or '00'}")
-            return int(minute.timestamp()) + Fraction(match[2])
-    raise ValueError(f"core:datetime is {text!r}: write it like 2027-01-31T12:00:00.5Z")
 
 
 def _core(fields: Fields, names: tuple[str, ...]) -> Fields:

@@ -43,7 +43,7 @@ def ellipse_outline(fix: Fix) -> tuple[Floats, Floats]:
 
 def continuous(latitudes: ArrayLike, longitudes: ArrayLike, meridian: float) -> Floats:
     """Rows of (latitude, longitude) that run on past ±180 near `meridian`, so that no line is drawn round the world."""
-    unbroken = meridian + wrap_degrees(np.asarray(longitudes, float) - meridian)
+    unbroken = wrap_degrees(np.asarray(longitudes, float), meridian)
     return np.column_stack([latitudes, unbroken]).round(_DECIMALS)
 
 

@@ -10,11 +10,11 @@ import time
 from collections.abc import Callable
 from contextlib import suppress
 from typing import Any
-from urllib.parse import urlsplit
 
 from ...core.location.clock_link import ClockLink
 from ...core.location.route import FRESH, LONGEST_GAP, Report, Route
-from .route_file import unix_time
+from ..addresses import parse_address
+from ..times import unix_time
 
 _PORT = 2947
 _WATCH = b'?WATCH={"enable":true,"json":true};\n'
@@ -25,21 +25,13 @@ _LONGEST_LINE = 65536
 _HISTORY = 120.0  # seconds
 
 
-def parse_address(text: str) -> tuple[str, int]:
-    """The host and port in "host", "host:port" or ":port"."""
-    try:
-        parts = urlsplit(f"//{text.strip()}")
-        return parts.hostname or "127.0.0.1", parts.port or _PORT
-    except ValueError:
-        raise ValueError(f"gpsd's address must be like localhost or localhost:{_PORT}, not {text!r}") from None
-
-
 class GpsdClient:
     """Keeps `route` up to date from a thread of its own; hold `lock` to read it. `tell` hears of losses and returns."""
 
     def __init__(self, address: str, tell: Callable[[str], None]) -> None:
         self.route, self.lock = Route(), threading.Lock()
-        self._address, self._tell = parse_address(address), tell
+        host, port = parse_address(address)
+        self._address, self._tell = (host, port or _PORT), tell
         self._clock = ClockLink(latency=1.0)
         self._state = ""
         self._fix_at, self._interval = -math.inf, 1.0
@@ -105,7 +97,7 @@ class GpsdClient:
     def _take_fix(self, message: dict[str, Any], arrival: float) -> None:
         speed, course = (float(message[key]) if key in message else None for key in ("speed", "track"))
         stated = message.get("time")
-        moment = arrival if stated is None else self._clock.local(unix_time(stated), arrival)
+        moment = arrival if stated is None else self._clock.local(float(unix_time(stated)), arrival)
         with self.lock:
             reports = self.route.reports
             if repeated := bool(reports and stated and stated == self._fix_time):  # once for each of its sentences

@@ -11,9 +11,9 @@ from xml.etree import ElementTree as ET
 
 import numpy as np
 import pynmea2
-from dateutil.parser import isoparse
 
 from ...core.location.route import Report, Route
+from ..times import unix_time
 
 _KNOT = 1852 / 3600  # m/s
 _DAY = 86400
@@ -37,15 +37,6 @@ def load_route(path: str | os.PathLike[str]) -> Route:
     return route
 
 
-def unix_time(text: str) -> float:
-    """An ISO 8601 time as seconds since 1970. Without a zone it is UTC, as a GPS receiver's is."""
-    try:
-        moment: datetime = isoparse(text.strip())
-    except ValueError:
-        raise ValueError(f"{text!r} is no time: write it like 2027-01-31T12:00:00Z") from None
-    return (moment if moment.tzinfo else moment.replace(tzinfo=timezone.utc)).timestamp()
-
-
 def _read_gpx(file: Path) -> _Readings:
     reports = []
     for _, point in ET.iterparse(file):
@@ -55,7 +46,7 @@ def _read_gpx(file: Path) -> _Readings:
             if fields.get("time") and fields.get("fix") != "none":
                 speed, course = (float(fields[name]) if fields.get(name) else None for name in ("speed", "course"))
                 latitude, longitude = (float(point.get(name, "nan")) for name in ("lat", "lon"))
-                reports.append(Report(unix_time(fields["time"]), latitude, longitude, speed, course))
+                reports.append(Report(float(unix_time(fields["time"])), latitude, longitude, speed, course))
             point.clear()
     if not reports:
         raise ValueError("it has no track point with a time: export the recorded track, not a planned route")
