@@ -31,6 +31,16 @@ parameters:
     dtype: raw
     default: '0'
     hide: part
+-   id: elevations
+    label: Elevations
+    dtype: raw
+    default: '0'
+    hide: ${ 'none' if elevations else 'part' }
+-   id: delays
+    label: Echo Delays
+    dtype: raw
+    default: '0'
+    hide: ${ 'none' if delays else 'part' }
 -   id: gsnr_db
     label: GSNR (dB)
     dtype: real
@@ -100,6 +110,8 @@ templates:
             powers_db=${powers_db},
             samples_per_symbol=${samples_per_symbol},
             carrier_offsets=${carrier_offsets},
+            elevations=${elevations},
+            delays=${delays},
             gsnr_db=${gsnr_db},
             alpha=${alpha},
             coupling=${coupling},
@@ -113,7 +125,8 @@ templates:
     callbacks:
     - >-
         try_set('scene', {'angles': ${angles}, 'signals': ${signals}, 'powers_db': ${powers_db},
-        'samples_per_symbol': ${samples_per_symbol}, 'carrier_offsets': ${carrier_offsets}})
+        'samples_per_symbol': ${samples_per_symbol}, 'carrier_offsets': ${carrier_offsets},
+        'elevations': ${elevations}, 'delays': ${delays}})
     - "try_set('scene', {'gsnr_db': ${gsnr_db}, 'alpha': ${alpha}})"
     - "try_set('scene', {'array': ${array}, 'coupling': ${coupling}, 'frequency': ${frequency} or None})"
     - "try_set('scene', {'gain_error_db': ${gain_error_db}, 'phase_error_deg': ${phase_error_deg}})"
@@ -125,11 +138,13 @@ documentation: |-
     One complex stream for each element.
 
     Parameters
-    All but Seed and Sample Rate can be changed while running. Signals, Powers, Samples a Symbol and Carrier Offsets take one value for all emitters, or a list with one for each.
+    All but Seed and Sample Rate can be changed while running. Signals, Powers, Samples a Symbol, Carrier Offsets, Elevations and Echo Delays take one value for all emitters, or a list with one for each.
     Array: the ID of an Antenna Array block, or an sbldoa.Array.
     Bearings: a list of degrees, clockwise from straight ahead. An empty one gives noise alone.
     Signals: 'bpsk', 'ask', 'ook', 'tone', 'qpsk' or 'gaussian', in rectangular pulses. 'coherent' is another path of the emitter before it.
     Carrier Offsets: in cycles a sample, which is hertz divided by the sample rate.
+    Elevations: degrees off the array's plane.
+    Echo Delays: the samples by which a 'coherent' path lags its emitter.
     GSNR: the generalised signal-to-noise ratio of an emitter of 0 dB. At Alpha 2 the SNR is 6 dB lower.
     Alpha: the noise is alpha-stable. 2 is Gaussian; the lower, the more impulsive; 1.2 is the paper's.
     Seed: makes the streams repeatable. With -1 every run differs.

@@ -5,6 +5,7 @@ import pickle
 import numpy as np
 import pytest
 from gnuradio import sbldoa
+from gnuradio.sbldoa.core.calibration.calibration import splitter_advice
 from gnuradio.sbldoa.core.measurement.model_fit import misfits
 from hypothesis import given, settings
 from hypothesis import strategies as st
@@ -118,7 +119,7 @@ def test_lengths_in_wavelengths_become_metres_where_the_frequency_is_known(captu
 
 
 @pytest.mark.parametrize("today", ["splitter", "air"])
-def test_yesterdays_array_works_with_todays_calibration(today, rng, captures):
+def test_yesterdays_array_works_with_todays_calibration(today, rng, captures, tmp_path):
     then, now = np.exp(2j * np.pi * rng.uniform(size=(2, 5, 1)))
 
     def splitter(gains):
@@ -129,6 +130,8 @@ def test_yesterdays_array_works_with_todays_calibration(today, rng, captures):
     beacon = now * heard(rng, CIRCLE, 75, snapshots=4096)
     calibration = splitter(now) if today == "splitter" else sbldoa.calibrate(beacon, array, 75)
     assert worst_error(array, CIRCLE, BETWEEN, gains=now[:, 0] / calibration.gains) < 0.15
+    sbldoa.save_array(array, tmp_path / "array.json")
+    assert (splitter_advice(sbldoa.load_array(tmp_path / "array.json")) is None) == (today == "splitter")
 
 
 def test_bad_captures_are_named_and_left_out(rng, captures):

@@ -74,6 +74,14 @@ def test_the_commands_take_a_folder_with_its_rate_frequency_and_time(tmp_path, c
     assert "KrakenSDR frames" in capsys.readouterr().out
 
 
+@pytest.mark.parametrize(("options", "bearing"), [([], 25), (["--numbering", "right-to-left"], -25)])
+def test_a_krakens_line_is_numbered_from_the_left_as_when_it_is_live(tmp_path, capsys, options, bearing):
+    line, rng = sbldoa.Array.linear(5, numbering="left-to-right"), np.random.default_rng(0)
+    recorded(tmp_path, [frame(np.outer(line.steering(25), noise(rng, 1024)) + 0.1 * noise(rng, 5, 1024))])
+    assert main(["estimate", str(tmp_path), "--spacing", "0.5", "--format", "jsonl", *options]) == 0
+    assert json.loads(capsys.readouterr().out)["angles"] == [pytest.approx(bearing, abs=0.5)]
+
+
 def test_overdrive_is_told(tmp_path):
     with pytest.warns(UserWarning, match="1 of 1 frames were overdriven"):
         sbldoa.open_recording(recorded(tmp_path, [frame(numbered(0), overdrive=2)]))

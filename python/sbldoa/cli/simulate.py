@@ -26,7 +26,7 @@ _SNAPSHOTS = 8192
 _PIECE = 16_384  # snapshots
 _LONGEST_BUSY = 3600  # seconds
 _SCENE_OPTIONS = {"angles", "signals", "powers_db", "offsets", "samples_per_symbol", "gsnr_db", "alpha", "coupling"}
-_SCENE_OPTIONS |= {"gain_error_db", "phase_error_deg"}
+_SCENE_OPTIONS |= {"gain_error_db", "phase_error_deg", "elevations", "delays"}
 
 _Source = tuple[Callable[[int], Any], dict[str, Any], list[dict[str, Any]]]
 """What reads the next snapshots, and SigMF's global fields and annotations."""
@@ -45,6 +45,8 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     group.add_argument("--powers-db", type=number, nargs="+", default=0.0, metavar="DB", help="default: 0")
     group.add_argument("--offsets", type=hertz, nargs="+", default=[0.0], metavar="HZ", help="from the centre")
     group.add_argument("--samples-per-symbol", type=int, nargs="+", default=1, metavar="N", help="default: 1")
+    group.add_argument("--elevations", type=number, nargs="+", default=0.0, metavar="DEG", help="default: 0")
+    group.add_argument("--delays", type=int, nargs="+", default=0, metavar="N", help="of coherent paths, in samples")
     group.add_argument("--busy", action="store_true", help="a busy band for 'sbldoa survey', in place of these")
     group = parser.add_argument_group("noise and faults")
     group.add_argument("--gsnr-db", type=number, default=20.0, metavar="DB", help="generalised SNR (default: 20)")

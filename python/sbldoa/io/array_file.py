@@ -69,6 +69,7 @@ def _measured_to(measured: MeasuredResponse) -> dict[str, Any]:
     return {
         "frequencies": measured.frequencies,
         "frequency_scale": measured.frequency_scale,
+        "calibrated": measured.calibrated,
         "patterns": [
             {
                 "kappa": _pairs(patterns.kappa),
@@ -145,7 +146,8 @@ def _measured_from(fields: dict[str, Any], array: Array) -> MeasuredResponse:
         if not (array.in_metres and (np.diff([0, *frequencies]) > 0).all()):
             raise ValueError("the frequencies must rise, and need positions in metres")
     scale = checks.positive_number("frequency_scale", fields["frequency_scale"])
-    return MeasuredResponse(patterns, frequencies, scale, fields["report"] and _report_from(fields["report"]))
+    report = fields["report"] and _report_from(fields["report"])
+    return MeasuredResponse(patterns, frequencies, scale, report, fields.get("calibrated") is True)
 
 
 def _report_from(fields: dict[str, Any]) -> MeasurementReport:

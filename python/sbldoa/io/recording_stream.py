@@ -35,6 +35,7 @@ class Recording:
         name: the file's.
         format: the file format and sample type, in words.
         description: the recorder's own words, if any.
+        line_numbering: how its makers number a line of antennas, or None.
         elements: the number of channels.
         samp_rate: in Hz, or None if unknown.
         frame: the snapshots in each frame if it was stored as frames, which are then its segments, or None.
@@ -45,6 +46,7 @@ class Recording:
         self.name, self._parts = name, parts
         self.format = ", ".join(dict.fromkeys(part.format for part in parts))
         self.description, self.frame = parts[0].description, parts[0].frame
+        self.line_numbering = parts[0].line_numbering
         self.elements = checks.whole_number("elements", sum(part.channels for part in parts), 1, checks.MAX_ELEMENTS)
         self.samp_rate = samp_rate or agreed("sample rate", (part.samp_rate for part in parts))
         shortest, longest = (pick(parts, key=lambda part: part.snapshots) for pick in (min, max))

@@ -11,7 +11,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from ..support import options
-from ..support.console import Progress, discard_output, printable, say
+from ..support.console import Progress, printable, say
 from ..support.station_options import add_station_options
 
 if TYPE_CHECKING:

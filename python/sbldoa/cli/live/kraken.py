@@ -9,6 +9,7 @@ from typing import Any
 from ...blocks.kraken_source import kraken_source
 from ...core.array.geometry import Array
 from ...io.calibration_file import as_calibration
+from ...io.kraken import header
 from ...io.kraken.client import reachable
 from ...io.kraken.protocol import DATA_PORT
 
@@ -20,7 +21,7 @@ class KrakenRadio:
     """Heimdall keeps the channels in step, so --calibration is only for what lies before them, such as cables."""
 
     ELEMENTS: int | None = 5
-    LINE_NUMBERING = "left-to-right"
+    LINE_NUMBERING = header.LINE_NUMBERING
     SAMP_RATE = 2.4e6
     DWELL = 10.0
 

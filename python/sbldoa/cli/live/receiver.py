@@ -93,9 +93,7 @@ def _frequencies(args: argparse.Namespace) -> list[float]:
 def _array(args: argparse.Namespace, kind: Any, frequencies: Sequence[float]) -> Array:
     """At the first frequency, once it is sure that it serves at all of them."""
     elements = options.stated_elements(args) or kind.ELEMENTS
-    if args.numbering is None and (args.spacing or args.spacing_m):
-        args.numbering = kind.LINE_NUMBERING
-    arrays = [options.array_from(args, elements, each) for each in frequencies]
+    arrays = [options.array_from(args, elements, each, line_numbering=kind.LINE_NUMBERING) for each in frequencies]
     if len(set(frequencies)) > 1 and not arrays[0].in_metres:
         raise ValueError("a wavelength changes with --frequencies: give the array in metres, as with --radius-m")
     return arrays[0]

@@ -25,7 +25,6 @@ EXAMPLE = (
 )
 
 _MOST_BEARINGS = 100_000
-_UNCALIBRATED = 30.0  # degrees between the channels' mean phases, which matched antennas and cables stay within
 
 
 def bearings(text: str) -> list[float]:
@@ -86,7 +85,7 @@ def run(args: argparse.Namespace) -> int:
     array = _measured(args, find_captures(args))
     save_array(array, args.output)
     print(*map(printable, str(array.report).split("\n")), sep="\n")
-    if not args.calibration and (spread := _phase_spread(array)) > _UNCALIBRATED:
+    if array.measured and (spread := array.measured.receiver_phase):
         print(
             f"\nThe channels' phases differ by up to {spread:.0f} degrees. If that is the receiver's doing, it is part "
             "of this array: after a restart, calibrate on the air with --array, and not through a splitter."
@@ -121,6 +120,7 @@ def _measured(args: argparse.Namespace, captures: list[Capture]) -> Array:
                 samples(),
                 [capture.bearing or 0.0 for capture in captures],
                 frequencies if any(frequencies) else None,
+                calibrated=all(capture.reader.calibration is not None for capture in captures),
                 names=[capture.name for capture in captures],
                 keep_dc=captures[0].reader.keep_dc,
             )
@@ -128,10 +128,3 @@ def _measured(args: argparse.Namespace, captures: list[Capture]) -> Array:
             remedy = "leave out --anticlockwise" if args.anticlockwise else "give --anticlockwise"
             remedy = "check --numbering" if args.beacon else remedy
             raise ValueError(str(error).replace("change their sign", remedy)) from None
-
-
-def _phase_spread(array: Array) -> float:
-    import numpy as np
-
-    patterns = array.measured.patterns if array.measured else ()
-    return float(max(abs(np.angle(np.outer(each.gains, each.gains.conj()), deg=True)).max() for each in patterns))

@@ -24,7 +24,7 @@ class CaptureReader:
     def __init__(
         self, args: argparse.Namespace, recording: Recording, snapshots: int, calibration: Calibration | None = None
     ) -> None:
-        self.recording, self._calibration = recording, calibration
+        self.recording, self.calibration = recording, calibration
         self.channel = channel = options.channel_from(args, recording.samp_rate)
         self.keep_dc = bool(args.keep_dc or (channel is not None and channel.removes_dc))
         self.length = snapshots if channel is None else snapshots * channel.decimation + 2 * channel.delay
@@ -34,7 +34,7 @@ class CaptureReader:
     def read(self, segment: Segment, start: int) -> NDArray[Any]:
         """(elements, n) from the recording's snapshot `start`, which lies in `segment`."""
         calibration, stretch = (
-            self._calibration,
+            self.calibration,
             replace(segment, start=start, stop=min(segment.stop, start + self.length)),
         )
         pieces = self.recording.pieces(stretch, overlap=calibration.span if calibration else 0)

@@ -51,7 +51,7 @@ def add_array_options(parser: argparse.ArgumentParser, description: str | None =
     group = parser.add_argument_group("array", description)
     group.add_argument("--elements", type=int, metavar="N", help="number of antennas")
     shape = group.add_mutually_exclusive_group()
-    shape.add_argument("--spacing", type=number, metavar="W", help="a line, element 0 on the right: wavelengths apart")
+    shape.add_argument("--spacing", type=number, metavar="W", help="a line: wavelengths apart")
     shape.add_argument("--spacing-m", type=number, metavar="M", help="the same in metres")
     shape.add_argument("--radius", type=number, metavar="W", help="a circle, clockwise from ahead: wavelengths")
     shape.add_argument("--radius-m", type=number, metavar="M", help="the same in metres")
@@ -59,7 +59,9 @@ def add_array_options(parser: argparse.ArgumentParser, description: str | None =
     shape.add_argument("--positions-m", type=points, metavar="'X,Y ...'", help="the same in metres")
     shape.add_argument("--array", dest="array_file", metavar="FILE", help="an array file, measured or not")
     group.add_argument(
-        "--numbering", metavar="ORDER", help="of a line: right-to-left or left-to-right; of a circle: [anti]clockwise"
+        "--numbering",
+        metavar="ORDER",
+        help="of a line: right-to-left or, as on a KrakenSDR, left-to-right; of a circle: [anti]clockwise",
     )
     group.add_argument(
         "--antennas", metavar="KIND", help="dipoles, whips, uncoupled or a kappa (default: learn their coupling)"
@@ -94,11 +96,16 @@ def stated_elements(args: argparse.Namespace) -> int | None:
 
 
 def array_from(
-    args: argparse.Namespace, elements: int | None = None, frequency: float | None = None, recorded: Array | None = None
+    args: argparse.Namespace,
+    elements: int | None = None,
+    frequency: float | None = None,
+    recorded: Array | None = None,
+    line_numbering: str | None = None,
 ) -> Array:
     """The array that the options describe or, if they give no shape, the `recorded` one.
 
-    `elements` and `frequency` (the signal's) stand in for --elements and --frequency.
+    `elements` and `frequency` (the signal's) stand in for --elements and --frequency, and the receiver's
+    `line_numbering` for a line's --numbering.
     """
     from ...core.array.geometry import Array
 
@@ -107,7 +114,8 @@ def array_from(
     name = next(iter(shape), "")
     if name.endswith("_m") and not frequency:
         raise ValueError("lengths in metres need the signal's frequency: give --frequency")
-    numbering = {} if args.numbering is None else {"numbering": args.numbering}
+    order = args.numbering or (line_numbering if name.startswith("spacing") else None)
+    numbering: dict[str, Any] = {} if order is None else {"numbering": order}
     if numbering and not name.startswith(("spacing", "radius")):
         raise ValueError("--numbering needs a spacing or a radius: positions already say where each element is")
     if not shape:
@@ -135,7 +143,8 @@ def array_from(
 
 def array_for(args: argparse.Namespace, recording: Recording, segment: Segment, frequency: float | None) -> Array:
     """A segment's array at the signal's `frequency`, from the options or else from the recording."""
-    return array_from(args, recording.elements, frequency, None if has_geometry(args) else recording.array(segment))
+    recorded = None if has_geometry(args) else recording.array(segment)
+    return array_from(args, recording.elements, frequency, recorded, recording.line_numbering)
 
 
 def add_recording_options(

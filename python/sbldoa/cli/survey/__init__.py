@@ -5,12 +5,11 @@
 from __future__ import annotations
 
 import argparse
-import re
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 from ..support import options
-from ..support.console import Progress, discard_output, say
+from ..support.console import Progress, say
 from ..support.scope_options import add_scope_options
 from ..support.station_options import add_station_options
 

@@ -25,6 +25,7 @@ UNMEASURED_STRAY = 0.1  # how far real antennas on a mast or a roof stray from t
 FREQUENCY_SCALE = 0.15  # turns the wave from a scatterer a wavelength away by about a radian
 ROWS = 360
 _PHASE_STEP = 0.25  # radians between a table's rows, at which cubics err by 1e-4
+_MATCHED = 30.0  # degrees between the channels' mean phases, which matched antennas and cables stay within
 _NO_SPAN = 1e-3  # a relative span of frequencies that is too narrow to show a trend
 
 
@@ -108,6 +109,14 @@ class MeasuredResponse:
     frequency_scale: float = FREQUENCY_SCALE
     """The relative change of frequency over which the deviations change altogether."""
     report: MeasurementReport | None = None
+    calibrated: bool = False
+    """Whether the receiver is known to have been kept out of the patterns."""
+
+    @cached_property
+    def receiver_phase(self) -> float | None:
+        """The degrees by which the channels' phases differ, if that looks like an uncalibrated receiver's doing."""
+        spread = max(abs(np.angle(np.outer(each.gains, each.gains.conj()), deg=True)).max() for each in self.patterns)
+        return None if self.calibrated or spread <= _MATCHED else float(spread)
 
     @cached_property
     def digest(self) -> bytes:

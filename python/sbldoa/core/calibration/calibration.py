@@ -14,6 +14,7 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from .. import checks
+from ..array.geometry import Array
 from . import delay_filter
 from .rails import keep_rails, rails_of
 
@@ -211,6 +212,16 @@ class Calibration:
     def _key(self) -> tuple[Any, ...]:
         values = (getattr(self, field.name) for field in fields(self))
         return tuple(tuple(value.tolist()) if isinstance(value, np.ndarray) else value for value in values)
+
+
+def splitter_advice(array: Array) -> str | None:
+    """A sentence for the log if a splitter's calibration may not suit `array`."""
+    if array.measured is None or array.measured.receiver_phase is None:
+        return None
+    return (
+        f"the array was measured with channels up to {array.measured.receiver_phase:.0f} degrees apart: if that sweep "
+        "was not calibrated, a splitter's calibration takes the receiver out twice, so calibrate on the air instead"
+    )
 
 
 def _per_channel(name: str, given: ArrayLike | None, elements: int, dtype: type[np.number[Any]]) -> NDArray[Any] | None:

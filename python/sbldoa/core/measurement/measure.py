@@ -50,6 +50,7 @@ def measure_array(
     frequencies: ArrayLike | None = None,
     *,
     calibration: Calibration | None = None,
+    calibrated: bool = False,
     names: Sequence[str] | None = None,
     keep_dc: bool = False,
 ) -> Array:
@@ -60,7 +61,7 @@ def measure_array(
     the emitter's in each, or one for all; by default the array's.
 
     `calibration`, from a splitter, is applied to each capture, so that the result describes the antennas alone.
-    Without it, what the receiver did to the captures is part of the result.
+    `calibrated` says that the captures have had one already. Otherwise the receiver is part of the result.
 
     A capture with no signal, two emitters or a wrong label is left out, and a warning names it as `names` do.
     Raises ValueError if too few remain, or if all the labels run the wrong way.
@@ -83,7 +84,7 @@ def measure_array(
         observations.append(observe(samples, keep_dc))
     if len(observations) < len(entries):
         raise ValueError(f"there are {len(observations)} captures for {len(entries)} bearings: give one for each")
-    return _measured(array, entries, observations)
+    return _measured(array, entries, observations, calibrated or calibration is not None)
 
 
 def array_from_table(
@@ -112,7 +113,7 @@ def array_from_table(
     vectors /= np.sqrt(robust.power(vectors).mean(axis=1, keepdims=True))
     each = None if tunings == [None] else np.repeat(np.array(tunings), len(angles))
     entries = _entries(array, np.tile(angles, len(tunings)), each, None)
-    return _measured(array, entries, [Observation(vector) for vector in vectors], max(error, _LEAST_STRAY))
+    return _measured(array, entries, [Observation(vector) for vector in vectors], True, max(error, _LEAST_STRAY))
 
 
 def _entries(
@@ -137,7 +138,11 @@ def _entries(
 
 
 def _measured(
-    array: Array, entries: list[CaptureReport], observations: list[Observation], least_stray: float = _LEAST_STRAY
+    array: Array,
+    entries: list[CaptureReport],
+    observations: list[Observation],
+    calibrated: bool,
+    least_stray: float = _LEAST_STRAY,
 ) -> Array:
     seconds = [observation.second for observation in observations if not observation.fault] or [0.0]
     limit = np.clip(4 * np.quantile(seconds, 0.75), *_SECOND_SIGNAL)
@@ -159,7 +164,7 @@ def _measured(
     if len(report.left_out) > _MOST_WARNINGS:
         warnings.warn(f"{len(report.left_out) - _MOST_WARNINGS} more captures are left out", stacklevel=3)
     known = tuple(centre for centre in centres if centre is not None) or None
-    response = MeasuredResponse(tuple(patterns for patterns, _ in results), known, report=report)
+    response = MeasuredResponse(tuple(patterns for patterns, _ in results), known, report=report, calibrated=calibrated)
     return array.with_measured(replace(response, frequency_scale=_frequency_scale(response)))
 
 

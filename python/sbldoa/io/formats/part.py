@@ -55,6 +55,8 @@ class Part:
     """The whole array in wavelengths, from a recorder that did not know the frequency."""
     coupling_taps: int = 0
     description: str = ""
+    line_numbering: str | None = None
+    """How the recorder's makers number a line of antennas, if they do."""
     frame: int | None = None
     """The snapshots in each frame, if it was stored as frames. Each is a capture, and `read` may span several."""
 

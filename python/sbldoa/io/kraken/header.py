@@ -21,6 +21,8 @@ MAX_FRAME_BYTES = 1 << 28
 """Six times the usual frame."""
 
 _LAYOUT = struct.Struct("<4sI20xI8xQQQI4xQ4xI12xII128sII4xI768xI")
+LINE_NUMBERING = "left-to-right"
+"""How Kraken's guides wire a line of antennas to the channels."""
 HEADER_BYTES = _LAYOUT.size
 _VERSION = 7
 _MAX_HERTZ = 10**11

@@ -16,7 +16,7 @@ from numpy.typing import NDArray
 from ..formats.binary import DiskFile, Encoding
 from ..formats.errors import blamed_on
 from ..formats.part import Capture, Part
-from .header import HEADER_BYTES, SAMPLE, SYNC, FrameClock, Header
+from .header import HEADER_BYTES, LINE_NUMBERING, SAMPLE, SYNC, FrameClock, Header
 
 _PADDING = 1 << 18  # zero bytes that Heimdall's recorder leaves after a frame
 _RESTART_MS = 1000  # less than Heimdall takes to start again, and count from 0
@@ -76,6 +76,7 @@ def read_iqf(paths: Sequence[Path]) -> Part:
         samp_rate=float(first.samp_rate),
         captures=tuple(captures),
         elements=first.channels,
+        line_numbering=LINE_NUMBERING,
         description=f"{left_out} of {len(found)} frames are left out: calibration, or out of step" if left_out else "",
     )
 
