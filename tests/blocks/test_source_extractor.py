@@ -45,6 +45,19 @@ def test_a_stock_demodulator_locks_and_makes_under_half_the_errors_of_null_steer
     assert min(wrong, 1 - wrong) < np.mean((beam * capture.waveforms[0].conj()).real < 0) / 2
 
 
+@pytest.mark.parametrize(
+    ("array", "angles"), [(sbldoa.Array.circular(5, 0.33), (-70, 40)), (sbldoa.Array.linear(6, 0.4), (-25, 20))]
+)
+def test_on_coupled_antennas_a_far_stronger_emitter_is_still_removed(array, angles):
+    kappa = array.with_antennas("dipoles").kappa
+    capture = simulate(Scene(array, angles, "qpsk", (0, 15), gsnr_db=35, kappa=kappa), 20_480, seed=1)
+    output, _ = play(sbldoa.source_extractor(array, bearing=angles[0]), capture.samples)
+    assert likeness(output, capture.waveforms[0]) > 0.995
+
+    uncoupled = np.linalg.pinv(array.steering(angles))[0] @ capture.samples  # even at the true bearings
+    assert likeness(uncoupled, capture.waveforms[0]) < 0.97
+
+
 @pytest.mark.parametrize("snapshots", [50, 20_000])
 def test_a_sample_comes_out_for_each_that_goes_in_however_the_stream_is_cut(snapshots):
     capture = simulate(TWO, 2 * snapshots + 1025, seed=1)

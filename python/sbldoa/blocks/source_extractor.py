@@ -5,6 +5,7 @@
 import copy
 import itertools
 import threading
+import time
 from typing import Any
 
 import numpy as np
@@ -14,12 +15,16 @@ from gnuradio import blocks, gr
 from ..core.array.geometry import Array
 from ..core.extraction.following import HOLD_FRAMES, Follower
 from ..io.calibration_file import CalibrationLike, as_calibration
+from .estimation.backlog import turn_length
 from .estimation.settings import Settings
 from .estimation.tuned_estimator import TunedEstimator
+from .support.buffers import LargeBuffers, items_in
 from .support.guard import Guard, guarded
 from .support.input_tags import breaks
 from .support.lifetime import HierBlock
 from .support.tags import KEEP_DC, UNSETTLED_UNTIL, StreamClock, Tag, in_order
+
+_BUFFER_BYTES = 2**21  # for all inputs together
 
 
 class source_extractor(HierBlock):
@@ -73,7 +78,7 @@ class source_extractor(HierBlock):
         self._extractor.try_set(name, *values)
 
 
-class _Extractor(Guard, gr.basic_block):
+class _Extractor(Guard, LargeBuffers, gr.basic_block):
     """Works on whole frames, and on the rest once the stream has ended.
 
     A Python block cannot see that its inputs have ended, but it can see that `inlet`, the block before it, has.
@@ -88,6 +93,9 @@ class _Extractor(Guard, gr.basic_block):
         self.set_output_multiple(settings.snapshots)
         self.set_history(settings.overlap + 1)
         self.set_tag_propagation_policy(gr.TPP_DONT)
+        frames = max(items_in(_BUFFER_BYTES, settings.array.elements * gr.sizeof_gr_complex) // settings.snapshots, 4)
+        self.reserve_input(frames)  # GNU Radio counts them in output multiples
+        self.reserve_output(1, frames * settings.snapshots)
 
     def set_bearing(self, bearing: float | None) -> None:
         with self._lock:
@@ -95,7 +103,7 @@ class _Extractor(Guard, gr.basic_block):
                 self.follower, self._wanted = self._follower_of(bearing), bearing
 
     def start(self) -> bool:
-        self._all_arrived = False
+        self._all_arrived, self._batch = False, 1
         self._clock.forget_time()
         self._estimator.forget()
         return super().start()
@@ -106,9 +114,10 @@ class _Extractor(Guard, gr.basic_block):
     @guarded
     def general_work(self, input_items: Any, output_items: Any) -> int:
         output, first = output_items[0], self.nitems_written(0)
-        count = min(min(map(len, input_items)) - self._settings.overlap, len(output))
+        snapshots, began = self._settings.snapshots, time.perf_counter()
+        count = min(min(map(len, input_items)) - self._settings.overlap, len(output), self._batch * snapshots)
         if not self._all_arrived:
-            count -= count % self._settings.snapshots
+            count -= count % snapshots
         self._all_arrived = self._inlet.detail().done()  # for the next call: this one's inputs were counted before
         done = 0
         with self._lock:
@@ -121,6 +130,7 @@ class _Extractor(Guard, gr.basic_block):
                 self._adopt(clock, tag)
             self._extract(input_items, output, done, count)
         self.consume_each(count)
+        self._batch = max(int(count / snapshots * turn_length(None) / (time.perf_counter() - began)), 1)
         return count
 
     def _pass_tags(self, first: int, count: int) -> list[Tag]:
@@ -134,16 +144,16 @@ class _Extractor(Guard, gr.basic_block):
 
     def _extract(self, inputs: Any, output: Any, start: int, stop: int) -> None:
         """Fill `output[start:stop]`. Frames keep their places, so a break cuts only the one that it falls in."""
-        settings = self._settings
+        settings, overlap = self._settings, self._settings.overlap
         output[start:stop] = 0
         start = max(start, self._clock.settled_from - self.nitems_written(0))
         if self.follower is None or start >= stop:
             return
         edges = [start, *range((start // settings.snapshots + 1) * settings.snapshots, stop, settings.snapshots), stop]
         for begin, end in itertools.pairwise(edges):
-            frame = np.array([channel[begin : end + settings.overlap] for channel in inputs])
-            result = self._estimator.process(frame[None], settings, self._clock.frequency)[0]
-            waveform = self.follower.waveform(result, self._estimator.separate) if self._estimator.is_ready else None
+            frame = np.array([channel[begin : end + overlap] for channel in inputs])
+            result = self._estimator.process_one(frame, settings, self._clock.frequency)
+            waveform = None if result is None else self.follower.waveform(result, self._estimator.separate)
             output[begin:end] = 0 if waveform is None else waveform
 
     def _adopt(self, clock: StreamClock, tag: Tag) -> None:

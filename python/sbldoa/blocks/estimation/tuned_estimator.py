@@ -7,7 +7,7 @@ from typing import Any
 import pmt
 from numpy.typing import NDArray
 
-from ...core.estimation.advice import Advisor
+from ...core.estimation.advice import Advisor, needs_advice
 from ...core.estimation.estimator import Estimator
 from ...core.estimation.kernel import Separation
 from ...core.estimation.result import Result, Results
@@ -15,6 +15,8 @@ from ..support.calibration_message import BEACON, CHANNEL_GAINS, beacon_from_tag
 from ..support.guard import Guard
 from ..support.tags import KEEP_DC, Tag
 from .settings import Settings
+
+_PATIENCE = 4  # frames in a row that must show a fault
 
 
 class TunedEstimator:
@@ -25,14 +27,10 @@ class TunedEstimator:
         self._block = block
         self._gains: tuple[complex, ...] | None = None
         self._beacon: tuple[float, complex] | None = None
-        self._advisor = Advisor()
+        self._advisor = Advisor(_PATIENCE)
+        self._sound_frames = 0  # in a row, of those that came one at a time
         self._estimator: Estimator | None = None
         self._made_for: tuple[Settings, float | None, bool, object] | None = None
-
-    @property
-    def is_ready(self) -> bool:
-        """Whether the array is of use at the last frame's frequency."""
-        return self._estimator is not None
 
     def read_tag(self, tag: Tag, elements: int) -> None:
         """Take note of a `keep_dc`, `channel_gains` or `calibration_beacon` tag."""
@@ -56,10 +54,19 @@ class TunedEstimator:
         self._follow(settings, frequency)
         if self._estimator is None or frames.shape[-1] <= settings.overlap:
             return Results.of([Result()] * len(frames))
-        results = self._estimator.process(frames)
-        for line in self._advisor.review(results):
-            self._block.gateway.logger.warn(line)
-        return results
+        return self._advised(self._estimator.process(frames))
+
+    def process_one(self, frame: NDArray[Any], settings: Settings, frequency: float | None) -> Result | None:
+        """The result for (elements, length), or None if nothing can be estimated."""
+        self._follow(settings, frequency)
+        if self._estimator is None:
+            return None
+        results = self._estimator.process(frame[None])
+        result = results[0]
+        self._sound_frames = 0 if needs_advice(result) else self._sound_frames + 1
+        if self._sound_frames <= _PATIENCE:  # more tell the advisor nothing, and a review costs as much as a frame
+            self._advised(results)
+        return result
 
     def separate(self, bearings: list[float]) -> Separation:
         """The paths at `bearings` in the last frame that had a result."""
@@ -67,11 +74,17 @@ class TunedEstimator:
             raise ValueError("no frame has been estimated")
         return self._estimator.separate(bearings)
 
+    def _advised(self, results: Results) -> Results:
+        for line in self._advisor.review(results):
+            self._block.gateway.logger.warn(line)
+        return results
+
     def _follow(self, settings: Settings, frequency: float | None) -> None:
         if (wanted := (settings, frequency, self._dc_is_signal, (self._gains, self._beacon))) == self._made_for:
             return
         if self._made_for is not None and settings.calibration != self._made_for[0].calibration:
-            self._advisor = Advisor()  # a fault that outlives a calibration, or returns after one, is news
+            # A fault that outlives a calibration, or returns after one, is news.
+            self._advisor, self._sound_frames = Advisor(_PATIENCE), 0
         self._made_for, self._estimator = wanted, self._make_estimator(settings, frequency)
 
     def _make_estimator(self, settings: Settings, frequency: float | None) -> Estimator | None:

@@ -4,14 +4,15 @@
 
 from __future__ import annotations
 
+import cmath
 import math
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
-from .. import checks, robust
+from .. import checks
 from ..array.geometry import Array, wrap_degrees
 from ..estimation import scan
 from ..estimation.kernel import Separation
@@ -50,27 +51,28 @@ class Follower:
 
         `result` is that frame's, and `separate` is its estimator's. The level is the emitter's RMS over the elements.
         """
-        self._steer(result)
+        angles, errors = result.angles.tolist(), result.angle_std.tolist()
+        self._steer(angles, errors, result.power_db.tolist())
         if self._bearing is None:
             return None
-        target = self._nearest(result.angles, result.angle_std)
-        separation = separate([self._bearing if target is None else result.angles[target]])
+        target = self._nearest(angles, errors)
+        separation = separate([self._bearing if target is None else angles[target]])
         return np.asarray(separation.waveforms[0] * self._continuing_gain(separation.responses[0]))
 
-    def _steer(self, result: Result) -> None:
+    def _steer(self, angles: list[float], errors: list[float], powers: list[float]) -> None:
         self._frames += 1
-        tracks = self._tracker.update(result.angles, result.angle_std, result.power_db, self._frames)
+        tracks = self._tracker.update(angles, errors, powers, self._frames)
         followed = next((track for track in tracks if track.id == self._track), None)
         if followed is None:
-            if not self._chosen and len(result.angles) and self._nearest(result.angles, result.angle_std) is None:
-                self._bearing = float(result.angles[0])
+            if not self._chosen and angles and self._nearest(angles, errors) is None:
+                self._bearing = angles[0]
             heard = [track for track in tracks if not track.unseen]
             place = self._nearest([track.angle for track in heard], [track.angle_std for track in heard])
             followed = None if place is None else heard[place]
         if followed is not None:
             self._track, self._bearing, self._reach = followed.id, followed.angle, _NEAR
 
-    def _nearest(self, angles: Sequence[float] | NDArray[Any], errors: Sequence[float] | NDArray[Any]) -> int | None:
+    def _nearest(self, angles: list[float], errors: list[float]) -> int | None:
         """The place of the bearing that is the followed emitter's, if any is."""
         if self._bearing is None:
             return None
@@ -83,10 +85,10 @@ class Follower:
 
         Referred to position (0, 0), its phase would jump with each frame's errors in bearing and coupling.
         """
-        if not response.any():
+        if not (heard := np.count_nonzero(response)):
             return 0
-        level = math.sqrt(robust.power(response).sum() / np.count_nonzero(response))
-        gain = complex(level * np.exp(1j * np.angle(np.vdot(self._response, response))))
+        level = math.sqrt(np.vdot(response, response).real / heard)
+        gain = cmath.rect(level, cmath.phase(np.vdot(self._response, response)))
         self._response = response / gain
         return gain
 
