@@ -6,7 +6,7 @@ import numpy as np
 import pmt
 import pytest
 from gnuradio.sbldoa import Result, Results
-from gnuradio.sbldoa.blocks.estimation.result_pdus import result_pdus
+from gnuradio.sbldoa.blocks.estimation.result_pdus import result_pdus, result_records
 from gnuradio.sbldoa.blocks.messages import pdu_to_record, record_to_pdu
 from hypothesis import given
 from hypothesis import strategies as st
@@ -17,7 +17,7 @@ def results(draw):
     rng = np.random.default_rng(draw(st.integers(0, 1000)))
     emitters, reflections, taps, *faults = (draw(st.integers(0, 2)) for _ in range(6))
     return Result(
-        rng.uniform(-180, 180, emitters).astype(np.float32),
+        rng.uniform(-180, 180, emitters),
         *rng.normal(size=(5, emitters)),
         *rng.normal(size=(3, reflections)),
         rng.integers(0, 2, reflections),
@@ -33,8 +33,12 @@ def test_quick_pdus_equal_ordinary_ones(batch, timed, named):
     times = (offsets // 1000, offsets % 1000 / 1000) if timed else None
     common = {"station": "Zürich offset", "frequency": 4.3392e8, "skipped": 3} if named else {}
     pdus = result_pdus(list(Results.of(batch).groups()), offsets, times, common)
+    assert repr(result_records(list(Results.of(batch).groups()), offsets, times, common)) == repr(
+        [pdu_to_record(pdu) for pdu in pdus]
+    )
     for index, (result, pdu) in enumerate(zip(batch, pdus, strict=True)):
         record = result.as_dict() | common | {"offset": int(offsets[index])}
+        record["angles"] = result.angles.astype(np.float32).tolist()
         record |= {"rx_time": [int(times[0][index]), times[1][index]]} if timed else {}
         assert pdu_to_record(pdu) == record
         assert pmt.is_pdu(pdu)

@@ -12,8 +12,9 @@ from gnuradio import gr
 from ..core import checks
 from ..core.location.moment import moment_of
 from ..core.tracking.tracker import Track, Tracker
-from .messages import ANGLES, BEARING, COMMAND, BearingPace, bearing_message, command_value, pdu_to_record, with_entries
-from .support.guard import Guard, Pmt, guarded_handler
+from .messages import ANGLES, BEARING, COMMAND, BearingPace, bearing_message, command_value
+from .records import RecordPublisher, RecordReader
+from .support.guard import Pmt, guarded_handler
 
 TRACKS = pmt.intern("tracks")
 MAX_STATIONS = 256
@@ -25,7 +26,7 @@ _FRAME_ORDER = frozenset(
 ) | {"track_id", "rate", "unseen"}
 
 
-class bearing_tracker(Guard, gr.basic_block):
+class bearing_tracker(RecordReader, RecordPublisher, gr.basic_block):
     """Follows emitters from frame to frame. `hold`, `confirm`, `gate` and `heading` are `sbldoa.Tracker`'s.
 
     Each PDU on `angles` gives one on `tracks`: the frame's, with the tracks on its frequency in place of its bearings
@@ -75,7 +76,7 @@ class bearing_tracker(Guard, gr.basic_block):
             self._track(each)
 
     def _track(self, pdu: Pmt) -> None:
-        record = pdu_to_record(pdu)
+        record = self.record_of(pdu)
         if not isinstance(record.get("angle_std"), list):
             raise ValueError("a PDU needs angle_std, as an f64 vector, to be tracked")
         tracker = self._tracker_for(record.get("station"))
@@ -90,7 +91,7 @@ class bearing_tracker(Guard, gr.basic_block):
             bandwidth=record.get("bandwidth"),
             heading_std=record.get("heading_std"),
         )
-        self.gateway.message_port_pub(TRACKS, self._track_pdu(pdu, record, tracks, tracker.heading))
+        self._publish(pdu, record, tracks, tracker.heading)
         if (heard := [track for track in tracks if not track.unseen]) and self._pace.allows():
             strongest = max(heard, key=lambda track: track.power_db)
             degrees = strongest.angle if strongest.compass is None else strongest.compass
@@ -110,7 +111,7 @@ class bearing_tracker(Guard, gr.basic_block):
             return float(record["start"] + record.get("duration", 0.0) / 2)
         return None if "offset" not in record or self._samp_rate is None else record["offset"] / self._samp_rate
 
-    def _track_pdu(self, pdu: Pmt, record: dict[str, Any], tracks: list[Track], heading: float | None) -> Pmt:
+    def _publish(self, pdu: Pmt, record: dict[str, Any], tracks: list[Track], heading: float | None) -> None:
         ids, angles, std, rate, power_db, unseen, compass, elevations = (
             zip(*tracks, strict=True) if tracks else [()] * 8
         )
@@ -122,4 +123,4 @@ class bearing_tracker(Guard, gr.basic_block):
             added |= {"compass": compass} if "heading" in record else {"compass": compass, "heading": heading}
         if self._dropped:
             added["skipped"] = int(record.get("skipped", 0)) + self._dropped
-        return with_entries(pdu, record, added, _FRAME_ORDER | {"skipped"} if self._dropped else _FRAME_ORDER)
+        self.pass_on(TRACKS, pdu, record, added, _FRAME_ORDER | {"skipped"} if self._dropped else _FRAME_ORDER)

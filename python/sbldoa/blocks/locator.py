@@ -15,7 +15,8 @@ from ..core.tracking.frequencies import MAX_FREQUENCIES
 from ..io.bearing_file import create_numbered
 from ..io.location.geojson import fixes_geojson, geojson_text
 from ..io.safe_writing import write_atomically
-from .messages import ANGLES, FIXES, fixes_message, pdu_to_record
+from .messages import ANGLES, FIXES, fixes_message
+from .records import RecordReader
 from .support.guard import Pmt, guarded_handler
 from .support.ticking import Ticking
 
@@ -23,7 +24,7 @@ _INTERVAL = 1.0  # seconds
 _DUTY = 0.1  # of a core, that working out fixes may take
 
 
-class locator(Ticking, gr.basic_block):
+class locator(Ticking, RecordReader, gr.basic_block):
     """Takes PDUs that have passed a `station` block on `angles`, and publishes all fixes on `fixes` when they change.
 
     `station_error` and `max_age` are `sbldoa.Locator`'s. `path` is a GeoJSON file that always holds the latest fixes;
@@ -66,7 +67,7 @@ class locator(Ticking, gr.basic_block):
     @guarded_handler
     def _on_angles(self, pdu: Pmt) -> None:
         for each in self.with_queued(pdu, ANGLES):
-            self._locator.add(pdu_to_record(each))
+            self._locator.add(self.record_of(each))
 
     def _publish(self) -> None:
         with self._publishing:

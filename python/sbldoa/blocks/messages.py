@@ -107,8 +107,23 @@ def with_entries(pdu: Pmt, record: Mapping[str, Any], added: Mapping[str, Any], 
             vector = pmt.init_f32vector(len(value), value)
         else:
             made = _VECTORS[key](len(value), value) if key in _VECTORS else _value_to_pmt(key, value)
-            metadata = pmt.dcons(pmt.cons(_symbol(key), made), metadata)
+            metadata = pmt.acons(_symbol(key), made, metadata)
     return pmt.cons(metadata, vector)
+
+
+def record_with_entries(
+    changed: Pmt, record: Mapping[str, Any], added: Mapping[str, Any], without: frozenset[str]
+) -> dict[str, Any]:
+    """The record of the PDU `changed`, which `with_entries` has made of the other arguments."""
+    made = {"angles": pmt.f32vector_elements(pmt.cdr(changed)) if "angles" in added else record["angles"]}
+    for key, value in reversed(list(added.items())):
+        if key in _VECTORS:
+            made[key] = list(value)
+        elif key != "angles":
+            made[key] = value if type(value) in (float, str) else _plain(_value_to_pmt(key, value))
+    for key in _kept(tuple(record), without):
+        made[key] = record[key]
+    return made
 
 
 def bearing_message(degrees: float) -> Pmt:
@@ -168,6 +183,11 @@ def _removal(keys: tuple[str, ...], without: frozenset[str]) -> tuple[int, list[
     return leading, [pmt.intern(key) for key in keys[1 + leading :] if key in without]
 
 
+@lru_cache(maxsize=256)
+def _kept(keys: tuple[str, ...], without: frozenset[str]) -> list[str]:
+    return [key for key in keys[1:] if key not in without]
+
+
 def _plain(value: Pmt) -> Any:
     if pmt.is_f64vector(value):
         return pmt.f64vector_elements(value)
@@ -194,6 +214,8 @@ def _value_to_pmt(key: str, value: Any) -> Pmt:
         return pmt.init_c64vector(len(value), [complex(*pair) for pair in value])
     if type(value) is float:
         return pmt.from_double(value)
+    if type(value) is str:
+        return _symbol(value)
     if isinstance(value, list | tuple | np.ndarray):
         numbers = np.asarray(value)
         make = pmt.init_s32vector if key in INDEX_FIELDS or numbers.dtype.kind in "iub" else pmt.init_f64vector

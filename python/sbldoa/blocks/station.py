@@ -19,7 +19,8 @@ from ..core.location.station import Station
 from ..io.location.coordinates import parse_position
 from ..io.location.gpsd import GpsdClient
 from ..io.location.route_file import load_route
-from .messages import ANGLES, COMMAND, entries, pdu_to_record, with_entries
+from .messages import ANGLES, COMMAND, entries
+from .records import RecordPublisher, RecordReader
 from .support.guard import Pmt, guarded_handler
 from .support.ticking import Ticking
 
@@ -28,7 +29,7 @@ _MOST_HELD = 50_000  # PDUs
 _RADIO_LATENCY = 3.0  # seconds; a KrakenSDR's frames alone take half of one
 
 
-class station(Ticking, gr.basic_block):
+class station(Ticking, RecordReader, RecordPublisher, gr.basic_block):
     """Passes PDUs from `angles` to `angles`, adding what is known of the station at the moment of each.
 
     The position is `position`, as (latitude, longitude) or text, or comes from `track` or `gpsd`; so does the
@@ -96,7 +97,7 @@ class station(Ticking, gr.basic_block):
     @guarded_handler
     def _on_angles(self, pdu: Pmt) -> None:
         for each in self.with_queued(pdu, ANGLES):
-            record = pdu_to_record(each)
+            record = self.record_of(each)
             moment = moment_of(record)
             if self._gpsd is None:
                 self._publish(moment, record, each)
@@ -121,4 +122,4 @@ class station(Ticking, gr.basic_block):
         if station.route is not None and not self._gpsd and "latitude" not in keys:
             why = "some lie outside the track's times" if moment else "they have no rx_time to look up in the track"
             self.warn_once(f"bearings go on without a position: {why}")
-        self.gateway.message_port_pub(ANGLES, with_entries(pdu, record, keys, frozenset(keys)))
+        self.pass_on(ANGLES, pdu, record, keys, frozenset(keys))

@@ -6,17 +6,17 @@ import numpy as np
 
 from ...core.estimation.result import Group, Results, columns
 from ..messages import ANGLES, BEARING, BearingPace, bearing_message
-from ..support.guard import Guard
+from ..records import RecordPublisher
 from ..support.tags import StreamClock
 from .framing import Frames
-from .result_pdus import result_pdus
+from .result_pdus import result_pdus, result_records
 from .settings import Settings
 
 
 class Reporter:
     """Publishes results on a block's `angles` and `bearing` ports."""
 
-    def __init__(self, block: Guard) -> None:
+    def __init__(self, block: RecordPublisher) -> None:
         self._block = block
         self._pace = BearingPace()
         block.offer(ANGLES)
@@ -31,14 +31,19 @@ class Reporter:
         }
         known = {key: value for key, value in common.items() if value is not None}
         groups = list(results.groups())
-        publish = self._block.gateway.message_port_pub
-        for pdu in result_pdus(groups, frames.offsets, clock.times_at(frames.offsets), known):
+        batch = (groups, frames.offsets, clock.times_at(frames.offsets), known)
+        pdus, publish = result_pdus(*batch), self._block.gateway.message_port_pub
+        if readers := self._block.readers:
+            records = result_records(*batch)
+            for reader in readers:
+                reader.expect(pdus, records)
+        for pdu in pdus:
             publish(ANGLES, pdu)
         self._point(groups)
 
     def _point(self, groups: list[Group]) -> None:
         """Publish the strongest emitter of the latest frame that has one."""
-        found = [group for group in groups if group.table[-1, columns(group.lengths)["angles"]].size]
+        found = [group for group in groups if group.lengths[0]]
         if found and self._pace.allows():
             latest = found[np.argmax([group.frames[-1] for group in found])]
             strongest = latest.table[-1, columns(latest.lengths)["angles"]][0]

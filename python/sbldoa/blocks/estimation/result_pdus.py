@@ -9,6 +9,7 @@ in one call. The entries that the group has in common are made once, and end eve
 
 from collections.abc import Mapping, Sequence
 from functools import lru_cache
+from itertools import repeat
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -16,8 +17,9 @@ import pmt
 from numpy.typing import NDArray
 
 from ...core.estimation.result import INDEX_FIELDS, Group, columns, unpack
-from ..messages import entries, record_to_pdu
+from ..messages import entries, pdu_to_record, record_to_pdu
 from ..support.guard import Pmt
+from .result_fields import field_values, fill_records
 
 # PMT's serial form is big-endian, and a value's numbers are its last bytes.
 _NUMBERS = {"angles": ">f4"} | dict.fromkeys(INDEX_FIELDS, ">i4")
@@ -53,6 +55,24 @@ def result_pdus(
             pdus[frame] = pdu = pmt.deserialize_str(serialised)
             pmt.set_cdr(pmt.nthcdr(last, pmt.car(pdu)), shared)
     return pdus
+
+
+def result_records(
+    groups: Sequence[Group], offsets: NDArray[np.int64], times: Times | None, common: Mapping[str, float | str]
+) -> list[dict[str, Any]]:
+    """What `pdu_to_record` would read from each of the `result_pdus`."""
+    records: list[dict[str, Any]] = [{}] * len(offsets)
+    shared = pdu_to_record(record_to_pdu({"angles": [], **common})) if common else {}
+    for group in groups:
+        template, fields = _template(group.lengths, times is not None), field_values(group)
+        values = {name: fields[name] for name in ("angles", *template.fields)}
+        values["angles"] = group.table[:, columns(group.lengths)["angles"]].astype(np.float32).tolist()
+        values["offset"] = offsets[group.frames].tolist()
+        if times is not None:
+            values["rx_time"] = map(list, zip(*(part[group.frames].tolist() for part in times), strict=True))
+        values |= {name: repeat(shared[name], len(group.frames)) for name in common}
+        fill_records(records, group, values | {name: fields[name] for name in template.empty_fields})
+    return records
 
 
 @lru_cache(maxsize=256)

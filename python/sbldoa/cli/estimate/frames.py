@@ -14,9 +14,10 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ...blocks.estimation.framing import Framer, Frames
+from ...blocks.estimation.result_fields import field_values, fill_records
 from ...core import checks
 from ...core.array.geometry import Array
-from ...core.estimation.result import FIELDS, INDEX_FIELDS, SCALAR_FIELDS, Results, columns
+from ...core.estimation.result import Results
 from ...core.survey.channel_filter import ChannelFilter
 from ...core.survey.glance import LOOK, separate_signals
 from ...io.formats.errors import blamed_on
@@ -177,14 +178,7 @@ class FramedRecording:
 
 
 def _as_dicts(results: Results) -> list[dict[str, Any]]:
-    """What `as_dict` gives for each result. A column at a time, it costs a tenth."""
     records: list[dict[str, Any]] = [{}] * len(results)
-    for frames, lengths, table in results.groups():
-        fields = {name: table[:, at] for name, at in columns(lengths).items()}
-        fields |= {name: fields[name].astype(np.int64) for name in INDEX_FIELDS}
-        fields |= {name: fields[name][:, 0] for name in SCALAR_FIELDS}
-        fields["coupling"] = fields["coupling"].reshape(len(table), fields["coupling"].shape[1] // 2, 2)
-        rows = zip(*(fields[name].tolist() for name in FIELDS), strict=True)
-        for frame, row in zip(frames.tolist(), rows, strict=True):
-            records[frame] = dict(zip(FIELDS, row, strict=True))
+    for group in results.groups():
+        fill_records(records, group, field_values(group))
     return records
