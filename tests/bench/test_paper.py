@@ -11,7 +11,7 @@ from pathlib import Path
 ROOT = Path(__file__).parents[2]
 
 
-def test_a_tiny_run_draws_every_figure_and_fills_every_table_of_the_manual(tmp_path):
+def test_a_tiny_run_draws_every_figure_and_fills_the_manuals_tables(tmp_path):
     page = Path(shutil.copy(ROOT / "docs" / "results.md", tmp_path))
     before = page.read_text(encoding="utf-8")
     command = [sys.executable, ROOT / "bench" / "paper.py", "--trials", "2", "--figures", tmp_path, "--page", page]
@@ -19,7 +19,7 @@ def test_a_tiny_run_draws_every_figure_and_fills_every_table_of_the_manual(tmp_p
     after = page.read_text(encoding="utf-8")
 
     assert {path.name for path in tmp_path.glob("*.png")} == set(re.findall(r"images/(paper-.+?\.png)", before))
-    rows = [line for line in printed.splitlines() if line.startswith("|")]
-    assert sorted(rows) == sorted(line for line in after.splitlines() if line.startswith("|") and line in rows)
+    tables = dict(re.findall(r"^## (.+)\n\n((?:\|.*\n)+)", printed, re.MULTILINE))
+    assert all(tables[name] in after for name in ("scenes", "claims", "gsnr", "bits"))
     assert after != before
     assert float(re.search(r"\| the paper's \| \S+ \| (\S+)", printed)[1]) < 0.2
