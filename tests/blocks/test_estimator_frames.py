@@ -263,6 +263,17 @@ def test_the_bearing_port_is_limited_to_what_a_widget_can_draw():
         assert pmt.to_double(pmt.cdr(message)) == pytest.approx(-33, abs=TOLERANCE)
 
 
+def test_the_bearing_port_shows_a_raised_emitter_above_the_horizon():
+    scene = Scene(sbldoa.Array.circular(8, 0.6), (50,), "qpsk", gsnr_db=35, elevations=40)
+    graph, block, tracker = gr.top_block(), sbldoa.doa_estimator(scene.array, 500), sbldoa.bearing_tracker()
+    feed(graph, block, simulate(scene, 5000, seed=1).samples)
+    graph.msg_connect(block, "angles", tracker, "angles")
+    sinks = [collect(graph, each, "bearing") for each in (block, tracker)]
+    run(graph)
+    for sink in sinks:
+        assert pmt.to_python(pmt.car(sink.get_message(0))) == pytest.approx({"az": 50, "el": 40}, abs=2)
+
+
 def test_a_flowgraph_can_be_run_again():
     graph, block = gr.top_block(), sbldoa.doa_estimator(LINE, 100)
     sources, sink = feed(graph, block, emitter(5, 250)), collect(graph, block)

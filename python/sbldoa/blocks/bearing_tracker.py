@@ -95,7 +95,7 @@ class bearing_tracker(RecordReader, RecordPublisher, gr.basic_block):
         if (heard := [track for track in tracks if not track.unseen]) and self._pace.allows():
             strongest = max(heard, key=lambda track: track.power_db)
             degrees = strongest.angle if strongest.compass is None else strongest.compass
-            self.gateway.message_port_pub(BEARING, bearing_message(degrees))
+            self.gateway.message_port_pub(BEARING, bearing_message(degrees, strongest.elevation))
 
     def _tracker_for(self, station: object) -> Tracker:
         if station not in self._trackers:

@@ -126,9 +126,9 @@ def record_with_entries(
     return made
 
 
-def bearing_message(degrees: float) -> Pmt:
+def bearing_message(degrees: float, elevation: float = 0.0) -> Pmt:
     """One bearing, in the form that both the stock Compass and the Az-El Plot accept."""
-    return pmt.cons(pmt.to_pmt({"az": float(degrees), "el": 0.0}), pmt.from_double(degrees))
+    return pmt.cons(pmt.to_pmt({"az": float(degrees), "el": float(elevation)}), pmt.from_double(degrees))
 
 
 def fixes_message(fixes: Fixes) -> Pmt:

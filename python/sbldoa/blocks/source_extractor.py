@@ -16,6 +16,7 @@ from ..core.array.geometry import Array
 from ..core.extraction.following import HOLD_FRAMES, Follower
 from ..io.calibration_file import CalibrationLike, as_calibration
 from .estimation.backlog import turn_length
+from .estimation.framing import safe_batch
 from .estimation.settings import Settings
 from .estimation.tuned_estimator import TunedEstimator
 from .support.buffers import LargeBuffers, items_in
@@ -130,7 +131,8 @@ class _Extractor(Guard, LargeBuffers, gr.basic_block):
                 self._adopt(clock, tag)
             self._extract(input_items, output, done, count)
         self.consume_each(count)
-        self._batch = max(int(count / snapshots * turn_length(None) / (time.perf_counter() - began)), 1)
+        in_a_turn = int(count / snapshots * turn_length(None) / (time.perf_counter() - began))
+        self._batch = max(min(in_a_turn, safe_batch(len(input_items), snapshots)), 1)
         return count
 
     def _pass_tags(self, first: int, count: int) -> list[Tag]:

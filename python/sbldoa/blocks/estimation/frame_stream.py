@@ -15,12 +15,12 @@ from ..support.calibration_message import BEACON, CHANNEL_GAINS
 from ..support.input_tags import breaks
 from ..support.tags import KEEP_DC, RX_FREQ, RX_RATE, RX_TIME, UNSETTLED_UNTIL, StreamClock, Tag
 from .backlog import turn_length
-from .framing import Channels, Framer, Frames
+from .framing import Channels, Framer, Frames, safe_batch
 from .reporter import Reporter
 from .settings import Settings
 from .tuned_estimator import TunedEstimator
 
-_LARGEST_BATCH = 2048  # frames
+_LARGEST_BATCH = 1024  # frames
 _LARGEST_LIVE_BATCH = 128  # when frames suddenly cost more, the delay suffers for one batch
 _LONGEST_PERIOD = 2.0**50  # samples; keeps offsets exact
 
@@ -151,7 +151,8 @@ class FrameStream:
         self._reporter.report(frames, results, self.settings, self._clock, self.skipped)
         seconds = time.perf_counter() - began
         self.busy += seconds
-        self._batch = max(min(int(len(frames.offsets) * self._turn / seconds), self._largest_batch), 1)
+        largest = min(self._largest_batch, safe_batch(*frames.samples.shape[1:]))
+        self._batch = max(min(int(len(frames.offsets) * self._turn / seconds), largest), 1)
 
     def _on_radio_tag(self, tag: Tag) -> None:
         clock = copy.copy(self._clock)  # a burst that this tag cuts short belongs to the old one

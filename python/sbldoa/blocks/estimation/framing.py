@@ -16,6 +16,14 @@ Channels = Sequence[NDArray[np.complex64]] | NDArray[np.complex64]
 _BATCH_BYTES = 2**22
 
 
+def safe_batch(elements: int, length: int) -> int:
+    """As many frames as take about a second if they turn out to be junk, which costs a hundred times the usual.
+
+    A call to the solver cannot be interrupted, and the frames before say nothing of what is coming.
+    """
+    return max(int(1 / (3e-4 * elements + 1e-7 * elements**2 * length)), 1)
+
+
 class Frames(NamedTuple):
     offsets: NDArray[np.int64]
     samples: NDArray[np.complex64]

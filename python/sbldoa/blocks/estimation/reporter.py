@@ -46,5 +46,6 @@ class Reporter:
         found = [group for group in groups if group.lengths[0]]
         if found and self._pace.allows():
             latest = found[np.argmax([group.frames[-1] for group in found])]
-            strongest = latest.table[-1, columns(latest.lengths)["angles"]][0]
-            self._block.gateway.message_port_pub(BEARING, bearing_message(strongest))
+            row, at = latest.table[-1], columns(latest.lengths)
+            message = bearing_message(row[at["angles"].start], row[at["elevations"].start])
+            self._block.gateway.message_port_pub(BEARING, message)

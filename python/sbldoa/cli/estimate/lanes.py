@@ -15,7 +15,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from ...blocks.estimation.framing import Frames
+from ...blocks.estimation.framing import Frames, safe_batch
 from ...core.array.geometry import Array
 from ...core.estimation.estimator import Estimator, estimate_frames
 from ...core.estimation.result import Results
@@ -63,7 +63,7 @@ class _Lane:
         """The answers do not depend on the steps, which are short so that Ctrl-C need not wait for a whole job."""
         process, (offsets, samples) = self._processor(job), job.frames
         while len(offsets) and not self._closed:
-            began, count = time.perf_counter(), min(self._step, len(offsets))
+            began, count = time.perf_counter(), min(self._step, len(offsets), safe_batch(*samples.shape[1:]))
             yield Batch(job.segment, offsets[:count], process(samples[:count]))
             offsets, samples = offsets[count:], samples[count:]
             self._step = max(int(count * _STEP_SECONDS / (time.perf_counter() - began)), 1)
