@@ -34,8 +34,9 @@ def _scenes(points: dict[str, Measures]) -> str:
     rows = []
     for name, measures in points.items():
         bound, default, baseline = (rms(measures[method]) for method in (BOUND, DEFAULT, MUSIC))
-        rows.append((name, bound, default, f"{default / bound:.2f}", baseline))
-    return table(("scene", "bound", "default solver", "÷ bound", "root-MUSIC"), rows)
+        medians = (f"{np.median(abs(measures[method])):.2f}" for method in (DEFAULT, MUSIC))
+        rows.append((name, bound, default, f"{default / bound:.2f}", baseline, " / ".join(medians)))
+    return table(("scene", "bound", "default solver", "÷ bound", "root-MUSIC", "medians of the two"), rows)
 
 
 def _rmse(label: str, points: dict[Any, Measures]) -> str:
