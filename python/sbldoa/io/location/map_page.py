@@ -21,6 +21,7 @@ from .geojson import continuous, ellipse_outline
 _LOCAL_LEAFLET = Path("/usr/share/javascript/leaflet")  # Debian's and Ubuntu's libjs-leaflet
 _COLOURS = ("#d62728", "#1f77b4", "#2ca02c", "#9467bd", "#e6750a", "#0e9aa7", "#c2379a", "#8c564b")
 _INK, _GREY = "#222222", "#777777"
+_LABELS = "body .leaflet-tooltip {padding: 0 3px; font-size: 11px}"  # small, so as to hide few of the other fixes
 _MOST_LINES = 120  # for each fix, and for each frequency's other bearings
 _LINE_METRES = 3000.0  # where no fix says how far to draw
 _STRAIGHT = 20_000.0  # metres of a geodesic that look straight on the map
@@ -44,7 +45,7 @@ class _Drawing:
     def __init__(self, meridian: float, tiles: str | None) -> None:
         self._meridian = meridian
         self._seen: list[list[float]] = []
-        self._map = folium.Map(tiles=None, control_scale=True)
+        self._map = folium.Map(tiles=None, control_scale=True, zoom_snap=0.25)
         folium.TileLayer(tiles or "OpenStreetMap", attr=tiles and " ", control=False).add_to(self._map)
         self._others, self._bearings, self._stations, self._fixes = (
             folium.FeatureGroup(name).add_to(self._map) for name in ("Other bearings", "Bearings", "Stations", "Fixes")
@@ -88,7 +89,7 @@ class _Drawing:
         folium.LayerControl(collapsed=False).add_to(self._map)
         self._map.fit_bounds([np.min(self._seen, 0).tolist(), np.max(self._seen, 0).tolist()], padding=(50, 50))
         script, style = _LOCAL_LEAFLET / "leaflet.min.js", _LOCAL_LEAFLET / "leaflet.css"
-        head = "<title>Fixes</title>"
+        head = f"<title>Fixes</title><style>{_LABELS}</style>"
         self._map.default_js = [each for each in self._map.default_js if each[0] == "leaflet"]
         self._map.default_css = [each for each in self._map.default_css if each[0] == "leaflet_css"]
         if script.is_file() and style.is_file():
