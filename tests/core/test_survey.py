@@ -215,7 +215,8 @@ def test_the_clicks_and_lobes_of_hard_keying_belong_to_their_signal(symbol, seco
 
 def test_heavy_tailed_noise_on_every_channel_is_no_signal():
     noise = 0.003 * simulate(Scene(CIRCLE, alpha=1.5, gsnr_db=0), 144_000, seed=1).samples
-    assert_found(sbldoa.survey(on_the_air(VOICE, PACKET) + noise, CIRCLE, RATE), [VOICE, PACKET])
+    emitters = [VOICE, replace(PACKET, snr_db=8), Emitter("ofdm", 85e3, 40e3, 150, 15)]
+    assert_found(sbldoa.survey(on_the_air(*emitters) + noise, CIRCLE, RATE), emitters)
 
 
 def test_samples_without_noise_give_no_more_signals():

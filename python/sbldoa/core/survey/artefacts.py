@@ -10,9 +10,11 @@ from numpy.typing import NDArray
 from scipy import fft
 
 _SPIKE = 20.0  # times the mean power: Gaussian noise passes it once in five hundred million samples
-_SWAMPED = 2.5  # the kurtosis of even the cleanest spectra, when impulses come faster than spectra do
-_ABOVE_IMPULSES = 6.0  # times the band's median power: the only bins that are then worth keeping
-_STANDS_OUT = 30.0  # a cell this far above the rest of its spectrum, and of its bin, is a short signal's
+_ABOVE_IMPULSES = 6.0  # times the band's median power: the only bins worth keeping when no spectrum is clean
+_STANDS_OUT = 30.0  # a packet's main lobe, over the rest of the band and over the same bins at other times
+_ONE_BEARING = 0.93  # the share of the spectra's coherence that must agree for them to share a bearing
+_WIDESPREAD = 0.15  # the share of the band that impulses turn their own way, at the least
+_CLICKING = 3  # spectra in a row; one impulse lies in two
 _IMAGE_RATIO = 8.0  # a mirror bin with less power than this, relative to a bin's, leaves no image to speak of
 _WORST_IMAGE = 10 ** (-22 / 10)  # a stronger copy is a second carrier, at just the opposite offset
 _FADING = 0.9  # of what is known of the images, at each batch
@@ -40,31 +42,47 @@ def blank_impulses(spectra: NDArray[np.complex64]) -> NDArray[np.bool_]:
     envelope = _power(fft.ifft(levelled, overwrite_x=True))
     kurtosis = np.einsum("sb,sb->s", envelope, envelope) * bins
     tolerance, usual = 1 + 8 / np.sqrt(bins), np.sort(kurtosis[usable])[usable.sum() // 4]
-    if usual < 2 * tolerance or not _from_one_bearing(spectra):  # else a hard-keyed signal clicks throughout
-        if usual > _SWAMPED * tolerance:
+    if usual > 2 * tolerance and _are_impulses(_coherence(spectra), bins):
+        if kurtosis[usable].min() > 2 * tolerance:  # they come faster than spectra do
             levels = powers.mean(axis=0)
             kept &= levels > _ABOVE_IMPULSES * np.median(levels)
             spectra *= kept
         else:
             usual = 2.0
+    elif usual < 2 * tolerance:
+        usual = 2.0
     struck = kurtosis > usual * tolerance
     if struck.any():
-        kept[struck] = False
-        # An impulse lies in two spectra. A packet that is keyed hard enough to click in more keeps its own cells.
-        if len(clicking := np.flatnonzero(np.convolve(struck, np.ones(5), "same") * struck > 3)):
-            clean = usable & ~struck
-            medians = np.sort(powers[clicking, :: bins // 16])[:, 8:9]
-            around = np.maximum(medians, powers[clean].sum(axis=0) / max(clean.sum(), 1))
-            kept[clicking] = powers[clicking] > _STANDS_OUT * around
-        spectra[:, struck] *= kept[struck]
+        clean = usable & ~struck
+        for first, stop in np.flatnonzero(np.diff(struck, prepend=False, append=False)).reshape(-1, 2).tolist():
+            if stop - first >= _CLICKING and _is_packet(spectra[:, first:stop], powers[first:stop], powers[clean]):
+                struck[first:stop] = False
+        spectra[:, struck] = kept[struck] = 0
     return kept
 
 
-def _from_one_bearing(spectra: NDArray[np.complex64]) -> bool:
-    """Whether what fills the band is coherent in the same way in every spectrum, as a signal's clicks are."""
+def _is_packet(spectra: NDArray[np.complex64], powers: NDArray[np.float32], clean: NDArray[np.float32]) -> bool:
+    """Whether a run of struck spectra is a short signal that is keyed hard enough to click throughout."""
+    levels = powers.mean(axis=0)
+    lobe = levels > _STANDS_OUT * np.maximum(np.median(levels), clean.sum(axis=0) / max(len(clean), 1))
+    return bool(lobe.any()) and _lie_along(_coherence(spectra), _coherence(spectra[..., lobe]).sum(axis=1))
+
+
+def _are_impulses(coherence: NDArray[np.complex64], bins: int) -> bool:
+    """Whether most spectra's spikes are neither one signal's clicks, nor each channel's own heavy-tailed noise."""
+    changing = _power(coherence - coherence.mean(axis=1, keepdims=True)).mean() > 4 * bins + (_WIDESPREAD * bins) ** 2
+    return bool(changing) and not _lie_along(coherence, coherence.sum(axis=1))
+
+
+def _coherence(spectra: NDArray[np.complex64]) -> NDArray[np.complex64]:
+    """For each pair of neighbours and each spectrum, the sum of the phase differences over the bins."""
     products = spectra[1:] * spectra[:-1].conj()
-    coherence = np.nan_to_num(products / np.abs(products)).sum(axis=-1)
-    return bool(_power(coherence.mean(axis=1)).sum() > _power(coherence).mean(axis=1).sum() / 2)
+    return np.ascontiguousarray(np.nan_to_num(products / np.abs(products)).sum(axis=-1))
+
+
+def _lie_along(coherence: NDArray[np.complex64], direction: NDArray[np.complex64]) -> bool:
+    along = (direction.conj() @ coherence).real
+    return bool(along @ along > _ONE_BEARING * _power(direction).sum() * _power(coherence).sum())
 
 
 def remove_spikes(samples: NDArray[np.complex64]) -> int:

@@ -20,7 +20,7 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy.special import gammainccinv
 
-from .runs import level_of, run_through
+from .runs import UNSEEN, gains_of, level_of, run_through
 from .tiles import INDEPENDENT_SHARE, Tiles, pairs_of
 
 Field = NDArray[np.float32]
@@ -223,13 +223,14 @@ def _run(sums: NDArray[np.float32], cells: int, seed: slice) -> slice:
     along = steps @ (total / (cells * math.sqrt(energy * length)))
     astray = np.einsum("sc,sc->s", steps, steps) / cells - along**2 * (1 + _STRAY**2 + 2 * parts / energy)
     level = level_of(along[seed]) * math.sqrt(1 - parts / energy)
-    along[astray > parts + 4 * math.sqrt(2 * parts) + 4] = 0
-    gains = level * (along - level / 2)
+    gains = gains_of(along, level)
+    foreign = astray > parts + 4 * math.sqrt(2 * parts) + 4
+    along[foreign], gains[foreign] = 0, -(level**2) / 2
     if explained.any():
         explained = explained / math.sqrt(cells)
         gains -= level * _STRAY / 2 * np.maximum(explained - 2 * along, 0)  # what others left there must not count
         if explained[seed].sum() < along[seed].sum():  # it is on top of no other signal, but one may hide it
-            gains[(explained > 2 * level) & (gains < 0)] = -0.01
+            gains[(explained > 2 * level) & (gains < 0)] = UNSEEN
     return run_through(gains, seed.start + int(gains[seed].argmax()))
 
 

@@ -9,6 +9,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 _CLEAR = 3.0  # standard deviations: a step this far above noise is followed like any stronger one, so skirts are too
+UNSEEN = -0.01
+"""The gain of a step that shows nothing either way: a run may cross it, but not end on it."""
 _GIVE_UP = 10.0  # the loss of log likelihood at which a run ends: three empty steps beside a clear signal
 _ANOTHER = 25.0  # the log likelihood that a further run must have
 
@@ -25,10 +27,15 @@ def level_of(profile: NDArray[np.floating[Any]]) -> float:
     return min(max(float(profile @ profile - len(profile)) / total, total / len(profile)), _CLEAR)
 
 
+def gains_of(profile: NDArray[np.floating[Any]], level: float) -> NDArray[np.floating[Any]]:
+    """Each step's log likelihood ratio. One that is exactly 0 holds no samples, and says next to nothing."""
+    return np.where(profile == 0, UNSEEN, level * (profile - level / 2))
+
+
 def runs_in(profile: NDArray[np.floating[Any]]) -> list[slice]:
     """The runs, at least one, of a profile whose noise has mean 0 and variance 1."""
     level = level_of(profile)
-    gains = level * (profile - level / 2)
+    gains = gains_of(profile, level)
     runs: list[slice] = []
     while True:
         run = run_through(gains, int(gains.argmax()))

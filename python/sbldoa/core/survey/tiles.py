@@ -108,12 +108,12 @@ class FilterBank:
     def _clean_spectra(
         self, samples: Sequence[NDArray[np.complex64]]
     ) -> tuple[NDArray[np.complex64], NDArray[np.bool_]]:
-        """Searching the samples for spikes costs a pass over them, so it waits until blanking loses too much."""
+        """Searching the samples for spikes costs a pass over them, so it waits until there is cause."""
         count = len(samples[0]) // self._bins - 1
         given = [row[: (count + 1) * self._bins].reshape(count + 1, -1) for row in samples]
         if not self._spiky:
             kept = blank_impulses(spectra := self._transform(given))
-            if np.count_nonzero(kept) > _ENOUGH * count * self._bins:
+            if np.count_nonzero(kept) > _ENOUGH * count * self._bins and not _are_spiky(given[0]):
                 return spectra, kept
         mended = np.array(given)
         self._spiky = remove_spikes(mended) > count
@@ -137,6 +137,12 @@ class FilterBank:
             np.multiply(by_tile[second].view(np.float32), _conjugator(self._bins), conjugate.view(np.float32))
             for first in by_tile[:second]:
                 np.add.reduce(np.multiply(first, conjugate, product).view(np.float32), axis=1, out=next(outputs))
+
+
+def _are_spiky(samples: NDArray[np.complex64]) -> bool:
+    """A glance at one element's (spectra, bins), for noise so heavy-tailed that no spectrum stands out."""
+    parts = samples[:4].view(np.float32)
+    return bool(np.abs(parts).max() > 6 * np.sqrt(np.mean(parts**2)))
 
 
 @cache
