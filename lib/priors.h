@@ -1,7 +1,7 @@
 // Copyright 2027 The gr-sbldoa authors
 // SPDX-License-Identifier: GPL-3.0-or-later
 
-// Everything that the solver assumes, and every limit on its work, each with its reason.
+// What the solver assumes of the world, the thresholds of its search, and the limits on its work, each with its reason.
 // Prices are in nats: a price of 7 stands for odds of 1 in 1100.
 
 #pragma once
@@ -24,6 +24,13 @@ constexpr double most_mean = 10;
 //! Before anything is known, samples are limited from this many times the geometric mean power of their louder part.
 //! Gaussian samples exceed that 2% of the time, and keyed ones never.
 constexpr float limiter_knee = 3;
+//! A burst is no impulse, and is not limited: it has this many snapshots among 32, each this many
+//! times above the limit on most elements.
+constexpr int shortest_burst = 12;
+constexpr float burst_power = 4;
+//! A waveform in the sweep's model takes up impulses, and so would sustain itself. It enters only with this many times
+//! the power by which sampling spreads the noise's eigenvalues.
+constexpr double self_sustaining = 7;
 //! Limiting distorts whatever the sweep's model lacks, into eigenvalues of up to this many times its residual's power.
 constexpr double limiter_distortion = 1.5;
 //! Samples are clipped if this share of their parts stands at the very same extreme value.
@@ -144,6 +151,8 @@ constexpr double quadrature_noise = 1.5, quadrature_share = 0.3;
 //! with the others, and is off by about this many beamwidths times that correlation.
 constexpr int crowd = 3;
 constexpr double crowd_pull = 0.75;
+//! A path is real-valued if its noncircularity is this high, and circular if its quadrature fits this share as well.
+constexpr double nearly_all = 0.9;
 //! Twice the standard error spans this share of the posterior.
 constexpr double coverage = 0.9545;
 //! Another possible bearing lies within this many standard errors: two, with a little to spare.
@@ -153,6 +162,18 @@ constexpr double reach = 1.9;
 
 //! A fit within chance ends the search if it has this many real degrees of freedom to spare.
 constexpr int convincing_freedom = 6;
+//! Beyond this rms error a fit may lack something large, and further kinds of hypothesis are proposed. An inverted
+//! channel, or a model that would mislead the cleaning, leaves more than the second.
+constexpr double poor_fit = 0.1, bad_fit = 0.2;
+//! Ranks are tried upwards until this many in a row have failed to lead.
+constexpr int idle_ranks = 3;
+//! An eigenvalue's eigenvector is worth a scan from this significance on.
+constexpr double hint = 2;
+//! A path's other lobes lie beyond this many beamwidths. The scan may miss this share of a narrow one's height, and none
+//! can rival a path if the paths' sidelobes together stay under this.
+constexpr double lobe_width = 1.0 / 3, scan_error = 0.15, harmless_sidelobes = 0.5;
+//! A stream's frame starts from the last answer only if that placed each path within this many beamwidths.
+constexpr double sure_place = 0.2;
 //! A hypothesis that trails the best by this price is not pursued.
 constexpr double hopeless = 7;
 //! Beyond this many elements the channels' gains are not learnt one by one, and count as strays.
@@ -160,8 +181,15 @@ constexpr int most_gains = 32;
 //! A run of Gauss-Newton steps, or of cleaning passes, ends at this many, or once a step gains less than this.
 constexpr int most_steps = 14, most_rounds = 12;
 constexpr double settled_gain = 0.25;
+//! While the samples are being cleaned, a step this long is still so nearly linear that it needs no second.
+constexpr double rough_gain = 10;
 //! The noise has settled when its logarithm moves by less than this in a pass.
 constexpr double settled_noise = 0.15;
+//! Sweeps between two explanations, at most, and rounds in each snapshot: from the limiter's weights, and later.
+constexpr int most_passes = 4, first_rounds = 3, later_rounds = 2;
+//! Cleaning ends when the model moves by less than this many variances for each of its numbers. A step from the last
+//! frame's model holds that frame's error too, and a long frame's steps are more exact than a short one's.
+constexpr double settled_short = 2, settled_long = 4, settled_resumed = 8;
 //! Points of the bearing scan in a beamwidth, and the least points x elements: few elements give narrow peaks once
 //! some paths are taken out.
 constexpr int scan_density = 6, least_scan = 640;
@@ -173,6 +201,8 @@ constexpr int pair_starts = 24;
 constexpr int sample_size = 1024;
 //! A stream searches afresh this often, so that nothing stale lives long.
 constexpr int frames_between_searches = 32;
+//! The same if the level has changed by this many octaves.
+constexpr int widest_level_change = 8;
 //! Multiplications that one frame's search and one pass over its samples may take: about 0.2 s each.
 constexpr double search_budget = 4e8, pass_budget = 1 << 30;
 constexpr int most_samples = 1 << 25;

@@ -4,6 +4,8 @@
 #include "engine.h"
 #include "priors.h"
 
+#include <algorithm>
+#include <cmath>
 #include <stdexcept>
 
 namespace gr::sbldoa {
@@ -42,6 +44,9 @@ Build build_named(const std::string& name) {
 }
 
 void check_bearings(const std::vector<double>& bearings) {
+    if (!std::all_of(bearings.begin(), bearings.end(), [](double bearing) { return std::isfinite(bearing); })) {
+        throw std::invalid_argument("bearings must be finite");
+    }
     if (bearings.size() > max_paths) {
         throw std::invalid_argument("at most " + std::to_string(max_paths) + " bearings can be given");
     }
@@ -56,7 +61,7 @@ Solver::Solver(Settings settings, const std::string& instruction_set)
     const std::size_t modes = antennas.impedances.size();
     if ((modes != 0 && modes != size) || antennas.modes.size() != modes * size ||
         antennas.inverse_modes.size() != modes * size || antennas.table.size() != antennas.table_stray.size() * size ||
-        (!d_settings.channel_gains.empty() && d_settings.channel_gains.size() != size)) {
+        (!antennas.beacon_pattern.empty() && antennas.beacon_pattern.size() != size) || (!d_settings.channel_gains.empty() && d_settings.channel_gains.size() != size)) {
         throw std::invalid_argument("the array's description has parts of different sizes");
     }
     if (antennas.coupling_taps < 0 || elements() - 2 * antennas.coupling_taps < 2) {
@@ -135,7 +140,7 @@ Separation Solver::separate_last(const std::vector<double>& bearings) {
     check_bearings(bearings);
     const std::lock_guard lock(d_stream_mutex);
     if (!d_stream) {
-        throw std::invalid_argument("no frame has been solved yet");
+        throw std::invalid_argument("the default method has processed no frame yet");
     }
     return d_stream->separate(bearings);
 }

@@ -10,19 +10,19 @@ Alternation::Alternation(const Settings& settings)
       frame(settings),
       sweep(frame),
       subspace(settings),
-      fit(response, subspace),
-      search(settings, response, subspace, fit),
+      coupling(settings.antennas, response),
+      fit(response, subspace, coupling),
+      search(settings, response, subspace, coupling, fit),
       paths(response, subspace, fit),
       d_settings(settings) {}
 
-void Alternation::solve(const Samples& samples, int thinning, Foreknowledge known, bool resumes) {
-    constexpr int widest_change = 8; // in octaves
+void Alternation::solve(const Samples& samples, int thinning, Context context, bool resumes) {
     const bool was_short = is_short();
     d_had_offset = frame.has_offset();
     d_last_offset = frame.offset();
     frame.load(samples, thinning);
     const int change = d_exponent - frame.exponent();
-    resumes = resumes && !d_empty && std::abs(change) < widest_change && was_short == is_short();
+    resumes = resumes && !d_empty && std::abs(change) < prior::widest_level_change && was_short == is_short();
     const bool warm = resumes && was_cleaned() && (is_short() || sweep.tail() < prior::lightest_tail / 2);
     d_exponent = frame.exponent();
     d_empty = frame.samples().present == 0;
@@ -33,7 +33,7 @@ void Alternation::solve(const Samples& samples, int thinning, Foreknowledge know
         search.clear();
     }
     fit.work = 0;
-    d_known = known;
+    d_context = context;
     subspace.set_distortion(square(frame.clipped_share()));
     if (warm || is_short() || !is_gaussian()) {
         clean(warm, std::ldexp(1.0, change));
@@ -42,12 +42,12 @@ void Alternation::solve(const Samples& samples, int thinning, Foreknowledge know
     if (!d_empty && !is_short()) {
         subspace.set_distortion(prior::restored_distortion * square(frame.clipped_share()));
         subspace.model_noise();
-        d_known.most_rank = steady_rank();
+        d_context.most_rank = steady_rank();
         conclude();
     }
 }
 
-void Alternation::explain(const std::vector<Precise>& covariance, double snapshots, const Foreknowledge& known) {
+void Alternation::explain(const std::vector<Precise>& covariance, double snapshots, const Context& context) {
     const int elements = response.elements();
     double largest = 0;
     for (int n = 0; n < elements; ++n) {
@@ -63,7 +63,7 @@ void Alternation::explain(const std::vector<Precise>& covariance, double snapsho
     d_empty = count(subspace.rows()) < 2;
     if (!d_empty) {
         fit.work = 0;
-        search.prepare(known);
+        search.prepare(context);
         search.search();
     }
 }
@@ -121,44 +121,50 @@ bool Alternation::is_gaussian() {
 }
 
 void Alternation::clean(bool warm, double rescale) {
-    if (!warm || !resume_sweep(rescale)) {
+    d_resumed = warm && resume_sweep(rescale);
+    if (!d_resumed) {
         begin_sweep();
     }
-    double noise_change = warm ? 0 : 1;
-    for (int round = 0, searches = 0; round < prior::most_rounds && (d_resumed || count(subspace.rows()) >= 2);
-         ++round) {
-        if (round > 0 || !d_resumed) {
-            for (int pass = 0; pass < 3; ++pass) {
-                noise_change = sweep.run(d_mixing, round > 0 && pass == 0 && sweep.step() != d_last_step ? 3 : 2);
-                d_last_step = sweep.step();
-                if (std::abs(noise_change) < 4 * prior::settled_noise) {
-                    break;
-                }
-            }
-        }
-        measure(sweep.cleaned(), sweep.scale(), !is_short() || round == 1 || d_resumed);
+    for (int round = 0, searches = 0; d_resumed || count(subspace.rows()) >= 2; ++round) {
+        const double noise_change = round == 0 && d_resumed ? 0 : run_sweep(round);
+        measure(sweep.cleaned(), sweep.scale(), !is_short() || round == (d_resumed ? 0 : 1));
         if (count(subspace.rows()) < 2) {
             return;
         }
         predict(sweep.noise());
-        const double passes_left =
-            prior::pass_budget / (square(1.0 * response.elements()) * sweep.cleaned().present) - round;
-        const bool last = round + 1 == prior::most_rounds || (sweep.step() == 1 && passes_left < 1);
-        if (sweep.step() > 1 && (has_settled(noise_change) || round >= prior::most_rounds / 2)) {
-            sweep.begin(1);
-        } else if (last || has_settled(noise_change)) {
-            if (!is_short() || search.confirm()) {
-                return;
+        const bool settled = has_settled(noise_change);
+        if (sweep.step() > 1) {
+            if (settled || round >= prior::most_rounds / 2) {
+                sweep.begin(1);
             }
-            search.prepare(d_known);
-            search.search();
-            paths.measure(search.best(), search.targets(), true);
-            paths.mix(search.best(), true, d_mixing);
-            if (last || ++searches > 2 || (searches > 0 && has_settled(0))) {
-                return;
-            }
+            continue;
+        }
+        const double work = square(1.0 * response.elements()) * sweep.cleaned().present;
+        const bool last = round + 1 >= std::min<double>(prior::most_rounds, prior::pass_budget / work);
+        if (!settled && !last) {
+            continue;
+        }
+        if (!is_short() || search.confirm()) {
+            return;
+        }
+        // A short frame's search may find what the cleaning should have known.
+        search.prepare(d_context);
+        search.search();
+        predict_paths();
+        if (last || ++searches > prior::screened || has_settled(0)) {
+            return;
         }
     }
+}
+
+//! Sweeps until the noise is near what this model leaves. Returns its last change.
+double Alternation::run_sweep(int round) {
+    const double near = (is_short() && round > 0 ? 1 : prior::chance) * prior::settled_noise;
+    double change = sweep.run(d_mixing, round > 0 && sweep.is_fresh() ? prior::first_rounds : prior::later_rounds);
+    for (int pass = 1; pass < prior::most_passes && std::abs(change) > near; ++pass) {
+        change = sweep.run(d_mixing, prior::later_rounds);
+    }
+    return change;
 }
 
 //! Sweeps with the last frame's model. Returns whether that suits this frame.
@@ -173,16 +179,14 @@ bool Alternation::resume_sweep(double rescale) {
         frame.remove_offset(d_last_offset);
     }
     sweep.begin(1);
-    d_last_step = 1;
     sweep.set_noise(sweep.noise() * square(rescale), sweep.tail());
     const double allowed =
         prior::settled_noise + prior::chance / std::sqrt(response.elements() * frame.samples().present);
-    return d_resumed = std::abs(sweep.run(d_mixing, 3)) < allowed;
+    return !sweep.has_bursts() && std::abs(sweep.run(d_mixing, prior::first_rounds)) < allowed;
 }
 
 //! Starts from limited samples, and on a long frame from a share of them.
 void Alternation::begin_sweep() {
-    d_resumed = false;
     if (is_short()) {
         search.clear();
     }
@@ -191,7 +195,6 @@ void Alternation::begin_sweep() {
     if (sweep.cleaned().present < std::min<double>(prior::short_frame, frame.samples().present)) {
         sweep.begin(1);
     }
-    d_last_step = sweep.step();
     sweep.limit();
     const bool had_offset = frame.has_offset();
     measure(sweep.cleaned(), 1, false);
@@ -212,18 +215,17 @@ void Alternation::begin_sweep() {
 //! Models the signal for the next sweep. A long frame's eigenvectors do that as well as any paths, and need no search.
 void Alternation::predict(double residual) {
     std::swap(d_mixing, d_last_mixing);
-    Foreknowledge known = d_known;
-    known.is_final = false;
-    known.least_power = prior::limiter_distortion * residual;
+    Context context = d_context;
+    context.is_final = false;
+    const double spread = subspace.noise() * std::sqrt(count(subspace.rows()) / subspace.snapshots());
+    context.least_power = std::max(sweep.has_bursts() ? 0 : prior::limiter_distortion * residual, prior::self_sustaining * spread);
     if (is_short()) {
-        known.most_rank = subspace.rank_before_lone(std::min(subspace.rank() + 1, subspace.most_rank()));
-        search.prepare(known);
-        search.track(2);
-        paths.measure(search.best(), search.targets(), search.has_searched());
-        paths.mix(search.best(), true, d_mixing);
-        return;
+        context.most_rank = subspace.rank_before_lone(std::min(subspace.rank() + 1, subspace.most_rank()));
+        search.prepare(context);
+        search.track();
+        return predict_paths();
     }
-    const int rank = subspace.rank_above(known.least_power);
+    const int rank = subspace.rank_above(context.least_power);
     if (!subspace.real_targets(rank, d_targets)) {
         subspace.targets(rank, d_targets);
     }
@@ -235,6 +237,11 @@ void Alternation::predict(double residual) {
         assign_times(d_mixing.columns[m], d_targets.vectors[m / width],
                      m % width == 0 ? Complex(size) : Complex(0, size));
     }
+}
+
+void Alternation::predict_paths() {
+    paths.measure(search.best(), search.targets(), search.has_searched());
+    paths.mix(search.best(), true, d_mixing);
 }
 
 //! Whether the model has moved by little more than its own error, so that another round would gain nothing.
@@ -261,13 +268,13 @@ bool Alternation::has_settled(double noise_change) {
         return false;
     }
     const double freedom = is_short() ? count(search.best().paths) : columns * (2 * count(subspace.rows()) - columns);
-    return movement <= (is_short() ? 2 : 4) * freedom;
+    return movement <= (!is_short() ? prior::settled_long : d_resumed ? prior::settled_resumed : prior::settled_short) * freedom;
 }
 
 void Alternation::conclude() {
-    search.prepare(d_known);
+    search.prepare(d_context);
     if (search.has_searched()) {
-        search.track(prior::most_steps);
+        search.track();
     }
     if (!search.has_searched() || !search.confirm()) {
         search.search();

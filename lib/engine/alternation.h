@@ -16,8 +16,8 @@ public:
     explicit Alternation(const Settings& settings);
 
     //! With `resumes`, starts from the frame before.
-    void solve(const Samples& samples, int thinning, Foreknowledge known, bool resumes);
-    void explain(const std::vector<Precise>& covariance, double snapshots, const Foreknowledge& known);
+    void solve(const Samples& samples, int thinning, Context context, bool resumes);
+    void explain(const std::vector<Precise>& covariance, double snapshots, const Context& context);
 
     //! The amplitude in the caller's units that 1 stands for here is 2 to this power.
     [[nodiscard]] int exponent() const { return d_exponent; }
@@ -30,6 +30,7 @@ public:
     Frame frame;
     Sweep sweep;
     Subspace subspace;
+    CouplingBelief coupling;
     Fit fit;
     Search search;
     Paths paths;
@@ -40,6 +41,8 @@ private:
     void clean(bool warm, double rescale);
     bool resume_sweep(double rescale);
     void begin_sweep();
+    double run_sweep(int round);
+    void predict_paths();
     void predict(double residual);
     [[nodiscard]] bool has_settled(double noise_change);
     void conclude();
@@ -47,7 +50,7 @@ private:
     [[nodiscard]] bool is_short() const { return frame.samples().present < prior::short_frame; }
 
     const Settings& d_settings;
-    Foreknowledge d_known;
+    Context d_context;
     Moments d_moments;
     Beams d_beams;
     Columns d_directions, d_eigenbeams;
@@ -57,7 +60,6 @@ private:
     const Snapshots* d_samples = nullptr;
     double d_oversampling = 1;
     int d_exponent = 0;
-    int d_last_step = 1;
     bool d_empty = true;
     bool d_resumed = false;
     bool d_had_offset = false;

@@ -5,7 +5,7 @@
 
 #include "../engine.h"
 
-#include "report.h"
+#include "separation.h"
 
 namespace gr::sbldoa::SBLDOA_BUILD {
 namespace {
@@ -13,7 +13,7 @@ namespace {
 class Assembly final : public Engine {
 public:
     explicit Assembly(Settings settings)
-        : d_settings(std::move(settings)), d_alternation(d_settings), d_report(d_settings, d_alternation) {}
+        : d_settings(std::move(settings)), d_alternation(d_settings), d_report(d_settings, d_alternation), d_separator(d_alternation, d_report) {}
 
     void solve(const Samples& samples, int thinning, ArrayMemory* memory, const std::vector<double>* bearings,
                Estimate& estimate) override {
@@ -32,7 +32,7 @@ public:
 
     Separation separate(const std::vector<double>& bearings) override {
         Separation separation;
-        d_report.separate(bearings, separation);
+        d_separator.separate(bearings, separation);
         return separation;
     }
 
@@ -49,6 +49,7 @@ private:
     Settings d_settings;
     Alternation d_alternation;
     Report d_report;
+    Separator d_separator;
     int d_resumes_left = 0;
 };
 

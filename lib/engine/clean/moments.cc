@@ -9,6 +9,7 @@ void Moments::clear(int elements) {
     d_mean.assign(elements, 0);
     d_covariance.assign(std::size_t(elements) * elements, 0);
     d_pseudo_covariance.assign(d_covariance.size(), 0);
+    d_pseudo_columns.zero(elements, vectors_for(elements));
     d_centring = 0;
 }
 
@@ -25,8 +26,9 @@ void Moments::add_products(const Snapshots& samples, int first_block, int end_bl
         }
     }
     for (int i = 0; i < Width; ++i) {
-        d_covariance[n * elements() + m + i] += sum(with_real[i] - times_j(with_imag[i]));
-        d_pseudo_covariance[n * elements() + m + i] += sum(with_real[i] + times_j(with_imag[i]));
+        const auto [covariance, pseudo] = sums(with_real[i] - times_j(with_imag[i]), with_real[i] + times_j(with_imag[i]));
+        d_covariance[n * elements() + m + i] += covariance;
+        d_pseudo_covariance[n * elements() + m + i] += pseudo;
     }
 }
 
@@ -59,6 +61,8 @@ void Moments::measure(const Snapshots& samples, double scale) {
             d_covariance[n * size + m] = n == m ? covariance.real() : covariance;
             d_covariance[m * size + n] = std::conj(d_covariance[n * size + m]);
             d_pseudo_covariance[m * size + n] = d_pseudo_covariance[n * size + m] *= per_snapshot * scale;
+            d_pseudo_columns[m].set(n, Complex(d_pseudo_covariance[n * size + m]));
+            d_pseudo_columns[n].set(m, Complex(d_pseudo_covariance[n * size + m]));
         }
     }
 }

@@ -31,6 +31,8 @@ public:
     [[nodiscard]] Precise pseudo_covariance(int n, int m) const {
         return d_pseudo_covariance[n * elements() + m] - d_centring * d_mean[n] * d_mean[m];
     }
+    //! A column of that about zero, in single precision.
+    [[nodiscard]] ConstColumn pseudo_column(int m) const { return d_pseudo_columns[m]; }
 
 private:
     void clear(int elements);
@@ -40,6 +42,7 @@ private:
     double d_snapshots = 0;
     double d_centring = 0;
     std::vector<Precise> d_mean, d_covariance, d_pseudo_covariance;
+    Columns d_pseudo_columns;
 };
 
 } // namespace gr::sbldoa::SBLDOA_BUILD

@@ -5,10 +5,13 @@
 
 #include "../../priors.h"
 
+#include <limits>
+
 namespace gr::sbldoa::SBLDOA_BUILD {
 namespace {
 
 constexpr float rounding = 1e-6F;
+constexpr int burst_blocks = vectors_for(32);
 constexpr float least_weight = 1e-20F;
 
 constexpr int table_width(int columns) { return 1 + 2 * columns + triangle(columns); }
@@ -125,27 +128,57 @@ constexpr std::integral_constant<int, Columns> fixed;
 void Sweep::begin(int step) {
     const Snapshots& samples = d_frame.samples();
     const int elements = samples.elements;
-    d_step = step;
-    d_cleaned.reshape(elements, (samples.blocks + step - 1) / step);
-    reserve(d_weights, std::size_t(d_cleaned.blocks) * elements);
+    const bool is_long = samples.present >= prior::short_frame;
     d_level = d_frame.level(0, elements, 0);
     d_knees.assign(elements, prior::limiter_knee * d_frame.level(0, elements, d_level));
+    find_bursts(is_long ? prior::burst_power * d_knees[0] : std::numeric_limits<float>::infinity());
     // Coupling can make one channel far stronger than the rest, but only a long frame can show that.
-    for (int n = 0; n < elements && samples.present >= prior::short_frame; ++n) {
+    for (int n = 0; n < elements && is_long; ++n) {
         d_knees[n] = std::max(d_knees[n], prior::limiter_knee * d_frame.level(n, 1, d_frame.level(n, 1, 0)));
     }
+    d_step = d_has_bursts ? 1 : step;
+    d_fresh = true;
+    d_cleaned.reshape(elements, (samples.blocks + d_step - 1) / d_step);
+    reserve(d_weights, std::size_t(d_cleaned.blocks) * elements);
     Lanes present{};
     for (int b = 0; b < d_cleaned.blocks; ++b) {
+        const float least_knee = d_has_bursts ? d_burst_knees[b / burst_blocks + 1] : 0;
         Bits alive{};
         for (int n = 0; n < elements; ++n) {
-            const Phasors sample = samples[b * step][n];
-            const Lanes knee = splat(d_knees[n]);
+            const Phasors sample = samples[b * d_step][n];
+            const Lanes knee = splat(std::max(d_knees[n], least_knee));
             d_weights[std::size_t(b) * elements + n] = where(is_present(sample), knee / max(norm(sample), knee));
             alive |= is_present(sample);
         }
         present += where(alive, splat(1));
     }
     d_cleaned.present = sum(present);
+}
+
+//! Gives each stretch that holds a burst, and those beside it, a limit above the burst. Three elements stand for all.
+void Sweep::find_bursts(float loud) {
+    const Snapshots& samples = d_frame.samples();
+    const int stretches = (samples.blocks + burst_blocks - 1) / burst_blocks;
+    d_has_bursts = false;
+    d_burst_knees.assign(stretches + 2, 0);
+    for (int stretch = 0; stretch < stretches; ++stretch) {
+        Lanes powers{};
+        Lanes counted{};
+        for (int b = stretch * burst_blocks; b < std::min((stretch + 1) * burst_blocks, samples.blocks); ++b) {
+            const Lanes first = norm(samples[b][0]);
+            const Lanes last = norm(samples[b][samples.elements - 1]);
+            const Lanes middle = samples.elements > 2 ? norm(samples[b][samples.elements / 2]) : Lanes{};
+            const Lanes median = max(min(first, last), min(max(first, last), middle));
+            powers += where(median > loud, median);
+            counted += where(median > loud, splat(1));
+        }
+        if (const float snapshots = sum(counted); snapshots >= prior::shortest_burst) {
+            d_has_bursts = true;
+            for (int near = stretch; near <= stretch + 2; ++near) {
+                d_burst_knees[near] = std::max(d_burst_knees[near], 2 * prior::limiter_knee * sum(powers) / snapshots);
+            }
+        }
+    }
 }
 
 void Sweep::limit() {
@@ -166,6 +199,7 @@ void Sweep::limit() {
 
 double Sweep::run(const Mixing& mixing, int rounds) {
     prepare(mixing);
+    d_fresh = false;
     const auto totals = [&] {
         switch (d_columns) { // The usual orders are compiled with their loops unrolled.
             case 0:
@@ -232,6 +266,7 @@ Sweep::Totals Sweep::run(int rounds, Order columns) {
     const auto stride =
         static_cast<float>((d_tail + 4) / (d_tail + 2)); // mean weight / mean slope of weight x residual
     const bool clipped = d_frame.clipped_share() > 0;
+    const Lanes usual_slack = splat(std::max(1 - static_cast<float>(columns) / static_cast<float>(2 * d_rows.size()), 0.0F));
     Totals totals;
     Lanes peak{};
     for (int start = 0; start < d_cleaned.blocks; start += blocks_per_sum) {
@@ -240,15 +275,12 @@ Sweep::Totals Sweep::run(int rounds, Order columns) {
         for (int b = start; b < std::min(start + blocks_per_sum, d_cleaned.blocks); ++b) {
             const Phasors* samples = d_frame.samples()[b * d_step];
             Lanes* weights = &d_weights[b * elements];
-            const auto judge = [&](const auto& posterior, const Row<Order>& row, Phasors residual, int n) {
-                return Sample(weights[n], norm(residual) * (row.precision() * per_error),
-                              posterior.slack(row, weights[n]), per_tail);
-            };
             for (int round = 1; round < rounds; ++round) {
                 const Waveforms<Capacity, Order> posterior(d_table, d_rows, samples, weights, columns);
                 for (const int n : d_rows) {
                     const Row row(d_table, n, columns);
-                    weights[n] = judge(posterior, row, posterior.residual(row, samples[n]), n).weight;
+                    const Lanes misfit = norm(posterior.residual(row, samples[n])) * (row.precision() * per_error);
+                    weights[n] = Sample(weights[n], misfit, usual_slack, per_tail).weight;
                 }
             }
             const Waveforms<Capacity, Order> posterior(d_table, d_rows, samples, weights, columns);
@@ -264,7 +296,7 @@ Sweep::Totals Sweep::run(int rounds, Order columns) {
             for (const int n : d_rows) {
                 const Row row(d_table, n, columns);
                 cleaned[n] = posterior.residual(row, samples[n]);
-                const Sample sample = judge(posterior, row, cleaned[n], n);
+                const Sample sample(weights[n], norm(cleaned[n]) * (row.precision() * per_error), posterior.slack(row, weights[n]), per_tail);
                 const Lanes share = sample.present ? sample.slack / (sample.slack + sample.error) : splat(1);
                 weights[n] = sample.weight;
                 snapshot_weight += sample.weight;

@@ -3,37 +3,16 @@
 
 #include "fit.h"
 
-#include <numeric>
-
 namespace gr::sbldoa::SBLDOA_BUILD {
 namespace {
-
-//! Sums logarithms, with few calls of the logarithm.
-class LevelLogSum {
-public:
-    void add(const Levels& value) {
-        constexpr int safe_factors = 8;
-        d_product = d_product * value;
-        if (++d_factors % safe_factors == 0) {
-            d_total += log(d_product);
-            d_product = 1;
-        }
-    }
-
-    [[nodiscard]] Levels total() const { return d_total + log(d_product); }
-
-private:
-    Levels d_product = 1, d_total;
-    int d_factors = 0;
-};
 
 //! The precision of the Gaussian that is as dense at its peak as a uniform law over `range`.
 constexpr double flat_over(double range) { return 2 * pi / square(range); }
 
 } // namespace
 
-Fit::Fit(Response& response, const Subspace& subspace)
-    : d_response(response), d_subspace(subspace), d_log_spheres{0, std::log(2.0), std::log(2 * pi)} {
+Fit::Fit(Response& response, const Subspace& subspace, const CouplingBelief& coupling)
+    : d_response(response), d_subspace(subspace), d_coupling(coupling), d_log_spheres{0, std::log(2.0), std::log(2 * pi)} {
     double total = 0;
     for (int level = 0; level < level_count; ++level) {
         const auto& imperfection = prior::imperfections[level];
@@ -56,7 +35,7 @@ void Fit::evaluate(const Hypothesis& hypothesis, const Targets& targets, bool wi
     const int paths = count(hypothesis.paths);
     const int slopes = slope_count(hypothesis);
     const auto rows = static_cast<float>(d_subspace.rows().size());
-    d_response.wire(hypothesis.wiring, d_subspace.whitening());
+    d_response.set_state(hypothesis.array, d_subspace.whitening());
     d_slopes.reshape(paths * slopes, vectors);
     d_columns.reshape(hypothesis.columns(), vectors);
     for (int p = 0, first = 0; p < paths; first += hypothesis.paths[p++].width()) {
@@ -102,7 +81,7 @@ Levels Fit::variance(const Hypothesis& hypothesis, const Targets& targets, int t
         spread += share;
         measured += share * square(d_response.stray(hypothesis.paths[p].place));
     }
-    const Levels& strays = hypothesis.wiring.log_gains.empty() ? d_channel_variance : d_stray_variance;
+    const Levels& strays = hypothesis.array.log_gains.empty() ? d_channel_variance : d_stray_variance;
     // A channel's gain scales its noise too, and uneven noise turns a weak target.
     const double turned = 2 * square(targets.unevenness / targets.powers[target]) / count(d_subspace.rows());
     return strays * spread + d_amplitude_variance * turned +
@@ -111,16 +90,16 @@ Levels Fit::variance(const Hypothesis& hypothesis, const Targets& targets, int t
 
 void Fit::list_parameters(const Hypothesis& hypothesis) {
     d_parameters.clear();
-    for (int n = 0; n < count(hypothesis.wiring.log_gains); ++n) {
+    for (int n = 0; n < count(hypothesis.array.log_gains); ++n) {
         d_parameters.push_back({Kind::gain_amplitude, n, 0.5});
         d_parameters.push_back({Kind::gain_phase, n, 1});
     }
-    for (int i = 0; i < count(hypothesis.wiring.coupling); ++i) {
+    for (int i = 0; i < count(hypothesis.array.coupling); ++i) {
         const double reach = d_response.has_kappa() ? prior::kappa_spread : 2 * prior::tap_spread;
         d_parameters.push_back({Kind::coupling_real, i, reach});
         d_parameters.push_back({Kind::coupling_imag, i, reach});
     }
-    const double beam = d_response.beamwidth() / 3;
+    const double beam = prior::lobe_width * d_response.beamwidth();
     for (int p = 0; p < count(hypothesis.paths); ++p) {
         if (hypothesis.paths[p].real_valued) {
             d_parameters.push_back({Kind::phase, p, 1});
@@ -223,20 +202,20 @@ void Fit::add_curvature(const Levels& weight) {
 }
 
 void Fit::add_priors(const Hypothesis& hypothesis) {
-    const Wiring& wiring = hypothesis.wiring;
+    const ArrayState& array = hypothesis.array;
     const int last = unknowns();
     for (int j = 0; j < last; ++j) {
         const int index = d_parameters[j].index;
         const auto [precision, excess] = [&]() -> std::pair<Levels, double> {
             switch (d_parameters[j].kind) {
                 case Kind::gain_amplitude:
-                    return {1 / d_amplitude_variance, wiring.log_gains[index].real()};
+                    return {1 / d_amplitude_variance, array.log_gains[index].real()};
                 case Kind::gain_phase:
-                    return {1 / d_phase_variance, wiring.log_gains[index].imag()};
+                    return {1 / d_phase_variance, array.log_gains[index].imag()};
                 case Kind::coupling_real:
-                    return {1 / d_coupling.variance, (wiring.coupling[index] - d_coupling.mean).real()};
+                    return {1 / d_coupling.variance(), (array.coupling[index] - d_coupling.mean()).real()};
                 case Kind::coupling_imag:
-                    return {1 / d_coupling.variance, (wiring.coupling[index] - d_coupling.mean).imag()};
+                    return {1 / d_coupling.variance(), (array.coupling[index] - d_coupling.mean()).imag()};
                 case Kind::phase:
                     return {flat_over(pi), 0};
                 case Kind::height:
@@ -250,42 +229,6 @@ void Fit::add_priors(const Hypothesis& hypothesis) {
         d_system[packed(last, j)] -= precision * excess;
         d_system[packed(last, last)] += precision * square(excess);
     }
-}
-
-//! Close paths can span any pair of nearby targets by drawing together and nearly cancelling. The price of the power
-//! that this needs keeps them apart.
-void Fit::add_cancellation(const Hypothesis& hypothesis, const Targets& targets) {
-    const int paths = count(hypothesis.paths);
-    const double received =
-        std::accumulate(targets.powers.begin(), targets.powers.end(), 0.0) / count(d_subspace.rows());
-    double needed = 0;
-    for (int p = 0; p < paths; ++p) {
-        needed += covariance(targets, p, p).real();
-    }
-    const double excess = needed / received - prior::usual_cancellation;
-    if (excess <= 0) {
-        return;
-    }
-    // The price is half the square of this residual.
-    const double residual = std::sqrt(2 * prior::cancellation_price * square(excess) / (excess + 1));
-    const double by_needed =
-        prior::cancellation_price * excess * (excess + 2) / (square(excess + 1) * residual * received);
-    std::array<double, max_paths> slopes{};
-    for (int p = 0; p < paths; ++p) {
-        const ConstColumn slope = d_slopes[p * slope_count(hypothesis) + 1];
-        for (int q = 0; q < paths; ++q) {
-            const Precise moved = Precise(inner(dual(q), slope) * d_factors[p]) * covariance(targets, p, q);
-            slopes[p] -= 2 * by_needed * moved.real();
-        }
-    }
-    const int last = unknowns();
-    for (int p = 0; p < paths; ++p) {
-        for (int q = 0; q <= p; ++q) {
-            d_system[packed(last - paths + p, last - paths + q)] += slopes[p] * slopes[q];
-        }
-        d_system[packed(last, last - paths + p)] -= residual * slopes[p];
-    }
-    d_system[packed(last, last)] += square(residual);
 }
 
 //! Factors the system as L D L'. That leaves the least misfit in its corner. Returns ln det(curvature / priors).
@@ -330,18 +273,7 @@ Levels Fit::posterior_variance(int parameter) {
     return total;
 }
 
-//! ln of the measure of the targets' possible spans within the paths', over that within all the channels'.
-double Fit::log_volume_ratio(const Targets& targets) const {
-    const int width = targets.real ? 1 : 2;
-    double total = 0;
-    for (int k = 0; k < targets.size(); ++k) {
-        total += d_log_spheres[std::max(d_basis.size() - width * k, 0)] -
-                 d_log_spheres[2 * count(d_subspace.rows()) - width * k];
-    }
-    return total;
-}
-
-void Fit::refine(Hypothesis& hypothesis, const Targets& targets, int steps) {
+void Fit::refine(Hypothesis& hypothesis, const Targets& targets, int steps, double enough) {
     list_parameters(hypothesis);
     const int corner = packed(unknowns(), unknowns());
     const int outside = 2 * count(d_subspace.rows()) - hypothesis.columns();
@@ -366,11 +298,11 @@ void Fit::refine(Hypothesis& hypothesis, const Targets& targets, int steps) {
         hypothesis.level = hypothesis.costs.least();
         gains = (before - d_system[corner]) * 0.5;
         take_step(hypothesis, stride);
-        if (gains[hypothesis.level] < prior::settled_gain || work > prior::search_budget) {
+        if (gains[hypothesis.level] < enough || work > prior::search_budget) {
             break;
         }
     }
-    if (steps == prior::most_steps && gains[hypothesis.level] > prior::settled_gain) {
+    if (steps == prior::most_steps && gains[hypothesis.level] > enough) {
         hypothesis.costs += gains; // what the steps have not reached is not earned
     }
     conclude(hypothesis, targets);
@@ -393,20 +325,20 @@ void Fit::take_step(Hypothesis& hypothesis, double& stride) {
     stride = rebound < 0 ? stride / 2 : std::min(stride * 1.5, 1.0);
     for (Parameter& parameter : d_parameters) {
         const double step = parameter.last_step = std::isfinite(parameter.step) ? parameter.step * stride / longest : 0;
-        Wiring& wiring = hypothesis.wiring;
+        ArrayState& array = hypothesis.array;
         const int index = parameter.index;
         switch (parameter.kind) {
             case Kind::gain_amplitude:
-                wiring.log_gains[index] += step;
+                array.log_gains[index] += step;
                 break;
             case Kind::gain_phase:
-                wiring.log_gains[index].imag(std::remainder(wiring.log_gains[index].imag() + step, 2 * pi));
+                array.log_gains[index].imag(std::remainder(array.log_gains[index].imag() + step, 2 * pi));
                 break;
             case Kind::coupling_real:
-                wiring.coupling[index] += step;
+                array.coupling[index] += step;
                 break;
             case Kind::coupling_imag:
-                wiring.coupling[index] += Precise(0, step);
+                array.coupling[index] += Precise(0, step);
                 break;
             case Kind::phase:
                 hypothesis.paths[index].phase += step;
@@ -420,104 +352,12 @@ void Fit::take_step(Hypothesis& hypothesis, double& stride) {
     }
 }
 
-//! The evidence from how the targets lie within the paths' span. A wrong set of paths can span them too, but seldom
-//! with waveforms that are unrelated.
-Levels Fit::waveform_cost(const Hypothesis& hypothesis, const Targets& targets) {
-    const int paths = count(hypothesis.paths);
-    std::array<int, max_paths> order{};
-    for (int a = 0; a < paths; ++a) {
-        for (int b = 0; b < paths; ++b) {
-            d_waveforms[a][b] = covariance(targets, a, b);
-        }
-        order[a] = a;
-    }
-    const auto power = [&](int path) { return std::max(d_waveforms[path][path].real(), 0.0) + tiny; };
-    // Each emitter in turn is the path with most power of its own, and is then taken out of the others.
-    const int emitters = d_subspace.is_crowded() ? 0 : std::min(paths, hypothesis.rank);
-    std::array<std::array<double, max_paths>, max_paths> shares;
-    std::array<double, max_paths> powers{};
-    LevelLogSum pairs;
-    for (int i = 0; i < emitters; ++i) {
-        std::iter_swap(order.begin() + i, std::max_element(order.begin() + i, order.begin() + paths,
-                                                           [&](int a, int b) { return power(a) < power(b); }));
-        const int own = order[i];
-        powers[i] = power(own);
-        for (int a = i + 1; a < paths; ++a) {
-            const Precise share = d_waveforms[order[a]][own] / powers[i];
-            shares[order[a]][i] = std::norm(share);
-            for (int b = i + 1; b < paths; ++b) {
-                d_waveforms[order[a]][order[b]] -= share * d_waveforms[own][order[b]];
-            }
-        }
-        const double leakage = i == 0 ? 0 : dot(dual(own), dual(own));
-        for (int j = 0; j < i; ++j) {
-            const double related = (prior::usual_correlation + 1 / d_subspace.snapshots()) * powers[i] / powers[j];
-            const Levels variance =
-                (d_channel_variance + square(d_response.stray(hypothesis.paths[own].place))) * leakage + related;
-            const Levels surprise = 1 + std::min(shares[own][j], 1.0) / variance;
-            const double gap = 1 - d_subspace.power(i) / d_subspace.power(j); // equal eigenvalues fix no directions
-            pairs.add(surprise * surprise * variance / (variance + square(gap)));
-        }
-    }
-    double lone = 0;
-    for (int p = 0; p < paths && d_response.is_coupled(); ++p) {
-        Lanes fourth{};
-        for (int v = 0; v < d_response.vectors(); ++v) {
-            fourth += square(norm(column(p)[v]));
-        }
-        lone += std::log(std::max(sum(fourth) / (2.0F * count(d_subspace.rows())), 1.0F));
-    }
-    return pairs.total() + prior::lone_price * lone;
-}
-
 Precise Fit::covariance(const Targets& targets, int a, int b) const {
     Precise total = 0;
     for (int k = 0; k < targets.size(); ++k) {
         total += Precise(amplitude(a, k) * std::conj(amplitude(b, k))) * targets.powers[k];
     }
     return total;
-}
-
-void Fit::conclude(Hypothesis& hypothesis, const Targets& targets) {
-    const int paths = count(hypothesis.paths);
-    const int first_place = unknowns() - paths;
-    hypothesis.costs += log_volume_ratio(targets) + waveform_cost(hypothesis, targets);
-    for (int p = paths - 1; p >= 0; --p) {
-        Path& path = hypothesis.paths[p];
-        path.shift = d_system[packed(unknowns(), first_place + p)];
-        for (int later = p + 1; later < paths; ++later) {
-            path.shift -= d_system[packed(first_place + later, first_place + p)] * hypothesis.paths[later].shift;
-        }
-    }
-    hypothesis.coupling_variance = 0;
-    for (int j = 2 * count(hypothesis.wiring.log_gains); j < unknowns(); ++j) {
-        const Parameter& parameter = d_parameters[j];
-        if (parameter.kind == Kind::place) {
-            Path& path = hypothesis.paths[parameter.index];
-            path.shift -= parameter.last_step;
-            path.variance = posterior_variance(j);
-            hypothesis.costs += square(d_response.overshoot(path.place)) / (path.variance * 2);
-        } else if (parameter.kind == Kind::height) {
-            hypothesis.paths[parameter.index].height_variance = posterior_variance(j)[hypothesis.level];
-        } else if (parameter.kind != Kind::phase && d_response.has_kappa()) {
-            hypothesis.coupling_variance =
-                std::max(hypothesis.coupling_variance, posterior_variance(j)[hypothesis.level]);
-        }
-    }
-    const double least = hypothesis.costs[hypothesis.level = hypothesis.costs.least()];
-    double evidence = 0;
-    for (int level = 0; level < level_count; ++level) {
-        const double behind = hypothesis.costs[level] - least;
-        evidence += behind < prior::hopeless ? std::exp(static_cast<float>(-behind)) : 0;
-    }
-    hypothesis.cost = std::isfinite(least) ? least - std::log(evidence) : std::numeric_limits<double>::max();
-    const int dimensions = targets.size() * (2 * count(d_subspace.rows()) - hypothesis.columns());
-    hypothesis.freedom = dimensions - unknowns() + 2 * count(hypothesis.wiring.log_gains);
-    const double freedom = std::max(hypothesis.freedom, 1);
-    // The noise's own power is known only so well.
-    const double doubt = freedom / (count(d_subspace.rows()) * d_subspace.snapshots());
-    hypothesis.within_chance = d_system[packed(unknowns(), unknowns())][0] <
-                               freedom + (prior::chance - 1) * std::sqrt(2 * freedom * (1 + doubt));
 }
 
 } // namespace gr::sbldoa::SBLDOA_BUILD

@@ -9,24 +9,17 @@
 
 #pragma once
 
-#include "hypothesis.h"
+#include "coupling.h"
 #include "subspace.h"
 
 namespace gr::sbldoa::SBLDOA_BUILD {
 
-struct CouplingPrior {
-    Precise mean;
-    double variance = 1; //!< of each part
-};
-
 class Fit {
 public:
-    Fit(Response& response, const Subspace& subspace);
+    Fit(Response& response, const Subspace& subspace, const CouplingBelief& coupling);
 
-    void expect(const CouplingPrior& coupling) { d_coupling = coupling; }
-
-    //! Takes at most this many steps, and leaves the results in the hypothesis.
-    void refine(Hypothesis& hypothesis, const Targets& targets, int steps = prior::most_steps);
+    //! Takes at most this many steps, until one gains less than `enough`, and leaves the results in the hypothesis.
+    void refine(Hypothesis& hypothesis, const Targets& targets, int steps = prior::most_steps, double enough = prior::settled_gain);
 
     //! Splits the targets into what the paths explain and what they leave. The members below describe that.
     void evaluate(const Hypothesis& hypothesis, const Targets& targets, bool with_slopes = false);
@@ -69,12 +62,12 @@ private:
     void conclude(Hypothesis& hypothesis, const Targets& targets);
     Levels waveform_cost(const Hypothesis& hypothesis, const Targets& targets);
     [[nodiscard]] double log_volume_ratio(const Targets& targets) const;
-    [[nodiscard]] int slope_count(const Hypothesis& hypothesis) const { return 3 + count(hypothesis.wiring.coupling); }
+    [[nodiscard]] int slope_count(const Hypothesis& hypothesis) const { return 3 + count(hypothesis.array.coupling); }
     [[nodiscard]] int unknowns() const { return count(d_parameters); }
 
     Response& d_response;
     const Subspace& d_subspace;
-    CouplingPrior d_coupling;
+    const CouplingBelief& d_coupling;
     Levels d_phase_variance, d_amplitude_variance, d_stray_variance, d_prices;
     Levels d_channel_variance;         //!< all three together: gains that are not learnt count as strays
     std::vector<double> d_log_spheres; //!< the area of the unit sphere in each real dimension

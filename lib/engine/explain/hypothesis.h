@@ -26,7 +26,7 @@ struct Hypothesis {
     int rank = 0;      //!< eigenvectors that the paths explain; any others are artefacts
     bool real = false; //!< whether it is fitted to real targets
     std::vector<Path> paths;
-    Wiring wiring;
+    ArrayState array;
 
     // Left by the fit.
     Levels costs;    //!< -ln of the evidence under each imperfection, against targets that point anywhere
@@ -44,6 +44,14 @@ struct Hypothesis {
             total += path.width();
         }
         return total;
+    }
+
+    [[nodiscard]] int faults() const {
+        return count(array.polarity) - static_cast<int>(std::count(array.polarity.begin(), array.polarity.end(), 1));
+    }
+
+    [[nodiscard]] bool is_raised() const {
+        return std::any_of(paths.begin(), paths.end(), [](const Path& path) { return path.raised; });
     }
 
     //! The rms error of the channels that the likeliest imperfection supposes.

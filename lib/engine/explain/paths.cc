@@ -87,7 +87,7 @@ void Paths::find_parent(int index, const Hypothesis& hypothesis, const Targets& 
     const int own = entry.path;
     // Independent waveforms of a few symbols can be much alike by chance.
     double best =
-        std::min(prior::copy_likeness + prior::chance / d_subspace.snapshots(), (1 + prior::copy_likeness) / 2 + 0.1);
+        std::min(prior::copy_likeness + prior::chance / d_subspace.snapshots(), prior::nearly_all);
     const double leak = square(hypothesis.imperfection()) * dot(d_fit.dual(own), d_fit.dual(own));
     for (int i = 0; i < index; ++i) {
         const int other = d_entries[i].path;
@@ -119,9 +119,9 @@ void Paths::find_parent(int index, const Hypothesis& hypothesis, const Targets& 
 }
 
 double Paths::array_error(const Hypothesis& hypothesis, const Targets& targets) {
-    if (!hypothesis.wiring.log_gains.empty()) {
+    if (!hypothesis.array.log_gains.empty()) {
         d_plain = hypothesis;
-        d_plain.wiring.log_gains.clear();
+        d_plain.array.log_gains.clear();
         d_fit.evaluate(d_plain, targets);
     }
     const int rows = count(d_subspace.rows());

@@ -44,9 +44,9 @@ void Posterior::add(const Hypothesis& hypothesis) {
     if (hypothesis.paths.empty()) {
         return;
     }
-    (hypothesis.wiring.coupling.empty() ? d_uncoupled : d_coupled) += weight;
+    (hypothesis.array.coupling.empty() ? d_uncoupled : d_coupled) += weight;
     for (int n = 0; n < d_response.elements(); ++n) {
-        d_faulty[n] += hypothesis.wiring.polarity[n] == d_reported->wiring.polarity[n] ? weight : 0;
+        d_faulty[n] += hypothesis.array.polarity[n] == d_reported->array.polarity[n] ? weight : 0;
     }
     for (int p = 0; p < count(reported); ++p) {
         const Path& twin = hypothesis.paths[nearest(d_response, hypothesis.paths, reported[p].place)];
@@ -64,7 +64,7 @@ void Posterior::end() {
     for (int p = 0; p < count(d_reported->paths); ++p) {
         const double all = spread(d_components[p]);
         d_widening[p] = all / own_spread(*d_reported, p);
-        d_sure = d_sure && exists(p) && all < d_response.beamwidth() / 4;
+        d_sure = d_sure && exists(p) && all < prior::sure_place * d_response.beamwidth();
     }
 }
 
@@ -97,7 +97,10 @@ double Posterior::place_std(const Hypothesis& reported, int path) const {
     return own_spread(reported, path) * d_widening[path];
 }
 
-double Posterior::coupling_log_odds() const {
+std::optional<double> Posterior::coupling_log_odds() const {
+    if (!(d_coupled + d_uncoupled > 0)) {
+        return std::nullopt;
+    }
     const double least = std::exp(-2 * prior::surest_coupling) * (d_coupled + d_uncoupled);
     return std::log((d_coupled + least) / (d_uncoupled + least));
 }

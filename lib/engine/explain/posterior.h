@@ -25,8 +25,8 @@ public:
     [[nodiscard]] bool is_faulty(int element) const { return d_faulty[element] > prior::named_fault * d_total; }
     //! Whether the reported hypothesis can stand for all of them in the next frame.
     [[nodiscard]] bool is_sure() const { return d_sure; }
-    [[nodiscard]] bool has_weighed_coupling() const { return d_coupled > 0 || d_uncoupled > 0; }
-    [[nodiscard]] double coupling_log_odds() const;
+    //! Of coupling against none, if hypotheses with paths were weighed.
+    [[nodiscard]] std::optional<double> coupling_log_odds() const;
 
 private:
     struct Component {

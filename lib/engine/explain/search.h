@@ -14,7 +14,7 @@
 namespace gr::sbldoa::SBLDOA_BUILD {
 
 //! What is known before a covariance is explained.
-struct Foreknowledge {
+struct Context {
     const ArrayMemory* memory = nullptr;
     const std::vector<double>* bearings = nullptr; //!< where paths are said to be, in degrees
     bool is_final = true;                          //!< whether the covariance is as clean as it will get
@@ -24,20 +24,20 @@ struct Foreknowledge {
 
 class Search {
 public:
-    Search(const Settings& settings, Response& response, Subspace& subspace, Fit& fit);
+    Search(const Settings& settings, Response& response, Subspace& subspace, CouplingBelief& coupling, Fit& fit);
 
     //! Forgets the last answer.
     void clear();
-    void prepare(const Foreknowledge& known);
+    void prepare(const Context& context);
 
     //! Tries everything that could still win.
     void search();
     //! Keeps the answer roughly up with a covariance that is still being cleaned, or with a stream's next.
-    void track(int steps);
+    void track();
     //! Whether the tracked answer needs no search. If so, it gets its error bars.
     bool confirm();
     //! Adds what the answer shows of the antennas.
-    void learn(ArrayMemory& memory) const;
+    void learn(ArrayMemory& memory);
 
     [[nodiscard]] const Hypothesis& best() const { return d_best; }
     [[nodiscard]] const Posterior& posterior() const { return d_posterior; }
@@ -60,9 +60,18 @@ private:
     const Hypothesis& judge(Hypothesis& hypothesis);
     void price(Hypothesis& hypothesis) const;
     template <class Wanted>
-    [[nodiscard]] const Hypothesis* best_where(Wanted wanted) const;
+    [[nodiscard]] const Hypothesis* best_where(Wanted wanted) const {
+    const Hypothesis* best = nullptr;
+    for (int i = 0; i < d_tried; ++i) {
+        if (wanted(d_pool[i]) && (best == nullptr || d_pool[i].score < best->score)) {
+            best = &d_pool[i];
+        }
+    }
+    return best;
+}
     [[nodiscard]] const Hypothesis& best_of(int rank) const;
     [[nodiscard]] bool is_promising(int rank);
+    [[nodiscard]] double enough_gain() const { return d_context.is_final ? prior::settled_gain : prior::rough_gain; }
     [[nodiscard]] bool is_exhausted() const { return d_fit.work > prior::search_budget; }
 
     bool try_starts(int rank);
@@ -81,13 +90,12 @@ private:
     const Settings& d_settings;
     Response& d_response;
     Subspace& d_subspace;
+    CouplingBelief& d_coupling;
     Fit& d_fit;
     Scan d_scan;
     Posterior d_posterior;
-    Foreknowledge d_known;
-    CouplingPrior d_coupling;
-    double d_coupled_price = 0, d_uncoupled_price = 0;
-    std::vector<std::vector<Precise>> d_starts; //!< couplings to start from, the likeliest first
+    Context d_context;
+    std::optional<double> d_coupling_log_odds; //!< from a search, until it has been learnt from
 
     std::deque<Hypothesis> d_pool; //!< of which the first d_tried are this search's
     int d_tried = 0;

@@ -24,7 +24,7 @@ double real_covariance(Precise covariance, Precise pseudo, int first_part, int s
 Subspace::Subspace(const Settings& settings)
     : d_noncircular(settings.noncircular), d_sources(settings.sources), d_noise_model(settings.antennas) {}
 
-Precise Subspace::covariance(int i, int j) const {
+[[gnu::always_inline]] inline Precise Subspace::covariance(int i, int j) const {
     const double shared = d_shared.empty() ? 0 : d_shared[i * count(d_rows) + j];
     return (d_moments->covariance(d_rows[i], d_rows[j]) - shared) * (double{scale(d_rows[i])} * scale(d_rows[j]));
 }
@@ -65,14 +65,14 @@ void Subspace::solve() {
         return;
     }
     if (d_crowded) {
-        d_eigen.solve(order, [&](int i, int j) {
+        d_eigen.solve(order, tolerance(), [&](int i, int j) {
             const int n = d_rows[i / 2];
             const int m = d_rows[j / 2];
             const Precise pseudo = d_moments->pseudo_covariance(n, m) * (double{scale(n)} * scale(m));
             return real_covariance(covariance(i / 2, j / 2), pseudo, i % 2, j % 2);
         });
     } else {
-        d_eigen.solve(order, [&](int i, int j) { return covariance(i, j); });
+        d_eigen.solve(order, tolerance(), [&](int i, int j) { return covariance(i, j); });
     }
     double least = prior::resolution * std::abs(d_eigen.value(0)) + tiny;
     for (const int n : d_rows) { // the products of a constant all round alike
@@ -175,15 +175,21 @@ void Subspace::fit_noise() {
 }
 
 Precise Subspace::pseudo_covariance(ConstColumn a, ConstColumn b) const {
-    Precise total = 0;
-    for (const int n : d_rows) {
-        Precise row = 0;
+    Phasors total{};
+    Complex mean_a = 0;
+    Complex mean_b = 0;
+    for (int v = 0; v < a.vectors; ++v) {
+        Phasors row{};
         for (const int m : d_rows) {
-            row += d_moments->pseudo_covariance(n, m) * Precise(std::conj(b.at(m)) * scale(m));
+            row += d_moments->pseudo_column(m)[v] * splat(std::conj(b.at(m)) * scale(m));
         }
-        total += row * Precise(std::conj(a.at(n)) * scale(n));
+        total += row * conj(a[v]) * d_whitening[v];
     }
-    return total;
+    for (int n = 0; n < d_moments->elements() && d_moments->is_centred(); ++n) {
+        mean_a += std::conj(a.at(n)) * scale(n) * Complex(d_moments->mean()[n]);
+        mean_b += std::conj(b.at(n)) * scale(n) * Complex(d_moments->mean()[n]);
+    }
+    return sum(total) - mean_a * mean_b;
 }
 
 //! Noise is circular. If what passes for it is not, real-valued waveforms hide a lower floor.
@@ -230,7 +236,7 @@ Levels Subspace::artefact_price(int k) const {
     const bool measured = shows_noise(count(d_rows), d_crowded ? k / 2 : k);
     Levels scale = (measured ? prior::artefact_of_noise : prior::artefact_of_unmeasured_noise) * noise_beyond(d_rank);
     if (d_cleaned) { // impulses that outlast the cleaning are as large as the noise's own eigenvalues
-        scale += noise_beyond(d_rank) * std::sqrt(dimensions() / d_snapshots);
+        scale += noise_beyond(d_rank) * (std::sqrt(dimensions() / d_snapshots) + prior::cleaning_bias);
     }
     const double strongest = k > 0 ? power(0) : 0;
     for (int level = 0; level < level_count; ++level) {
@@ -349,7 +355,7 @@ bool Subspace::real_targets(int rank, Targets& to) {
     if (improper < prior::quadrature_share) { // a clear real-valued waveform gives 1
         return false;
     }
-    d_eigen.solve(2 * rank, [&](int i, int j) {
+    d_eigen.solve(2 * rank, tolerance(), [&](int i, int j) {
         return real_covariance(i / 2 == j / 2 ? d_values[i / 2] : 0, d_work[packed(i / 2, j / 2)], i % 2, j % 2);
     });
     const double noise = noise_beyond(std::max(rank, d_rank)) / 2;

@@ -24,6 +24,9 @@ std::array<Real, 2> sample_at(const std::byte* address) {
 
 template <class Real, class Stride, class Count>
 Phasors gather_lanes(const std::byte* from, Stride stride, Count lanes, Real scale) {
+    if constexpr (std::is_same_v<Real, float> && !std::is_integral_v<Stride>) {
+        return deinterleave(load_unaligned(from), load_unaligned(from + sizeof(Lanes))) * scale;
+    }
     Phasors to{};
     for (int i = 0; i < lanes; ++i) {
         floats(&to.re)[i] = static_cast<float>(sample_at<Real>(from + i * stride)[0] * scale);
@@ -45,19 +48,24 @@ void Frame::load(const Samples& from, int thinning) {
     d_samples.reshape(count(d_offset), (vectors_for(d_length) + thinning - 1) / thinning);
     std::fill(d_offset.begin(), d_offset.end(), 0);
     d_has_offset = false;
-    if (from.double_precision) {
-        choose_exponent<double>(from);
-        gather<double>(from, thinning);
-    } else {
-        choose_exponent<float>(from);
-        gather<float>(from, thinning);
-    }
+    from.double_precision ? scale_and_gather<double>(from, thinning) : scale_and_gather<float>(from, thinning);
     find_rails();
+}
+
+//! If the typical sample is a filter's dying tail, the signal lies out of range, and the range is moved up to it.
+template <class Real>
+void Frame::scale_and_gather(const Samples& from, int thinning) {
+    constexpr int octaves = 28; // within widest_range
+    constexpr int most = std::numeric_limits<Real>::max_exponent - 2;
+    d_exponent = std::clamp(typical_exponent<Real>(from), -most, most);
+    while (gather<Real>(from, thinning) >= prior::shortest_burst && d_exponent < most) {
+        d_exponent = std::min(d_exponent + octaves, most);
+    }
 }
 
 //! The mean binary exponent of a few snapshots, or of all if those hold nothing.
 template <class Real>
-void Frame::choose_exponent(const Samples& from) {
+int Frame::typical_exponent(const Samples& from) const {
     constexpr int few = 4;
     constexpr int double_mantissa_bits = 52;
     constexpr int double_bias = 1023;
@@ -74,24 +82,26 @@ void Frame::choose_exponent(const Samples& from) {
             }
         }
     }
-    constexpr int most = std::numeric_limits<Real>::max_exponent - 2;
-    d_exponent = std::clamp(static_cast<int>(total / std::max<std::int64_t>(counted, 1)), -most, most);
+    return static_cast<int>(total / std::max<std::int64_t>(counted, 1));
 }
 
+//! Returns how many snapshots were finite but too large on every element.
 template <class Real>
-void Frame::gather(const Samples& from, int thinning) {
+int Frame::gather(const Samples& from, int thinning) {
     constexpr std::integral_constant<std::ptrdiff_t, 2 * sizeof(Real)> adjacent;
     constexpr std::integral_constant<int, lane_count> all;
     const Real scale = std::ldexp(Real{1}, -d_exponent);
     const int elements = d_samples.elements;
     Bits present{};
     Bits holes{};
+    Bits beyond{};
     for (int b = 0; b < d_samples.blocks; ++b) {
         const int first = b * thinning * lane_count;
         const int lanes = std::min(lane_count, d_length - first);
         Phasors* block = d_samples[b];
         Bits alive{};
         Bits complete = ~Bits{};
+        Bits too_large = ~Bits{};
         for (int n = 0; n < elements; ++n) {
             const auto* start = from.data + n * from.element_stride + first * from.snapshot_stride;
             const Phasors sample = lanes == lane_count && from.snapshot_stride == adjacent
@@ -103,15 +113,18 @@ void Frame::gather(const Samples& from, int thinning) {
             block[n] = or_missing(usable, where(nonzero, sample + Phasors{})); // the sum turns minus zero into zero
             alive |= nonzero;
             complete &= usable;
+            too_large &= ~usable & (abs(sample.re) <= std::numeric_limits<float>::max());
         }
-        for (int n = 0; n < elements; ++n) {
+        for (int n = any(~alive) ? 0 : elements; n < elements; ++n) {
             block[n].re = alive ? block[n].re : splat(-0.0F);
         }
         present -= alive;
+        beyond -= too_large;
         holes |= alive & ~complete;
     }
     d_samples.present = sum(__builtin_convertvector(present, Lanes));
     d_has_holes = any(holes);
+    return static_cast<int>(sum(__builtin_convertvector(beyond, Lanes)));
 }
 
 float Frame::level(int first, int elements, float least) const {

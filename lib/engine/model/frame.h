@@ -71,9 +71,11 @@ public:
 
 private:
     template <class Real>
-    void choose_exponent(const Samples& from);
+    void scale_and_gather(const Samples& from, int thinning);
     template <class Real>
-    void gather(const Samples& from, int thinning);
+    [[nodiscard]] int typical_exponent(const Samples& from) const;
+    template <class Real>
+    int gather(const Samples& from, int thinning);
     void find_rails();
     [[nodiscard]] Phasors as_converted(int block, int element) const;
 

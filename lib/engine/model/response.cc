@@ -31,9 +31,9 @@ Response::Response(const Antennas& antennas)
       d_x(vectors()),
       d_y(vectors()),
       d_exists(vectors()),
+      d_indices(vectors(), splat(-1e6F)),
       d_table_stray(antennas.table_stray),
-      d_impedances(antennas.impedances),
-      d_padded(std::size_t(2) * (vectors() * lane_count + 2 * d_taps)) {
+      d_impedances(antennas.impedances) {
     const int size = d_elements;
     d_table = columns_of(count(d_table_stray), size, [&](int j, int n) { return antennas.table[j * size + n]; });
     const int modes = count(d_impedances);
@@ -71,6 +71,7 @@ void Response::place_elements(const Antennas& antennas) {
         floats(d_x.data())[n] = static_cast<float>(x);
         floats(d_y.data())[n] = d_line ? 0 : static_cast<float>(ahead);
         floats(d_exists.data())[n] = 1;
+        floats(d_indices.data())[n] = static_cast<float>(n);
         reach = std::max(reach, std::hypot(right, ahead));
         end_to_end += std::polar(1.0, 4 * pi * x * d_limit);
     }
@@ -126,21 +127,23 @@ Precise Response::at_centre(const Direction& direction) const {
     return std::polar(1.0, 2 * pi * ahead * (1 - direction.height));
 }
 
-void Response::wire(const Wiring& wiring, const std::vector<Lanes>& whitening) {
-    for (int n = 0; n < d_elements; ++n) {
-        const float factor = floats(whitening.data())[n] * static_cast<float>(wiring.polarity[n]);
-        d_gains[0].set(n, wiring.log_gains.empty() ? factor : factor * std::exp(Complex(wiring.log_gains[n])));
+void Response::set_state(const ArrayState& array, const std::vector<Lanes>& whitening) {
+    const bool healthy = std::count(array.polarity.begin(), array.polarity.end(), 1) == d_elements;
+    d_gains[0].fill([&](int v) { return Phasors{whitening[v], Lanes{}}; });
+    for (int n = healthy && array.log_gains.empty() ? d_elements : 0; n < d_elements; ++n) {
+        const float factor = floats(whitening.data())[n] * static_cast<float>(array.polarity[n]);
+        d_gains[0].set(n, array.log_gains.empty() ? factor : factor * std::exp(Complex(array.log_gains[n])));
     }
-    if (has_kappa() && !wiring.coupling.empty() && wiring.coupling != d_coupling) {
+    if (has_kappa() && !array.coupling.empty() && array.coupling != d_coupling) {
         constexpr double least = 1e-4; // no passive array resonates more sharply
         for (int n = 0; n < d_elements; ++n) {
-            const Precise divisor = 1.0 + wiring.coupling[0] * d_impedances[n];
+            const Precise divisor = 1.0 + array.coupling[0] * d_impedances[n];
             const Precise factor = std::conj(divisor) / (std::norm(divisor) + least * least);
             d_mode_factors[0].set(n, Complex(factor));
             d_mode_factors[1].set(n, Complex(-d_impedances[n] * factor * factor));
         }
     }
-    d_coupling = wiring.coupling;
+    d_coupling = array.coupling;
     if (d_beacon.size() > 0) {
         divide_by_beacon();
     }
@@ -201,16 +204,13 @@ void Response::multiply(const Columns& matrix, ConstColumn from, Column to) cons
 }
 
 //! to += factor x the entries of `from` that lie `lag` further on and further back.
-void Response::add_neighbours(Column to, ConstColumn from, int lag, Complex factor) {
-    float* re = d_padded.data() + d_taps;
-    float* im = re + d_padded.size() / 2;
-    for (std::ptrdiff_t v = 0; v < vectors(); ++v) {
-        std::memcpy(re + v * lane_count, &from[v].re, sizeof(Lanes));
-        std::memcpy(im + v * lane_count, &from[v].im, sizeof(Lanes));
-    }
-    const auto at = [&](int index) { return Phasors{load_unaligned(re + index), load_unaligned(im + index)}; };
+void Response::add_neighbours(Column to, ConstColumn from, int lag, Complex factor) const {
     for (int v = 0; v < vectors(); ++v) {
-        add_product(to[v], at(v * lane_count + lag) + at(v * lane_count - lag), splat(factor));
+        Phasors total{};
+        for (int j = std::max(v * lane_count - lag, 0); j < std::min((v + 1) * lane_count + lag, d_elements); ++j) {
+            total += where(abs(d_indices[v] - static_cast<float>(j)) == static_cast<float>(lag), splat(from.at(j)));
+        }
+        add_product(to[v], total, splat(factor));
     }
 }
 

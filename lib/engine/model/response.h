@@ -20,7 +20,7 @@ struct Direction {
 };
 
 //! What may be unknown about the array.
-struct Wiring {
+struct ArrayState {
     std::vector<Precise> coupling;     //!< kappa, or the taps; empty if the antennas do not couple
     std::vector<Precise> log_gains;    //!< per element; empty if all are zero
     std::vector<signed char> polarity; //!< per element: 1, -1 if it is inverted, 0 if it hears nothing
@@ -57,7 +57,7 @@ public:
     [[nodiscard]] Precise at_centre(const Direction& direction) const;
 
     //! Sets G and C. `whitening` is a further factor for each element.
-    void wire(const Wiring& wiring, const std::vector<Lanes>& whitening);
+    void set_state(const ArrayState& array, const std::vector<Lanes>& whitening);
     [[nodiscard]] bool is_coupled() const { return !d_coupling.empty(); }
     [[nodiscard]] ConstColumn gains() const { return d_gains[0]; }
 
@@ -75,7 +75,7 @@ private:
     void differentiate_coupling(ConstColumn wave, int coefficient, Column slope);
     void divide_by_beacon();
     void interpolate(double place, bool slope, Column wave) const;
-    void add_neighbours(Column to, ConstColumn from, int lag, Complex factor);
+    void add_neighbours(Column to, ConstColumn from, int lag, Complex factor) const;
     void multiply(const Columns& matrix, ConstColumn from, Column to) const;
 
     int d_elements;
@@ -85,7 +85,7 @@ private:
     bool d_wraps = true;
     double d_broadside = 0, d_limit = pi, d_beamwidth = 1;
     std::array<double, 2> d_centre{};
-    std::vector<Lanes> d_x, d_y, d_exists;
+    std::vector<Lanes> d_x, d_y, d_exists, d_indices;
     Columns d_table;
     std::vector<double> d_table_stray;
     std::vector<Precise> d_impedances;
@@ -97,7 +97,6 @@ private:
     Columns d_beacon;        //!< its plane wave, that times its pattern, and C times the wave; empty after a splitter
     Columns d_beacon_slopes; //!< of the log of the last, by each coupling coefficient
     Columns d_work;
-    std::vector<float> d_padded;
 };
 
 } // namespace gr::sbldoa::SBLDOA_BUILD

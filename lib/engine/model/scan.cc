@@ -52,6 +52,28 @@ void Scan::tabulate(double height, std::vector<Phasors>& waves) {
     }
 }
 
+double Scan::sidelobe() {
+    const int elements = d_response.elements();
+    if (!d_sidelobe) {
+        d_sidelobe = square(1.0 * d_points) * elements > prior::search_budget / 100 ? 1 : 0;
+        for (int point = 0; point < d_points && *d_sidelobe < 1; ++point) {
+            const Phasors* own = &d_waves[std::size_t(point / lane_count) * elements];
+            for (int v = 0; v < d_points / lane_count; ++v) {
+                Phasors overlap{};
+                for (int n = 0; n < elements; ++n) {
+                    overlap += d_waves[std::size_t(v) * elements + n] * conj(splat(ConstColumn{own + n, 1}.at(point % lane_count)));
+                }
+                for (int i = 0; i < lane_count; ++i) {
+                    if (std::abs(d_response.gap(place_at(point), place_at(v * lane_count + i))) > d_response.beamwidth()) {
+                        d_sidelobe = std::max<double>(*d_sidelobe, norm(overlap)[i] / square(elements));
+                    }
+                }
+            }
+        }
+    }
+    return *d_sidelobe;
+}
+
 void Scan::aim(double height) {
     auto known = std::find_if(d_raised_waves.begin(), d_raised_waves.end(),
                               [&](const auto& entry) { return entry.first == height; });
@@ -88,6 +110,7 @@ void Scan::aim(double height) {
 }
 
 void Scan::run(const Basis& basis, const Columns& residuals, const std::vector<double>& weights, bool real_valued) {
+    d_real_valued = real_valued;
     constexpr float least_share = 0.003F; // keeps a new path off an old one
     const int elements = d_response.elements();
     for (int v = 0; v < count(d_lengths); ++v) {
@@ -129,7 +152,7 @@ Peak Scan::peak_at(int point) const {
     const bool at_end = !d_response.wraps() && (point == 0 || point == d_points - 1);
     const double shift = bend > 0 && !at_end ? slope / bend : 0;
     const Complex axis = ConstColumn{d_axes.data(), 0}.at(point);
-    return {place_at(point + shift), here + slope * shift / 2, -std::arg(axis) / 2, floats(d_seconds.data())[point]};
+    return {place_at(point + shift), here + slope * shift / 2, d_real_valued ? -std::arg(axis) / 2 : 0, floats(d_seconds.data())[point]};
 }
 
 Peak Scan::best() const {

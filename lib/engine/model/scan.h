@@ -20,7 +20,7 @@ class Scan {
 public:
     explicit Scan(Response& response);
 
-    //! Takes the response as it is now wired, for waves from this height.
+    //! Takes the response as it now stands, for waves from this height.
     void aim(double height);
 
     //! Scans for a path to add to `basis`. The `residuals` lie outside that already.
@@ -29,6 +29,8 @@ public:
     [[nodiscard]] Peak best() const;
     //! Every local maximum.
     void peaks(std::vector<Peak>& found) const;
+    //! The largest squared correlation of two plane waves that lie over a beamwidth apart; 1 if that is too much work.
+    [[nodiscard]] double sidelobe();
     [[nodiscard]] int points() const { return d_points; }
 
 private:
@@ -40,6 +42,8 @@ private:
     Response& d_response;
     int d_points;
     double d_step;
+    bool d_real_valued = false;
+    std::optional<double> d_sidelobe;
     Columns d_work;
     //! Per vector of places, one entry for each element.
     std::vector<Phasors> d_waves, d_responses;

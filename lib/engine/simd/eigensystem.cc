@@ -4,7 +4,6 @@
 #include "eigensystem.h"
 
 #include <array>
-#include <limits>
 #include <numeric>
 #include <tuple>
 
@@ -113,15 +112,14 @@ void Eigensystem::reflect(int k, double scale) {
     }
 }
 
-void Eigensystem::diagonalise() {
+void Eigensystem::diagonalise(double tolerance) {
     constexpr int most_sweeps = 40;
-    constexpr double negligible = std::numeric_limits<float>::epsilon(); // as the samples are floats
     for (int first = 0; first + 1 < d_order; ++first) {
         for (int sweep = 0; sweep < most_sweeps; ++sweep) {
             int last = first;
             while (last + 1 < d_order &&
                    square(d_beside[last]) >
-                       square(negligible) * std::abs(d_diagonal[last] * d_diagonal[last + 1]) + tiny) {
+                       square(tolerance) * std::abs(d_diagonal[last] * d_diagonal[last + 1]) + tiny) {
                 ++last;
             }
             if (last == first) {

@@ -12,19 +12,21 @@ namespace gr::sbldoa::SBLDOA_BUILD {
 
 class Eigensystem {
 public:
-    //! entry(row, column) gives the matrix. A real one has real eigenvectors.
+    //! entry(row, column) gives the lower triangle. A real matrix has real eigenvectors. What is left between two
+    //! eigenvectors may be `tolerance` times the geometric mean of their eigenvalues.
     template <class Entry>
-    void solve(int order, Entry entry) {
+    void solve(int order, double tolerance, Entry entry) {
         reshape(order);
         for (int j = 0; j < order; ++j) {
-            for (int i = 0; i < order; ++i) {
+            for (int i = j; i < order; ++i) {
                 const Precise value = entry(i, j);
-                doubles(real(d_matrix, j))[i] = value.real();
+                doubles(real(d_matrix, j))[i] = doubles(real(d_matrix, i))[j] = value.real();
+                doubles(imag(d_matrix, i))[j] = -value.imag();
                 doubles(imag(d_matrix, j))[i] = value.imag();
             }
         }
         reduce();
-        diagonalise();
+        diagonalise(tolerance);
     }
 
     [[nodiscard]] int order() const { return d_order; }
@@ -39,7 +41,7 @@ private:
     void reshape(int order);
     void reduce();
     void reflect(int k, double scale);
-    void diagonalise();
+    void diagonalise(double tolerance);
     void chase(int first, int last);
     [[nodiscard]] Doubles* real(std::vector<Doubles>& matrix, int column) const {
         return &matrix[std::size_t(2) * d_width * column];

@@ -166,6 +166,33 @@ inline Lanes real_product(Phasors a, Phasors b) { return a.re * b.re + a.im * b.
 inline Lanes norm(Phasors a) { return real_product(a, a); }
 inline Complex sum(Phasors a) { return {sum(a.re), sum(a.im)}; }
 
+//! The even and the odd floats of two vectors, as they lie in memory one after the other.
+template <std::size_t... Index>
+Phasors deinterleave(Lanes low, Lanes high, std::index_sequence<Index...> /*lanes*/) {
+#ifdef __clang__
+    return {__builtin_shufflevector(low, high, (2 * Index)...), __builtin_shufflevector(low, high, (2 * Index + 1)...)};
+#else
+    return {__builtin_shuffle(low, high, Bits{(2 * Index)...}), __builtin_shuffle(low, high, Bits{(2 * Index + 1)...})};
+#endif
+}
+
+inline Phasors deinterleave(Lanes low, Lanes high) {
+    return deinterleave(low, high, std::make_index_sequence<lane_count>());
+}
+
+//! The sums of both, in half the time.
+inline std::pair<Complex, Complex> sums(Phasors a, Phasors b) {
+    const auto pairs = [](Lanes low, Lanes high) {
+        const Phasors parts = deinterleave(low, high);
+        return parts.re + parts.im;
+    };
+    Lanes all = pairs(pairs(a.re, a.im), pairs(b.re, b.im));
+    for (int each = lane_count / 4; each > 1; each /= 2) {
+        all = pairs(all, all);
+    }
+    return {{all[0], all[1]}, {all[2], all[3]}};
+}
+
 //! total += a b, arranged as four fused multiply-adds.
 inline void add_product(Phasors& total, Phasors a, Phasors b) {
     total.re = total.re + a.re * b.re - a.im * b.im;

@@ -66,4 +66,23 @@ inline Levels log(const Levels& levels) {
     });
 }
 
+//! Sums logarithms, with few calls of the logarithm.
+class LevelLogSum {
+public:
+    void add(const Levels& value) {
+        constexpr int safe_factors = 8;
+        d_product = d_product * value;
+        if (++d_factors % safe_factors == 0) {
+            d_total += log(d_product);
+            d_product = 1;
+        }
+    }
+
+    [[nodiscard]] Levels total() const { return d_total + log(d_product); }
+
+private:
+    Levels d_product = 1, d_total;
+    int d_factors = 0;
+};
+
 } // namespace gr::sbldoa::SBLDOA_BUILD

@@ -1,0 +1,85 @@
+// Copyright 2027 The gr-sbldoa authors
+// SPDX-License-Identifier: GPL-3.0-or-later
+
+// Keeps an answer up with the next covariance, and says when that needs no search.
+
+#include "search.h"
+
+namespace gr::sbldoa::SBLDOA_BUILD {
+
+void Search::track() {
+    const int rank = std::min(d_subspace.rank_above(d_context.least_power), d_context.most_rank);
+    const bool was_crowded = !d_best.real && d_best.columns() < 2 * count(d_best.paths);
+    const bool afresh = (rank != d_seen_rank && rank != d_best.rank) || d_seen_rank < 0 ||
+                        d_best.rank > d_subspace.most_rank() || d_best.columns() > 2 * count(d_subspace.rows()) - 2 ||
+                        (was_crowded != d_subspace.is_crowded() && d_best.rank > 0);
+    d_seen_rank = rank;
+    if (afresh) {
+        d_tried = 0;
+        Hypothesis& hypothesis = propose(rank, 0);
+        add_paths(hypothesis);
+        std::swap(d_best, hypothesis);
+        d_searched = d_explored = false;
+    }
+    if (d_best.paths.empty()) {
+        return;
+    }
+    const int real_rank = d_real_targets.size();
+    if (d_best.real && !(d_subspace.real_targets(d_best.rank, d_real_targets) && d_real_targets.size() == real_rank)) {
+        d_best.real = false;
+        for (Path& path : d_best.paths) {
+            path.real_valued = false;
+        }
+    }
+    for (Path& path : d_best.paths) { // a wave cannot be slower across the array than along its plane
+        path.raised = path.raised && path.height >= 0;
+        path.height = std::max(path.height, 0.0);
+    }
+    d_fit.refine(d_best, targets(), prior::most_steps, enough_gain());
+    try_real_valued();
+    if (!d_context.is_final && !d_explored && d_best.imperfection() > prior::bad_fit) { // it would mislead the cleaning
+        search();
+    }
+}
+
+bool Search::confirm() {
+    const int paths = count(d_best.paths);
+    if (paths < d_settings.sources) {
+        return false;
+    }
+    const int rank = d_subspace.rank();
+    if (d_best.rank >= rank && d_best.rank < d_subspace.most_rank() &&
+        d_subspace.significance_of(d_best.rank) > prior::faint_price - prior::emitter_price) {
+        return false;
+    }
+    if (paths == 0) {
+        return rank == 0 && d_subspace.snapshots() > 2;
+    }
+    const auto is_vague = [&](const Path& path) {
+        return path.variance[d_best.level] > square(prior::sure_place * d_response.beamwidth());
+    };
+    if (d_searched) {
+        return d_best.rank <= rank &&
+               d_best.cost < d_searched_cost + prior::hopeless + std::sqrt(2.0 * std::max(d_best.freedom, 0)) &&
+               d_posterior.is_sure() && std::none_of(d_best.paths.begin(), d_best.paths.end(), is_vague);
+    }
+    if (!d_best.is_convincing() || d_best.rank != rank || paths > rank ||
+        d_best.cost > -paths * (prior::emitter_price + prior::hopeless)) {
+        return false;
+    }
+    if (d_scan.sidelobe() * paths > prior::harmless_sidelobes || 4 * paths > count(d_subspace.rows())) { // another lobe may fit too
+        find_rivals(d_best, targets());
+        if (!d_rivals.empty()) {
+            return false;
+        }
+    }
+    d_best.score = d_best.cost;
+    d_posterior.begin(d_best);
+    d_posterior.add(d_best);
+    d_posterior.end();
+    d_searched = true;
+    d_searched_cost = d_best.cost;
+    return true;
+}
+
+} // namespace gr::sbldoa::SBLDOA_BUILD
