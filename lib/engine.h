@@ -27,6 +27,10 @@ public:
     //! Works on the frame that was solved last, which must not have been thinned.
     virtual Separation separate(const std::vector<double>& bearings) = 0;
 
+    virtual std::vector<Precise> differentiate(double place, double height, const std::vector<Precise>& coupling) = 0;
+    //! Of the last answer.
+    [[nodiscard]] virtual std::vector<double> costs() const = 0;
+
     //! Stops the next frame from starting where the last one ended.
     virtual void forget() = 0;
 };

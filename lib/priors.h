@@ -39,11 +39,11 @@ constexpr double clipped_share = 0.01;
 constexpr double restored_distortion = 0.1;
 //! The sweep shares noisy waveforms out a little wrongly, which turns an eigenvector by this times noise / its power.
 constexpr double cleaning_bias = 0.1;
-//! A channel whose mean weight is under this share of the others', beyond chance, is not hit by impulses, but
-//! modelled wrongly.
-constexpr double misfit_weight = 0.75;
-//! The same holds for a snapshot whose mean weight is under this, but for its samples with under this share of that.
-constexpr float misfit_snapshot = 0.35F, impulse_among_misfits = 0.01F;
+//! The n samples of a channel or a snapshot are modelled wrongly, and not hit by impulses, if their mean weight is
+//! under the first, and under 1 by the second over the root of n, which heavy tails rarely give. One of them with under
+//! the third's share of that weight is an impulse all the same.
+constexpr double misfit_weight = 0.75, misfit_margin = 2.3;
+constexpr float impulse_among_misfits = 0.01F;
 //! Degrees of freedom of the Student-t noise: where learning starts, and its range.
 constexpr double first_tail = 2, heaviest_tail = 0.8, lightest_tail = 40;
 //! A kurtosis this far above a Gaussian's 2 costs a plain covariance less than 5% of its accuracy.
@@ -169,8 +169,8 @@ constexpr double poor_fit = 0.1, bad_fit = 0.2;
 constexpr int idle_ranks = 3;
 //! An eigenvalue's eigenvector is worth a scan from this significance on.
 constexpr double hint = 2;
-//! A path's other lobes lie beyond this many beamwidths. The scan may miss this share of a narrow one's height, and none
-//! can rival a path if the paths' sidelobes together stay under this.
+//! A path's other lobes lie beyond this many beamwidths. The scan may miss this share of a narrow one's height, and
+//! none can rival a path if the paths' sidelobes together stay under this.
 constexpr double lobe_width = 1.0 / 3, scan_error = 0.15, harmless_sidelobes = 0.5;
 //! A stream's frame starts from the last answer only if that placed each path within this many beamwidths.
 constexpr double sure_place = 0.2;
@@ -189,7 +189,7 @@ constexpr double settled_noise = 0.15;
 constexpr int most_passes = 4, first_rounds = 3, later_rounds = 2;
 //! Cleaning ends when the model moves by less than this many variances for each of its numbers. A step from the last
 //! frame's model holds that frame's error too, and a long frame's steps are more exact than a short one's.
-constexpr double settled_short = 2, settled_long = 4, settled_resumed = 8;
+constexpr double settled_short = 2, settled_long = 4, settled_resumed = 5;
 //! Points of the bearing scan in a beamwidth, and the least points x elements: few elements give narrow peaks once
 //! some paths are taken out.
 constexpr int scan_density = 6, least_scan = 640;

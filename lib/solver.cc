@@ -61,7 +61,8 @@ Solver::Solver(Settings settings, const std::string& instruction_set)
     const std::size_t modes = antennas.impedances.size();
     if ((modes != 0 && modes != size) || antennas.modes.size() != modes * size ||
         antennas.inverse_modes.size() != modes * size || antennas.table.size() != antennas.table_stray.size() * size ||
-        (!antennas.beacon_pattern.empty() && antennas.beacon_pattern.size() != size) || (!d_settings.channel_gains.empty() && d_settings.channel_gains.size() != size)) {
+        (!antennas.beacon_pattern.empty() && antennas.beacon_pattern.size() != size) ||
+        (!d_settings.channel_gains.empty() && d_settings.channel_gains.size() != size)) {
         throw std::invalid_argument("the array's description has parts of different sizes");
     }
     if (antennas.coupling_taps < 0 || elements() - 2 * antennas.coupling_taps < 2) {
@@ -119,13 +120,34 @@ Separation Solver::separate(const Samples& samples, const std::vector<double>& b
     return separation;
 }
 
-Estimate Solver::explain(const std::vector<Precise>& covariance, double snapshots, ArrayMemory& memory) {
+void Solver::check_covariance(const std::vector<Precise>& covariance) const {
     if (covariance.size() != std::size_t(elements()) * elements()) {
         throw std::invalid_argument("the covariance's shape does not suit the array");
     }
+}
+
+Estimate Solver::explain(const std::vector<Precise>& covariance, double snapshots, ArrayMemory& memory) {
+    check_covariance(covariance);
     Estimate estimate;
     with_idle_engine(0, [&](Engine& engine) { estimate = engine.explain(covariance, snapshots, memory); });
     return estimate;
+}
+
+std::vector<Precise> Solver::differentiate(double place, double height, const std::vector<Precise>& coupling) {
+    const Antennas& antennas = d_settings.antennas;
+    if (!coupling.empty() &&
+        coupling.size() != (antennas.impedances.empty() ? std::size_t(antennas.coupling_taps) : 1)) {
+        throw std::invalid_argument("the coupling does not suit the array");
+    }
+    return d_make_engine(d_settings)->differentiate(place, height, coupling);
+}
+
+std::vector<double> Solver::costs(const std::vector<Precise>& covariance, double snapshots) {
+    check_covariance(covariance);
+    const auto engine = d_make_engine(d_settings);
+    ArrayMemory memory;
+    engine->explain(covariance, snapshots, memory);
+    return engine->costs();
 }
 
 void Solver::follow(const Samples& samples, ArrayMemory& memory, Estimate& estimate) {

@@ -10,7 +10,7 @@ from typing import Any
 
 import numpy as np
 from gnuradio import sbldoa
-from gnuradio.sbldoa.core.estimation.grid import GridSolver
+from gnuradio.sbldoa.core.estimation.grid.solver import GridSolver
 from gnuradio.sbldoa.core.music import music, root_music
 from gnuradio.sbldoa.simulation import (
     PAPER_SNAPSHOTS,

@@ -218,7 +218,8 @@ void Alternation::predict(double residual) {
     Context context = d_context;
     context.is_final = false;
     const double spread = subspace.noise() * std::sqrt(count(subspace.rows()) / subspace.snapshots());
-    context.least_power = std::max(sweep.has_bursts() ? 0 : prior::limiter_distortion * residual, prior::self_sustaining * spread);
+    context.least_power =
+        std::max(sweep.has_bursts() ? 0 : prior::limiter_distortion * residual, prior::self_sustaining * spread);
     if (is_short()) {
         context.most_rank = subspace.rank_before_lone(std::min(subspace.rank() + 1, subspace.most_rank()));
         search.prepare(context);
@@ -268,7 +269,10 @@ bool Alternation::has_settled(double noise_change) {
         return false;
     }
     const double freedom = is_short() ? count(search.best().paths) : columns * (2 * count(subspace.rows()) - columns);
-    return movement <= (!is_short() ? prior::settled_long : d_resumed ? prior::settled_resumed : prior::settled_short) * freedom;
+    return movement <= (!is_short() ? prior::settled_long
+                        : d_resumed ? prior::settled_resumed
+                                    : prior::settled_short) *
+                           freedom;
 }
 
 void Alternation::conclude() {

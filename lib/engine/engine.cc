@@ -13,7 +13,10 @@ namespace {
 class Assembly final : public Engine {
 public:
     explicit Assembly(Settings settings)
-        : d_settings(std::move(settings)), d_alternation(d_settings), d_report(d_settings, d_alternation), d_separator(d_alternation, d_report) {}
+        : d_settings(std::move(settings)),
+          d_alternation(d_settings),
+          d_report(d_settings, d_alternation),
+          d_separator(d_alternation, d_report) {}
 
     void solve(const Samples& samples, int thinning, ArrayMemory* memory, const std::vector<double>* bearings,
                Estimate& estimate) override {
@@ -34,6 +37,25 @@ public:
         Separation separation;
         d_separator.separate(bearings, separation);
         return separation;
+    }
+
+    std::vector<Precise> differentiate(double place, double height, const std::vector<Precise>& coupling) override {
+        Response& response = d_alternation.response;
+        Columns columns;
+        columns.zero(3 + count(coupling), response.vectors());
+        response.set_state({coupling, {}, std::vector<signed char>(response.elements(), 1)},
+                           std::vector<Lanes>(response.vectors(), splat(1)));
+        response.differentiate({place, height}, columns, 0);
+        std::vector<Precise> rows(std::size_t(columns.size()) * response.elements());
+        for (int i = 0; i < count(rows); ++i) {
+            rows[i] = columns[i / response.elements()].at(i % response.elements());
+        }
+        return rows;
+    }
+
+    [[nodiscard]] std::vector<double> costs() const override {
+        const double* first = doubles(d_alternation.search.best().costs.parts.data());
+        return {first, first + level_count};
     }
 
     void forget() override { d_resumes_left = 0; }

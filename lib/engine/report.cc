@@ -42,7 +42,8 @@ void Report::write(Estimate& estimate) {
         return;
     }
     estimate.array_error = paths.array_error(best, targets);
-    const int named = count(estimate.dead_channels) + count(estimate.inverted_channels) + count(estimate.unsynchronised_channels);
+    const int named =
+        count(estimate.dead_channels) + count(estimate.inverted_channels) + count(estimate.unsynchronised_channels);
     if (best.faults() > named) { // a fault that cannot be placed is still no part of the model
         estimate.array_error = std::max(estimate.array_error, std::sqrt(2.0 / d_solved.response.elements()));
     }

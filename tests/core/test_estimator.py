@@ -79,3 +79,18 @@ def test_results_survive_packing_and_json():
 
 def test_an_empty_batch_gives_no_results():
     assert list(sbldoa.estimate_frames(np.empty((0, 4, 10), complex), ARRAY)) == []
+
+
+def test_a_batch_gives_its_fields_as_arrays():
+    array = sbldoa.Array.linear(6)
+    scenes = [Scene(array, angles, "qpsk", powers_db=(0, -3)[: len(angles)] or 0) for angles in ((20, -35), (), (50,))]
+    frames = np.array([simulate(scene, 200, 1).samples for scene in scenes])
+    frames[2, 4] = 0
+    results = sbldoa.estimate_frames(frames, array)
+    np.testing.assert_allclose(results.angles, [[20, -35], [np.nan, np.nan], [50, np.nan]], atol=0.5)
+    assert results.dead_channels.tolist() == [[-1], [-1], [4]]
+    assert results.noise_db.tolist() == [result.noise_db for result in results]
+    assert (results.kappa.shape, results.coupling.shape) == ((3,), (3, 0))
+    assert sbldoa.estimate_frames(frames[:0], array).noise_db.shape == (0,)
+    with pytest.raises(AttributeError, match="bearings"):
+        _ = results.bearings

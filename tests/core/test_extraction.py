@@ -122,3 +122,19 @@ def test_bad_arguments_are_named():
         extract(samples, LINE, [np.nan])
     with pytest.raises(ValueError, match="from 0 to 6"):
         extract(samples, LINE, range(7))
+
+
+@pytest.mark.parametrize("phase_error_deg", [0, 3])
+def test_a_weak_emitter_on_coupled_antennas_is_within_1_db_of_the_best_linear_combiner(phase_error_deg):
+    array = Array.circular(5, 0.38)
+    scene = Scene(
+        array, (-25, 60), "gaussian", (0, -20), gsnr_db=31, kappa=0.59 - 0.07j, phase_error_deg=phase_error_deg
+    )
+    capture = simulate(scene, 2000, seed=1)
+    best = capture.waveforms @ np.linalg.pinv(capture.samples) @ capture.samples
+
+    def sinr_db(waveforms):
+        shares = [abs(np.corrcoef(pair)[0, 1]) ** 2 for pair in zip(waveforms, capture.waveforms, strict=True)]
+        return 10 * np.log10(np.divide(shares, np.subtract(1, shares)))
+
+    assert np.all(sinr_db(extract(capture.samples, array)) > sinr_db(best) - 1)

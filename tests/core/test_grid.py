@@ -7,7 +7,7 @@ import tracemalloc
 import numpy as np
 import pytest
 from gnuradio.sbldoa import Array
-from gnuradio.sbldoa.core.estimation.grid import GridSolver
+from gnuradio.sbldoa.core.estimation.grid.solver import GridSolver
 from gnuradio.sbldoa.core.estimation.result import NO_POWER_DB
 from gnuradio.sbldoa.simulation import Scene, bearing_errors, cramer_rao_bound, paper_scene, simulate
 from hypothesis import given, settings

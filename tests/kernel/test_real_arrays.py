@@ -80,6 +80,7 @@ def test_an_inversion_that_four_elements_cannot_place_blames_no_healthy_channel_
         Scene(Array.linear(4), (-50,), "qpsk", gsnr_db=26), 256, 30, lambda x, rng: x * [[1], [-1], [1], [1]]
     )
     assert all(faults(result) in ({}, {"inverted_channels": [1]}) for result in results)
+    assert all(faults(result) or result.array_error > 0.2 for result in results)
     assert coverage(results, [-50]) >= 0.9
 
 
@@ -121,3 +122,22 @@ def test_a_strong_reflection_on_five_elements_seldom_puts_a_confident_bearing_in
         wrong.append(np.any(gaps > np.maximum(25, 4 * result.angle_std)))
         assert len(result.angles) < 2 or abs(np.diff(result.angles)).min() > 3, "one waveform was split in two"
     assert np.mean(wrong) <= 0.01
+
+
+@pytest.mark.parametrize("array", [LINE, CIRCLE], ids=["line", "circle"])
+def test_a_strong_signal_on_uncalibrated_channels_is_never_passed_over_in_silence(array):
+    results = trials(
+        Scene(array, (20,), "qpsk", gsnr_db=30), 512, 60, lambda x, rng: x * np.exp(6.3j * rng.random((len(x), 1)))
+    )
+    assert share(results, lambda result: result.array_error > 0.2 or faults(result)) >= 0.95
+    assert share(results, lambda result: len(result.angles) or result.array_error > 0.2) == 1
+
+
+def test_a_signal_that_one_antenna_alone_hears_is_there_and_fits_nothing():
+    results = trials(Scene(CIRCLE), 512, 10, lambda x, rng: x + np.eye(5)[:, [2]] * 5 * noise(rng, 512))
+    assert all(not len(result.angles) and result.array_error > 0.2 for result in results)
+
+
+def test_unequal_gains_say_little_about_a_bearing_on_two_elements():
+    results = trials(Scene(Array.linear(2, 0.45), (20,), "qpsk", gsnr_db=30), 512, 20, lambda x, rng: x * [[1], [1.3]])
+    assert all(finds([20], 0.5)(result) and result.angle_std[0] < 9 for result in results)

@@ -4,7 +4,7 @@
 
 import numpy as np
 import pytest
-from gnuradio.sbldoa import Array
+from gnuradio.sbldoa import Array, Calibration
 from gnuradio.sbldoa.simulation import Scene, simulate
 from scipy import signal
 
@@ -181,3 +181,49 @@ def test_the_noise_floor_is_not_raised_by_misfit():
     scene = Scene(Array.linear(8), (20,), "qpsk", gsnr_db=46, phase_error_deg=3)
     floor = simulate(Scene(scene.array, gsnr_db=46), 1000, 0).samples
     assert trials(scene, 1000, 1)[0].noise_db == pytest.approx(10 * np.log10(np.mean(abs(floor) ** 2)), abs=1)
+
+
+@pytest.mark.parametrize(("snapshots", "length"), [(1024, 30), (16384, 100)])
+@pytest.mark.parametrize("amplitude", [0.5, 30])
+def test_a_strong_burst_is_found_however_little_of_the_frame_it_fills(array, snapshots, length, amplitude):
+    def add(samples, rng):
+        start = rng.integers(snapshots - length)
+        samples[:, start : start + length] += amplitude * array.steering([-35]) * np.exp(0.7j * np.arange(length))
+        return samples
+
+    assert share(trials(Scene(array, gsnr_db=30), snapshots, 10, add), finds([-35], 1)) == 1
+
+
+def test_a_signal_that_follows_a_filters_dying_tail_is_found(array):
+    def fade(samples, rng):
+        samples[:, :800] *= 1e-13
+        return samples
+
+    assert share(trials(Scene(array, (20,), "qpsk"), 1024, 5, fade), finds([20], 1)) == 1
+
+
+def test_sensitivity_grows_with_the_frame(array):
+    assert share(trials(Scene(array, (40,), "gaussian", gsnr_db=-10), 60_000, 4), finds([40], 3)) == 1
+
+
+def test_as_many_emitters_as_the_elements_less_one_are_counted():
+    scene = Scene(Array.circular(5, 0.4), (-160, -70, 10, 105), "qpsk", (0, -3, -6, -9), gsnr_db=30)
+    assert share(trials(scene, 1024, 20), finds(scene.angles, 2)) >= NEARLY_ALL
+
+
+def test_a_late_echo_is_a_reflection(array):
+    scene = Scene(array, (20, -35, 60), ("qpsk", "coherent", "coherent"), (0, -4, -8), delays=(0, 3, 11), gsnr_db=26)
+    for result in trials(scene, 512, 10):
+        assert result.angles == pytest.approx([20], abs=0.5)
+        assert result.reflections == pytest.approx([-35, 60], abs=1)
+
+
+def test_clipped_samples_stay_known_through_a_calibration():
+    gains = np.exp(2j * np.arange(8) ** 2)
+    scene = Scene(Array.linear(8), TWO, "gaussian", gsnr_db=30)
+
+    def overdrive(samples, rng):
+        parts = np.round(20_000 * (gains[:, None] * samples).view(float))
+        return np.clip(parts, -32768, 32767).view(complex)
+
+    assert share(trials(scene, 512, 20, overdrive, calibration=Calibration(gains)), finds(TWO, 0.3)) == 1

@@ -118,3 +118,18 @@ def test_seeds_differ():
 def test_bad_settings_are_named(changes, error, words):
     with pytest.raises(error, match=words):
         paper_scene(**changes)
+
+
+def test_a_late_echo_lags_its_emitter_however_the_stream_is_cut():
+    scene = Scene(Array.linear(4), (10, -30), ("gaussian", "coherent"), delays=(0, 7))
+    simulator = Simulator(scene, 1)
+    waveforms = np.hstack([simulator.read(length).waveforms for length in (3, 1, 20, 6)])
+    assert waveforms[1].tolist() == [0] * 7 + waveforms[0, :-7].tolist()
+
+
+def test_an_elevation_shrinks_the_array_and_leaves_its_coupling():
+    array, smaller = Array.circular(5, 0.4), Array.circular(5, 0.2)
+    coupling = Scene(array, range(0, 360, 72), kappa=0.5).responses() @ np.linalg.inv(array.steering(range(0, 360, 72)))
+    np.testing.assert_allclose(
+        Scene(array, [20], elevations=60, kappa=0.5).responses(), coupling @ smaller.steering([20])
+    )

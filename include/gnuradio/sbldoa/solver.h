@@ -67,7 +67,7 @@ struct ArrayMemory {
     Precise kappa;
     double precision = 0;              //!< of each part of kappa; zero while nothing is known
     double log_odds = 0;               //!< that the antennas couple at all
-    std::array<int, sectors> visits{}; //!< frames learnt from, by their strongest bearing
+    std::array<int, sectors> visits{}; //!< frames learnt from, by the bearing of their first path
 };
 
 //! The fields mean what they do in Python's sbldoa.Result.
@@ -129,8 +129,14 @@ public:
     //! Makes follow() start afresh.
     void reset();
 
+    //! For tests. The response to a wave and its derivatives, each a row of elements: see Response::differentiate.
+    std::vector<Precise> differentiate(double place, double height, const std::vector<Precise>& coupling);
+    //! For tests. -ln of the evidence for explain()'s answer, under each of the array's possible imperfections.
+    std::vector<double> costs(const std::vector<Precise>& covariance, double snapshots);
+
 private:
     [[nodiscard]] int thinning(const Samples& samples) const { return (samples.snapshots - 1) / longest_frame() + 1; }
+    void check_covariance(const std::vector<Precise>& covariance) const;
     template <class Job>
     void with_idle_engine(int snapshots, Job job);
 

@@ -26,7 +26,8 @@ void Moments::add_products(const Snapshots& samples, int first_block, int end_bl
         }
     }
     for (int i = 0; i < Width; ++i) {
-        const auto [covariance, pseudo] = sums(with_real[i] - times_j(with_imag[i]), with_real[i] + times_j(with_imag[i]));
+        const auto [covariance, pseudo] =
+            sums(with_real[i] - times_j(with_imag[i]), with_real[i] + times_j(with_imag[i]));
         d_covariance[n * elements() + m + i] += covariance;
         d_pseudo_covariance[n * elements() + m + i] += pseudo;
     }

@@ -19,6 +19,11 @@ constexpr int table_width(int columns) { return 1 + 2 * columns + triangle(colum
 //! The median power of Student-t noise of unit scale. It tends to ln 2, Gaussian noise's.
 double median_power(double tail) { return std::expm1(2 * std::log(2.0) / tail) * tail / 2; }
 
+//! The mean weight below which this many samples are modelled wrongly, and not just hit by impulses.
+float misfit_weight(double samples) {
+    return static_cast<float>(std::min(prior::misfit_weight, 1 - prior::misfit_margin / std::sqrt(samples)));
+}
+
 //! One element's constants, which lie a vector apart in the table.
 template <class Order>
 class Row {
@@ -40,7 +45,8 @@ private:
 };
 
 //! The waveforms' posterior in one block. Their prior's precision is the snapshot's mean weight, so that a snapshot
-//! that is loud on every element is a loud waveform, such as a burst's, and not a set of impulses.
+//! that is loud on every element is a loud waveform, such as a burst's, and not a set of impulses. Within
+//! a known burst it is lower still, by `firmness`.
 template <int Capacity, class Order>
 struct Waveforms {
     std::array<Lanes, Capacity> mean;
@@ -49,7 +55,7 @@ struct Waveforms {
     Order columns;
 
     [[gnu::always_inline]] Waveforms(const std::vector<Lanes>& table, const std::vector<int>& rows,
-                                     const Phasors* samples, const Lanes* weights, Order order)
+                                     const Phasors* samples, const Lanes* weights, float firmness, Order order)
         : columns(order) {
         std::array<Lanes, Capacity> matched;
         std::fill_n(matched.begin(), int{columns}, Lanes{});
@@ -67,7 +73,7 @@ struct Waveforms {
                 spread[t] += weights[n] * row.product(t);
             }
         }
-        weight = weight * (1 / static_cast<float>(rows.size())) + least_weight;
+        weight = weight * (firmness / static_cast<float>(rows.size())) + least_weight;
         std::array<Lanes, Capacity> least;
         for (int m = 0; m < columns; ++m) {
             least[m] = weight + rounding * spread[packed(m, m)];
@@ -266,7 +272,10 @@ Sweep::Totals Sweep::run(int rounds, Order columns) {
     const auto stride =
         static_cast<float>((d_tail + 4) / (d_tail + 2)); // mean weight / mean slope of weight x residual
     const bool clipped = d_frame.clipped_share() > 0;
-    const Lanes usual_slack = splat(std::max(1 - static_cast<float>(columns) / static_cast<float>(2 * d_rows.size()), 0.0F));
+    // Only the last round needs each sample's own leverage.
+    const Lanes usual_slack =
+        splat(std::max(1 - static_cast<float>(columns) / static_cast<float>(2 * d_rows.size()), 0.0F));
+    const float misfit = misfit_weight(static_cast<double>(d_rows.size()));
     Totals totals;
     Lanes peak{};
     for (int start = 0; start < d_cleaned.blocks; start += blocks_per_sum) {
@@ -275,15 +284,17 @@ Sweep::Totals Sweep::run(int rounds, Order columns) {
         for (int b = start; b < std::min(start + blocks_per_sum, d_cleaned.blocks); ++b) {
             const Phasors* samples = d_frame.samples()[b * d_step];
             Lanes* weights = &d_weights[b * elements];
+            const float firmness =
+                d_has_bursts ? d_knees[0] / std::max(d_knees[0], d_burst_knees[b / burst_blocks + 1]) : 1;
             for (int round = 1; round < rounds; ++round) {
-                const Waveforms<Capacity, Order> posterior(d_table, d_rows, samples, weights, columns);
+                const Waveforms<Capacity, Order> posterior(d_table, d_rows, samples, weights, firmness, columns);
                 for (const int n : d_rows) {
                     const Row row(d_table, n, columns);
-                    const Lanes misfit = norm(posterior.residual(row, samples[n])) * (row.precision() * per_error);
-                    weights[n] = Sample(weights[n], misfit, usual_slack, per_tail).weight;
+                    const Lanes squared = norm(posterior.residual(row, samples[n])) * (row.precision() * per_error);
+                    weights[n] = Sample(weights[n], squared, usual_slack, per_tail).weight;
                 }
             }
-            const Waveforms<Capacity, Order> posterior(d_table, d_rows, samples, weights, columns);
+            const Waveforms<Capacity, Order> posterior(d_table, d_rows, samples, weights, firmness, columns);
             for (int m = 0; m < columns; ++m) {
                 d_waveforms[std::size_t(b) * columns + m] = posterior.mean[m];
                 peak = max(peak, square(posterior.mean[m]));
@@ -296,7 +307,8 @@ Sweep::Totals Sweep::run(int rounds, Order columns) {
             for (const int n : d_rows) {
                 const Row row(d_table, n, columns);
                 cleaned[n] = posterior.residual(row, samples[n]);
-                const Sample sample(weights[n], norm(cleaned[n]) * (row.precision() * per_error), posterior.slack(row, weights[n]), per_tail);
+                const Sample sample(weights[n], norm(cleaned[n]) * (row.precision() * per_error),
+                                    posterior.slack(row, weights[n]), per_tail);
                 const Lanes share = sample.present ? sample.slack / (sample.slack + sample.error) : splat(1);
                 weights[n] = sample.weight;
                 snapshot_weight += sample.weight;
@@ -312,8 +324,8 @@ Sweep::Totals Sweep::run(int rounds, Order columns) {
             const Lanes mean_weight = snapshot_weight * (1 / static_cast<float>(d_rows.size()));
             const Lanes root = sqrt(mean_weight);
             const Lanes pull = stride / root;
-            const Lanes levelled = mean_weight < prior::misfit_snapshot ? mean_weight * prior::impulse_among_misfits
-                                                                        : splat(1 / least_weight);
+            const Lanes levelled =
+                mean_weight < misfit ? mean_weight * prior::impulse_among_misfits : splat(1 / least_weight);
             for (const int n : d_rows) {
                 const Phasors predicted = samples[n] - cleaned[n];
                 cleaned[n] = predicted * root + cleaned[n] * (weights[n] > levelled ? root : weights[n] * pull);
@@ -335,9 +347,7 @@ Sweep::Totals Sweep::run(int rounds, Order columns) {
 void Sweep::reveal_misfits() {
     const int blocks = std::min(d_cleaned.blocks, vectors_for(prior::sample_size / 4));
     const auto weight = [&](int block, int n) { return d_weights[std::size_t(block) * d_cleaned.elements + n]; };
-    constexpr double weight_spread = 0.7; // of a sample's, under the heaviest tails
-    const double by_chance =
-        prior::chance * weight_spread / std::sqrt(std::min(d_cleaned.present, 1.0 * blocks * lane_count));
+    const float misfit = misfit_weight(std::min(d_cleaned.present, 1.0 * blocks * lane_count));
     float all = 0;
     d_row_weights.clear();
     for (const int n : d_rows) {
@@ -350,8 +360,7 @@ void Sweep::reveal_misfits() {
     for (int i = 0; i < count(d_rows); ++i) {
         const int n = d_rows[i];
         const Row row(d_table, n, d_columns);
-        for (int b = 0; b < d_cleaned.blocks && d_row_weights[i] < std::min(prior::misfit_weight, 1 - by_chance) * all;
-             ++b) {
+        for (int b = 0; b < d_cleaned.blocks && d_row_weights[i] < misfit * all; ++b) {
             Phasors residual = d_frame.samples()[b * d_step][n];
             for (int m = 0; m < d_columns; ++m) {
                 residual -= row.mixing(m) * d_waveforms[std::size_t(b) * d_columns + m];

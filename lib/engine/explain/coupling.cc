@@ -22,7 +22,8 @@ void CouplingBelief::recall(const ArrayMemory* memory) {
     } else {
         const bool learnt = memory != nullptr && memory->precision > 0;
         d_mean = learnt ? memory->kappa : d_stated.value_or(prior::kappa);
-        d_variance = learnt ? 1 / memory->precision : square(d_stated ? prior::stated_kappa_spread : prior::kappa_spread);
+        d_variance =
+            learnt ? 1 / memory->precision : square(d_stated ? prior::stated_kappa_spread : prior::kappa_spread);
         d_log_odds = memory != nullptr ? memory->log_odds : 0;
         if (d_stated || (learnt && d_log_odds > 0)) {
             start_from(1, d_mean);
@@ -48,7 +49,8 @@ void CouplingBelief::learn(const Hypothesis& answer, std::optional<double> log_o
     visits = std::min(visits + 1, prior::sample_size);
     const double share = 1.0 / visits;
     if (log_odds) {
-        memory.log_odds = std::clamp(d_log_odds + share * (*log_odds - d_log_odds), -prior::surest_coupling, prior::surest_coupling);
+        memory.log_odds =
+            std::clamp(d_log_odds + share * (*log_odds - d_log_odds), -prior::surest_coupling, prior::surest_coupling);
     }
     if (!answer.array.coupling.empty()) {
         const double after = 1 / answer.coupling_variance;

@@ -12,15 +12,21 @@ constexpr double flat_over(double range) { return 2 * pi / square(range); }
 } // namespace
 
 Fit::Fit(Response& response, const Subspace& subspace, const CouplingBelief& coupling)
-    : d_response(response), d_subspace(subspace), d_coupling(coupling), d_log_spheres{0, std::log(2.0), std::log(2 * pi)} {
+    : d_response(response),
+      d_subspace(subspace),
+      d_coupling(coupling),
+      d_log_spheres{0, std::log(2.0), std::log(2 * pi)} {
     double total = 0;
     for (int level = 0; level < level_count; ++level) {
         const auto& imperfection = prior::imperfections[level];
         d_phase_variance[level] = square(imperfection.phase);
         d_amplitude_variance[level] = square(imperfection.amplitude);
         d_stray_variance[level] = square(imperfection.stray);
-        d_prices[level] = imperfection.price;
-        total += std::exp(-imperfection.price);
+        // Two elements can never show that their phases are far off, so they must be trusted not to be.
+        const bool unseen =
+            response.elements() == 2 && std::max(imperfection.phase, imperfection.stray) > prior::bad_fit;
+        d_prices[level] = imperfection.price + (unseen ? prior::hopeless : 0);
+        total += std::exp(-d_prices[level]);
     }
     d_prices += std::log(total);
     d_channel_variance = d_stray_variance + d_amplitude_variance + d_phase_variance / (1 + d_phase_variance);

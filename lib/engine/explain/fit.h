@@ -19,7 +19,8 @@ public:
     Fit(Response& response, const Subspace& subspace, const CouplingBelief& coupling);
 
     //! Takes at most this many steps, until one gains less than `enough`, and leaves the results in the hypothesis.
-    void refine(Hypothesis& hypothesis, const Targets& targets, int steps = prior::most_steps, double enough = prior::settled_gain);
+    void refine(Hypothesis& hypothesis, const Targets& targets, int steps = prior::most_steps,
+                double enough = prior::settled_gain);
 
     //! Splits the targets into what the paths explain and what they leave. The members below describe that.
     void evaluate(const Hypothesis& hypothesis, const Targets& targets, bool with_slopes = false);

@@ -86,8 +86,7 @@ void Paths::find_parent(int index, const Hypothesis& hypothesis, const Targets& 
     Entry& entry = d_entries[index];
     const int own = entry.path;
     // Independent waveforms of a few symbols can be much alike by chance.
-    double best =
-        std::min(prior::copy_likeness + prior::chance / d_subspace.snapshots(), prior::nearly_all);
+    double best = std::min(prior::copy_likeness + prior::chance / d_subspace.snapshots(), prior::nearly_all);
     const double leak = square(hypothesis.imperfection()) * dot(d_fit.dual(own), d_fit.dual(own));
     for (int i = 0; i < index; ++i) {
         const int other = d_entries[i].path;
@@ -135,8 +134,9 @@ double Paths::array_error(const Hypothesis& hypothesis, const Targets& targets) 
         misfit += weight * (left - outside * targets.sampling[k]);
         signal += weight * std::max(1 - left, 0.1) * std::max(outside, 1.0) / (2 * rows);
     }
-    const double most = 2 * hypothesis.imperfection() + d_response.stray(hypothesis.paths[0].place);
-    return std::min(std::sqrt(std::max(misfit, 0.0) / signal), most);
+    // A measured array has said how far its responses stray, and that is part of its model.
+    const double expected = 2 * square(d_response.stray(hypothesis.paths[0].place));
+    return std::min(std::sqrt(std::max(misfit / signal - expected, 0.0)), 2 * hypothesis.imperfection());
 }
 
 //! The rms of a path's waveform. One that has hardly any keeps enough to grow again.

@@ -69,6 +69,9 @@ void Search::try_elevations(int rank) {
 
 //! Turns back each channel in turn, and fits those that then leave least unexplained.
 void Search::try_inversions(int rank) {
+    if (count(d_subspace.rows()) == 2) { // any bearing has a twin with one channel inverted
+        return;
+    }
     std::vector<std::pair<double, int>> misfits;
     for (int faults = -1; faults < best_of(rank).faults() && best_of(rank).imperfection() > prior::bad_fit;) {
         const std::vector<signed char> polarity = best_of(rank).array.polarity;
@@ -158,7 +161,9 @@ void Search::try_reflections(int rank) {
             }
             from = &judge(hypothesis);
             if (from->score >= last_score) { // two reflections may pay only together
-                misses += from->imperfection() > prior::poor_fit && from->score < last_score + prior::reflection_price ? 1 : 2;
+                misses += from->imperfection() > prior::poor_fit && from->score < last_score + prior::reflection_price
+                              ? 1
+                              : 2;
             }
         }
     }
@@ -195,7 +200,8 @@ void Search::try_one_more() {
         const int rank = from->rank;
         const bool unseen = rank >= d_subspace.rank() && rank < std::min(d_subspace.most_rank(), d_context.most_rank) &&
                             d_subspace.is_clear_of_distortion(rank);
-        const bool hinted = unseen && (d_subspace.snapshots() < rank + 2 || d_subspace.significance_of(rank) > prior::hint);
+        const bool hinted =
+            unseen && (d_subspace.snapshots() < rank + 2 || d_subspace.significance_of(rank) > prior::hint);
         for (const int next : {hinted || (unseen && asked) ? rank + 1 : 0, asked ? rank : 0}) {
             if (next > 0) {
                 Hypothesis& hypothesis = propose(*from);
@@ -267,7 +273,8 @@ void Search::find_rivals(const Hypothesis& hypothesis, const Targets& targets) {
         d_scan.peaks(d_peaks);
         const double highest = d_scan.best().gain;
         for (const Peak& peak : d_peaks) {
-            const bool elsewhere = std::abs(d_response.gap(path.place, peak.place)) > prior::lobe_width * d_response.beamwidth();
+            const bool elsewhere =
+                std::abs(d_response.gap(path.place, peak.place)) > prior::lobe_width * d_response.beamwidth();
             if (elsewhere && highest - peak.gain < std::max(2 * prior::hopeless, prior::scan_error * highest)) {
                 d_rivals.push_back({1 - peak.gain / highest, p, peak});
             }

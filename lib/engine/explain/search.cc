@@ -14,8 +14,7 @@ bool is_alike(const Response& response, const Hypothesis& a, const Hypothesis& b
         });
     };
     return a.rank == b.rank && a.paths.size() == b.paths.size() && a.array.polarity == b.array.polarity &&
-           a.array.coupling.size() == b.array.coupling.size() &&
-           std::all_of(a.paths.begin(), a.paths.end(), has_twin);
+           a.array.coupling.size() == b.array.coupling.size() && std::all_of(a.paths.begin(), a.paths.end(), has_twin);
 }
 
 } // namespace

@@ -61,14 +61,14 @@ private:
     void price(Hypothesis& hypothesis) const;
     template <class Wanted>
     [[nodiscard]] const Hypothesis* best_where(Wanted wanted) const {
-    const Hypothesis* best = nullptr;
-    for (int i = 0; i < d_tried; ++i) {
-        if (wanted(d_pool[i]) && (best == nullptr || d_pool[i].score < best->score)) {
-            best = &d_pool[i];
+        const Hypothesis* best = nullptr;
+        for (int i = 0; i < d_tried; ++i) {
+            if (wanted(d_pool[i]) && (best == nullptr || d_pool[i].score < best->score)) {
+                best = &d_pool[i];
+            }
         }
+        return best;
     }
-    return best;
-}
     [[nodiscard]] const Hypothesis& best_of(int rank) const;
     [[nodiscard]] bool is_promising(int rank);
     [[nodiscard]] double enough_gain() const { return d_context.is_final ? prior::settled_gain : prior::rough_gain; }

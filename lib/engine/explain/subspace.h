@@ -87,7 +87,7 @@ private:
     void try_crowd();
     void describe(Targets& to, int k, double value, double noise, int rank) const;
     //! A small part of what sampling leaves between eigenvectors anyway.
-    [[nodiscard]] double tolerance() const { return 0.1 / std::sqrt(d_moments->snapshots() + 1); }
+    [[nodiscard]] double tolerance() const { return 0.02 / std::sqrt(d_moments->snapshots() + 1); }
     [[nodiscard]] int dimensions() const { return count(d_values); }
     [[nodiscard]] double noise_beyond(int rank) const;
     [[nodiscard]] float scale(int element) const { return floats(d_whitening.data())[element]; }

@@ -67,7 +67,8 @@ bool Search::confirm() {
         d_best.cost > -paths * (prior::emitter_price + prior::hopeless)) {
         return false;
     }
-    if (d_scan.sidelobe() * paths > prior::harmless_sidelobes || 4 * paths > count(d_subspace.rows())) { // another lobe may fit too
+    if (d_scan.sidelobe() * paths > prior::harmless_sidelobes ||
+        4 * paths > count(d_subspace.rows())) { // another lobe may fit too
         find_rivals(d_best, targets());
         if (!d_rivals.empty()) {
             return false;

@@ -61,10 +61,12 @@ double Scan::sidelobe() {
             for (int v = 0; v < d_points / lane_count; ++v) {
                 Phasors overlap{};
                 for (int n = 0; n < elements; ++n) {
-                    overlap += d_waves[std::size_t(v) * elements + n] * conj(splat(ConstColumn{own + n, 1}.at(point % lane_count)));
+                    overlap += d_waves[std::size_t(v) * elements + n] *
+                               conj(splat(ConstColumn{own + n, 1}.at(point % lane_count)));
                 }
                 for (int i = 0; i < lane_count; ++i) {
-                    if (std::abs(d_response.gap(place_at(point), place_at(v * lane_count + i))) > d_response.beamwidth()) {
+                    if (std::abs(d_response.gap(place_at(point), place_at(v * lane_count + i))) >
+                        d_response.beamwidth()) {
                         d_sidelobe = std::max<double>(*d_sidelobe, norm(overlap)[i] / square(elements));
                     }
                 }
@@ -152,7 +154,8 @@ Peak Scan::peak_at(int point) const {
     const bool at_end = !d_response.wraps() && (point == 0 || point == d_points - 1);
     const double shift = bend > 0 && !at_end ? slope / bend : 0;
     const Complex axis = ConstColumn{d_axes.data(), 0}.at(point);
-    return {place_at(point + shift), here + slope * shift / 2, d_real_valued ? -std::arg(axis) / 2 : 0, floats(d_seconds.data())[point]};
+    return {place_at(point + shift), here + slope * shift / 2, d_real_valued ? -std::arg(axis) / 2 : 0,
+            floats(d_seconds.data())[point]};
 }
 
 Peak Scan::best() const {

@@ -136,5 +136,7 @@ PYBIND11_MODULE(_kernel, module) {
              [](Solver& solver, const std::vector<double>& bearings) {
                  return separated([&] { return solver.separate_last(bearings); });
              })
+        .def("differentiate", &Solver::differentiate)
+        .def("costs", &Solver::costs)
         .def("reset", &Solver::reset, py::call_guard<py::gil_scoped_release>());
 }

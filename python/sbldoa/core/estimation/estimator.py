@@ -62,7 +62,7 @@ class Estimator:
         self._array, self._calibration, self._grid = array, calibration, None
         self._advisor = Advisor(patience=1)
         if method == "grid":
-            from .grid import GridSolver  # loads SciPy, which the default method does without
+            from .grid.solver import GridSolver  # loads SciPy, which the default method does without
 
             self._grid = GridSolver(array, sources, grid_step, tolerance, max_iterations, keep_dc=keep_dc)
         gains = () if channel_gains is None else channel_gains
@@ -201,10 +201,10 @@ def estimate_frames(
 def _estimator_for(array: Array, sources: int | None, method: str, **options: Any) -> Estimator:
     """Setting up costs as much as a frame, so recent set-ups are kept."""
     try:
-        return _recent_estimator(array, sources, method, **options)
-    except TypeError:  # the cache cannot hash an argument; the constructor will say which is wrong
-        pass
-    return Estimator(array, sources, method, **options)
+        hash((array, sources, method, *options.values()))
+    except TypeError:
+        return Estimator(array, sources, method, **options)
+    return _recent_estimator(array, sources, method, **options)
 
 
 _recent_estimator = lru_cache(maxsize=8, typed=True)(Estimator)

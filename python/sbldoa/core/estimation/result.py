@@ -7,6 +7,7 @@ from __future__ import annotations
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from functools import lru_cache
+from operator import itemgetter
 from typing import Any, NamedTuple, overload
 
 import numpy as np
@@ -95,6 +96,10 @@ INDEX_FIELDS = ("reflection_of", "dead_channels", "inverted_channels", "unsynchr
 FIELDS = (*(name for group in _GROUPS for name in group), *SCALAR_FIELDS)
 
 
+_NO_REFLECTIONS = (_no_reals(), _no_reals(), _no_reals(), _no_indices())
+_NO_FAULTS = (_no_indices(),) * 3
+
+
 class Group(NamedTuple):
     """The frames of a batch whose fields have the same lengths."""
 
@@ -115,31 +120,28 @@ def columns(lengths: tuple[int, ...]) -> dict[str, slice]:
 
 
 def unpack(row: NDArray[np.float64]) -> Result:
-    """The result that one packed row holds."""
+    """The result that one packed row holds. This is a tenth of a short frame's cost, so empty fields are shared."""
     numbers = row.tolist()
-    at = columns(tuple(map(int, numbers[: len(_GROUPS)])))
-    array_error, noise_db, outlier_fraction, dc_offset_db = numbers[-6:-2]
-    return Result(
-        row[at["angles"]],
-        row[at["angle_std"]],
-        row[at["power_db"]],
-        row[at["noncircularity"]],
-        row[at["phase_deg"]],
-        row[at["elevations"]],
-        row[at["reflections"]],
-        row[at["reflection_power_db"]],
-        row[at["reflection_phase_deg"]],
-        row[at["reflection_of"]].astype(np.int64),
-        row[at["coupling"]].view(np.complex128),
-        row[at["dead_channels"]].astype(np.int64),
-        row[at["inverted_channels"]].astype(np.int64),
-        row[at["unsynchronised_channels"]].astype(np.int64),
-        array_error,
-        noise_db,
-        outlier_fraction,
-        dc_offset_db,
-        complex(*numbers[-2:]),
+    emitters, reflections, coupling, faults = _readers(tuple(numbers[: len(_GROUPS)]))
+    fields: list[Any] = [
+        *emitters(row),
+        *((*reflections(row)[:3], reflections(row)[3].astype(np.int64)) if reflections else _NO_REFLECTIONS),
+        row[coupling].view(np.complex128),
+        *([channels.astype(np.int64) for channels in faults(row)] if faults else _NO_FAULTS),
+        *numbers[-6:-2],
+        complex(numbers[-2], numbers[-1]),
+    ]
+    return Result(*fields)
+
+
+@lru_cache(maxsize=1024)
+def _readers(lengths: tuple[float, ...]) -> tuple[Any, Any, slice, Any]:
+    """What takes each kind of field out of a packed row, or None if the row has none."""
+    at = columns(tuple(map(int, lengths)))
+    emitters, reflections, faults = (
+        itemgetter(*(at[name] for name in names)) for names in (*_GROUPS[:2], INDEX_FIELDS[1:])
     )
+    return emitters, reflections if lengths[1] else None, at["coupling"], faults if any(lengths[3:]) else None
 
 
 def _pack(result: Result) -> NDArray[np.float64]:

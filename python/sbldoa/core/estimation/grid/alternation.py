@@ -13,7 +13,7 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy.linalg.lapack import zposv
 
-from .. import robust
+from ... import robust
 
 _RATE = 0.01  # of the priors on lambda and omega, Eq. 10 and 12
 _NOISE_RATE = 1e-3  # of the prior on the noise precision, Eq. 8

@@ -14,13 +14,13 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from .. import checks, robust
-from ..array.coupling import select
-from ..array.geometry import Array, wrap_degrees
-from . import scan
+from ... import checks, robust
+from ...array.coupling import select
+from ...array.geometry import Array, wrap_degrees
+from .. import scan
+from ..kernel import native, solver_for
+from ..result import EMITTER_FIELDS, NO_POWER_DB, Result, unpack
 from .alternation import Alternation, alternate
-from .kernel import native, solver_for
-from .result import EMITTER_FIELDS, NO_POWER_DB, Result, unpack
 
 MIN_GRID_STEP = 0.01
 STRIDE = 8
