@@ -131,8 +131,8 @@ def test_a_drives_log_gives_files_in_which_names_stay_text(locate, name):
 
 
 @pytest.mark.parametrize("name", ["log.jsonl", "log.csv"])
-@pytest.mark.parametrize(("count", "motion", "found"), [(2, {"speed": 12.0}, 0), (3, {"speed": 12.0}, 1), (2, {}, 1)])
-def test_two_strays_of_a_drive_are_no_fix_but_two_stations_bearings_are(locate, name, count, motion, found):
+@pytest.mark.parametrize(("count", "motion", "found"), [(4, {"speed": 12.0}, 0), (5, {"speed": 12.0}, 1), (2, {}, 1)])
+def test_a_few_strays_of_a_drive_are_no_fix_but_two_stations_bearings_are(locate, name, count, motion, found):
     log, where = BearingFile(name), place(np.linspace(-1e3, 1e3, count), -1e3)
     log.write(
         {"angles": [course], "angle_std": [0.2], "heading": 0.0, "latitude": north, "longitude": east, "offset": 0}
@@ -141,7 +141,7 @@ def test_two_strays_of_a_drive_are_no_fix_but_two_stations_bearings_are(locate, 
     )
     log.close()
     fixes, said = locate(None, name)
-    assert (len(fixes), "fewer than 3 bearings agree" in said) == (found, not found)
+    assert (len(fixes), "fewer than 5 bearings agree" in said) == (found, not found)
 
 
 def test_estimate_gives_each_frame_its_place_on_a_track(locate, capsys):

@@ -87,6 +87,15 @@ def test_reflections_from_buildings_neither_pull_a_drives_fix_nor_make_their_own
     assert np.mean([holds(fix, HOME) for fix in fixes]) > 0.85
 
 
+def test_a_weak_emitter_that_only_its_part_of_a_long_drive_hears_has_a_fix():
+    rng, weak = np.random.default_rng(5), (2000.0, -900.0)
+    east = np.sort(np.r_[np.linspace(-4000, 4000, 400), np.linspace(1200, 2800, 80)])
+    hears_it = ~np.isin(east, np.linspace(-4000, 4000, 400))
+    heard = place(*np.where(hears_it, np.transpose([weak]), [[-1000.0], [1500.0]]))
+    _, second = locate(*seen_from(east, 300 * np.sin(east / 900), rng.normal(0, 2, 480), heard), 3.0)
+    assert holds(second, place(*weak))
+
+
 @pytest.mark.parametrize("stations", [np.tile(ROOFS, 60), road()], ids=["roofs", "drive"])
 def test_two_emitters_on_one_frequency_give_two_fixes_the_busier_first(stations):
     rng, other = np.random.default_rng(4), (2500.0, 3000.0)

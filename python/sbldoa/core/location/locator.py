@@ -21,7 +21,7 @@ from .sample import Bearings, Sample
 STATION_ERROR = 2.0
 """Degrees: what a well set up station's surroundings and heading add to its bearings."""
 
-_FEWEST_ON_THE_MOVE = 3  # a vehicle gathers stray bearings on many frequencies, and any two of them may cross
+_FEWEST_ON_THE_MOVE = 5  # a vehicle gathers strays on many frequencies, and three of five such agree once in six times
 
 
 class Finding(NamedTuple):

@@ -3,7 +3,8 @@
 """Finds the places on which sites agree, and how much likelier than chance each is.
 
 A site either hears the emitter, and then its bearings scatter about the true one, or points anywhere. Neither the
-share of sites that hear it nor the error beyond the stated one is known, so both are weighed by their evidence.
+share of sites that hear it, nor its range, nor the error beyond the stated one is known, so all are weighed by their
+evidence.
 """
 
 from __future__ import annotations
@@ -24,6 +25,7 @@ UNDERSTATED = 0.1
 _EXTRA_ERRORS = np.radians([0.7, 2.0, 6.0, 15.0])
 _HEARING = np.array([0.1, 0.3, 0.6, 0.9])  # shares of the sites that hear an emitter directly
 _HEARING_PRIOR = np.array([0.1, 0.15, 0.25, 0.5])
+_WEAK = 0.1  # the prior chance that an emitter is out of some sites' range
 _SILENT = 0.5  # the likelihood ratio of a site whose bearings all belong to other emitters
 _CROSSINGS = 160  # tried as starts; if a fifth of the bearings are right, all miss once in 700 times
 _STARTS = 4  # refined for each extra error
@@ -53,6 +55,8 @@ class _Fit(NamedTuple):
     misses: Floats
     variances: Floats
     offsets: Points
+    by_site: Floats
+    """The likelihood of each site's bearings if it hears the point, over that if not."""
 
 
 def search(sites: Sites, left: Flags) -> list[Candidate]:
@@ -71,7 +75,7 @@ def search(sites: Sites, left: Flags) -> list[Candidate]:
     # Every scale of distance is equally likely beforehand, over about two decades.
     prior = 1 / (2 * np.pi * np.log(100) * (abs(points) ** 2 + (sites.extent / 2) ** 2))
     prior *= np.where(extra[:, 0] > 0, UNDERSTATED / max(len(extras) - 1, 1), 1 - UNDERSTATED)
-    evidence = fit.score + np.log(prior * _step(fit)[1])
+    evidence = _score_at_any_range(sites, points, fit) + np.log(prior * _step(fit)[1])
     found: list[Candidate] = []
     for index in np.argsort(-evidence):
         candidate = Candidate(points[index], evidence[index], extra[index, 0], fit.members[index])
@@ -111,7 +115,15 @@ def _fit(sites: Sites, shares: Floats, sight: tuple[Points, Floats, Floats], ext
     scores = np.log(1 - hearing + hearing * by_site).sum(axis=-1) + np.log(_HEARING_PRIOR)[:, None]
     likeliest = _HEARING[scores.argmax(axis=0), None]
     ratios *= (likeliest / (1 - likeliest + likeliest * by_site))[:, sites.site]
-    return _Fit(np.logaddexp.reduce(scores), ratios, misses, variances, offsets)
+    return _Fit(np.logaddexp.reduce(scores), ratios, misses, variances, offsets, by_site)
+
+
+def _score_at_any_range(sites: Sites, points: Points, fit: _Fit) -> Floats:
+    """A weak emitter is heard by the nearest sites, however many those are. The others' silence says nothing."""
+    nearest_first = np.take_along_axis(fit.by_site, abs(points[:, None] - sites.centres).argsort(axis=1), axis=1)
+    within = np.log(1 - _HEARING[-1] + _HEARING[-1] * nearest_first).cumsum(axis=1)
+    weak = np.logaddexp.reduce(within, axis=1) + np.log(_WEAK / sites.count)
+    return np.logaddexp(fit.score + np.log(1 - _WEAK), weak)  # type: ignore[no-any-return]
 
 
 def _step(fit: _Fit) -> tuple[Points, Floats]:
