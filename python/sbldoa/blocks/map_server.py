@@ -16,15 +16,16 @@ from ..core.location.fixes import Fix
 from ..io.kraken import map_files
 from ..io.location.geojson import fixes_geojson, geojson_text
 from ..io.page_server import Page, PageServer
-from .messages import ANGLES, FIXES, message_to_fixes, pdu_angles, pdu_to_record
-from .support.guard import Guard, Pmt, guarded_handler
+from .messages import ANGLES, FIXES, message_to_fixes
+from .records import RecordReader
+from .support.guard import Pmt, guarded_handler
 
 DEFAULT_PORT = 8081
 
 _HOLD_SECONDS = 2.0  # map programs ask once a second, and must not miss a short signal
 
 
-class map_server(Guard, gr.basic_block):
+class map_server(RecordReader, gr.basic_block):
     """Serves the PDUs on `angles` as a KrakenSDR does, and the latest message on `fixes`, over HTTP.
 
     The pages are `/DOA_value.html` and `/doa.xml`, with what was heard in the last two seconds, and `/fixes.geojson`.
@@ -78,8 +79,8 @@ class map_server(Guard, gr.basic_block):
     @guarded_handler
     def _on_angles(self, pdu: Pmt) -> None:
         for each in self.with_queued(pdu, ANGLES):
-            if pdu_angles(each):
-                self._board.post(pdu_to_record(each), self._frequency)
+            if (record := self.record_of(each))["angles"]:
+                self._board.post(record, self._frequency)
 
     @guarded_handler
     def _on_fixes(self, message: Pmt) -> None:

@@ -7,8 +7,6 @@ A record is a dict of JSON types: `Result.as_dict()`, `offset` and, where known,
 Every text returned here ends with a newline.
 """
 
-import csv
-import io
 from collections.abc import Mapping
 from typing import Any
 
@@ -60,19 +58,15 @@ def json_line(record: Mapping[str, Any]) -> str:
 def csv_rows(record: Mapping[str, Any]) -> str:
     """One row under `CSV_HEADER` for each emitter. A frame with none gives one row with those cells empty."""
     timed = {**record, "time": format_time(record["rx_time"])} if "rx_time" in record else record
-    stream = [_cell(timed.get(name)) for name in _STREAM_COLUMNS]
-    frame = [_cell(record.get(name)) for name in _FRAME_COLUMNS]
-    later = ["1" * fits_no_bearing(record), *(_cell(record.get(name)) for name in _LATER_COLUMNS[1:])]
-    columns = [record.get(name, []) for name in (*_EMITTER_COLUMNS.values(), "elevations")]
+    stream, frame = _cells(timed, _STREAM_COLUMNS), _cells(record, _FRAME_COLUMNS)
+    later = f"{'1' * fits_no_bearing(record)},{_cells(record, _LATER_COLUMNS[1:])}"
+    columns = [record.get(name, ()) for name in (*_EMITTER_COLUMNS.values(), "elevations")]
     emitters = [
-        [str(index), *(_cell(column[index]) if index < len(column) else "" for column in columns)]
+        [str(index), *[_cell(column[index]) if index < len(column) else "" for column in columns]]
         for index in range(len(record["angles"]))
     ]
-    text = io.StringIO()
-    blank = [[""] * (1 + len(columns))]
-    rows = ([*stream, *emitter, *frame, elevation, *later] for *emitter, elevation in emitters or blank)
-    csv.writer(text, lineterminator="\n").writerows(rows)
-    return text.getvalue()
+    rows = emitters or [[""] * (1 + len(columns))]
+    return "".join([f"{stream},{','.join(emitter)},{frame},{elevation},{later}\n" for *emitter, elevation in rows])
 
 
 def format_time(time: tuple[int, float]) -> str:
@@ -80,6 +74,10 @@ def format_time(time: tuple[int, float]) -> str:
     seconds, fraction = time
     seconds, nanoseconds = divmod(int(seconds) * 10**9 + round(fraction * 1e9), 10**9)
     return f"{seconds}.{nanoseconds:09d}"
+
+
+def _cells(record: Mapping[str, Any], names: tuple[str, ...]) -> str:
+    return ",".join([_cell(record[name]) if name in record else "" for name in names])
 
 
 def _cell(value: Any) -> str:
@@ -92,4 +90,5 @@ def _cell(value: Any) -> str:
     if isinstance(value, int):
         return str(value)
     text = " ".join(str(value).split())  # a line break would split the row
-    return f"'{text}" if text.startswith(("=", "+", "-", "@")) else text  # a spreadsheet would run it
+    text = f"'{text}" if text.startswith(("=", "+", "-", "@")) else text  # a spreadsheet would run it
+    return '"' + text.replace('"', '""') + '"' if "," in text or '"' in text else text

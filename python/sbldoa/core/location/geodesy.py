@@ -2,13 +2,11 @@
 # SPDX-License-Identifier: GPL-3.0-or-later
 """Courses and distances on WGS 84, for numbers or arrays. A course is degrees east of north."""
 
+import functools
 from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
-from pyproj import Geod
-
-_EARTH = Geod(ellps="WGS84")
 
 
 def checked_position(position: Any) -> tuple[float, float]:
@@ -26,14 +24,21 @@ def checked_position(position: Any) -> tuple[float, float]:
 
 def geodesic(start: tuple[ArrayLike, ArrayLike], end: tuple[ArrayLike, ArrayLike]) -> tuple[Any, Any, Any]:
     """From one (latitude, longitude) to another: the course on leaving, the course on arriving, and the metres."""
-    leaving, back, metres = _EARTH.inv(*_alike(start[1], start[0], end[1], end[0]))
+    leaving, back, metres = _earth().inv(*_alike(start[1], start[0], end[1], end[0]))
     return leaving % 360, back + 180, metres
 
 
 def destination(start: tuple[ArrayLike, ArrayLike], course: ArrayLike, metres: ArrayLike) -> tuple[Any, Any]:
     """The (latitude, longitude) that lies `metres` from `start` along `course`."""
-    longitude, latitude, _ = _EARTH.fwd(*_alike(start[1], start[0], course, metres))
+    longitude, latitude, _ = _earth().fwd(*_alike(start[1], start[0], course, metres))
     return latitude, longitude
+
+
+@functools.cache
+def _earth() -> Any:
+    from pyproj import Geod  # slow to load, and most commands never get here
+
+    return Geod(ellps="WGS84")
 
 
 def _alike(*values: Any) -> tuple[Any, Any, Any, Any]:
