@@ -3,6 +3,7 @@
 """Courses and distances on WGS 84, for numbers or arrays. A course is degrees east of north."""
 
 import functools
+import warnings
 from typing import Any
 
 import numpy as np
@@ -36,6 +37,8 @@ def destination(start: tuple[ArrayLike, ArrayLike], course: ArrayLike, metres: A
 
 @functools.cache
 def _earth() -> Any:
+    # Debian's pyproj misses its map projections' data from a virtual environment. Geodesics need none.
+    warnings.filterwarnings("ignore", "Valid PROJ data directory not found")
     from pyproj import Geod  # slow to load, and most commands never get here
 
     return Geod(ellps="WGS84")
