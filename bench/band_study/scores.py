@@ -9,7 +9,7 @@ from typing import NamedTuple
 import numpy as np
 from gnuradio import blocks, gr, sbldoa
 from gnuradio.sbldoa.core.array.geometry import wrap_degrees
-from gnuradio.sbldoa.simulation import Band, BandSimulator, Emitter, busy_band
+from gnuradio.sbldoa.simulation import Band, BandSimulator, Emitter
 from numpy.typing import NDArray
 from scipy import fft
 
@@ -107,20 +107,17 @@ def random_bands(seed: int, count: int) -> str:
     )
 
 
-def block(seed: int, repeats: int = 12) -> str:
-    """The CPU time of a flowgraph that plays the busy band in a loop, less that of one which only plays it."""
+def block(seed: int, seconds: float = 4.0) -> str:
+    """The CPU time of a flowgraph that surveys the busy band, less that of one which only simulates it."""
     array = sbldoa.Array.circular(5, radius_m=0.27, frequency=433.92e6)
-    samples = BandSimulator(busy_band(array, 2.4e6, seed=seed), seed).read(LENGTH)
 
-    def seconds(sink: gr.basic_block) -> float:
-        graph = gr.top_block()
-        for port, row in enumerate(samples):
-            head = blocks.head(gr.sizeof_gr_complex, repeats * LENGTH)
-            graph.connect(blocks.vector_source_c(row.tolist(), True), head, (sink, port))
+    def spent(sink: gr.basic_block) -> float:
+        graph, source = gr.top_block(), sbldoa.band_simulator(array, 2.4e6, seed=seed)
+        for port in range(array.elements):
+            graph.connect((source, port), blocks.head(gr.sizeof_gr_complex, round(seconds * 2.4e6)), (sink, port))
         began = time.process_time()
         graph.run()
         return time.process_time() - began
 
-    spent = seconds(sbldoa.band_survey(array, 2.4e6)) - seconds(blocks.null_sink(gr.sizeof_gr_complex))
-    row = ["the busy band, 5 × 2.4 MS/s", f"{spent / (repeats * LENGTH / 2.4e6):.2f}"]
-    return table(["`band_survey` on", "share of one core"], [row])
+    share = (spent(sbldoa.band_survey(array)) - spent(blocks.null_sink(gr.sizeof_gr_complex))) / seconds
+    return table(["`band_survey` on", "share of one core"], [["the busy band, 5 × 2.4 MS/s", f"{share:.2f}"]])

@@ -57,6 +57,9 @@ def blank_impulses(spectra: NDArray[np.complex64]) -> NDArray[np.bool_]:
         for first, stop in np.flatnonzero(np.diff(struck, prepend=False, append=False)).reshape(-1, 2).tolist():
             if stop - first >= _CLICKING and _is_packet(spectra[:, first:stop], powers[first:stop], powers[clean]):
                 struck[first:stop] = False
+            elif stop - first == 1:  # the rest of it lies in a neighbour, near the end of that one's window
+                beside = [place for place in (first - 1, stop) if 0 <= place < len(struck)]
+                struck[max(beside, key=kurtosis.item)] = True
         spectra[:, struck] = kept[struck] = 0
     return kept
 
