@@ -2,7 +2,7 @@
 # SPDX-License-Identifier: GPL-3.0-or-later
 """Speed and memory of the `sbldoa` command on simulated 5 x 2.4 MS/s recordings.
 
-    python bench/recordings.py [--gigabytes 4] [--folder DIR]
+    python bench/recordings.py [--gigabytes 2] [--folder DIR] [--page docs/performance.md]
 
 It needs that much room in the folder, and removes its files afterwards. This script imports no NumPy,
 because Linux counts a parent's peak memory towards that of its children.
@@ -15,13 +15,16 @@ import subprocess
 import sys
 import tarfile
 import tempfile
-import time
+from collections.abc import Iterator
 from pathlib import Path
 from typing import NamedTuple
+
+from markdown_tables import publish, table
 
 ELEMENTS, RATE = 5, 2.4e6
 BYTES_A_SECOND = ELEMENTS * RATE * 8
 SCENE = f"--elements {ELEMENTS} --radius 0.35 --angles 40 --signals qpsk --alpha 1.7 --sample-rate {RATE} --seed 1"
+BUSY = f"--elements {ELEMENTS} --radius-m 0.25 --frequency 433.9M --busy --sample-rate {RATE} --seed 1"
 PLAY = """
 import sys
 from gnuradio import blocks, gr, sbldoa
@@ -37,19 +40,20 @@ ESTIMATE = PLAY.replace("blocks.null_sink(8)", "sbldoa.doa_estimator(recording.a
 
 
 class Cost(NamedTuple):
-    wall: float
     cpu: float
     megabytes: float
 
 
-def python(*arguments: object) -> Cost:
-    """The cost of a whole process, start-up included."""
-    began = time.perf_counter()
-    with subprocess.Popen([sys.executable, *map(str, arguments)], stdout=subprocess.DEVNULL) as process:
-        _, status, usage = os.wait4(process.pid, 0)
-    if status:
-        sys.exit(f"{arguments} failed")
-    return Cost(time.perf_counter() - began, usage.ru_utime + usage.ru_stime, usage.ru_maxrss * 1024 / 1e6)
+def python(*arguments: object, runs: int = 2) -> Cost:
+    """The least cost of a whole process, start-up included."""
+    costs = []
+    for _ in range(runs):
+        with subprocess.Popen([sys.executable, *map(str, arguments)], stdout=subprocess.DEVNULL) as process:
+            _, status, usage = os.wait4(process.pid, 0)
+        if status:
+            sys.exit(f"{arguments} failed")
+        costs.append(Cost(usage.ru_utime + usage.ru_stime, usage.ru_maxrss * 1024 / 1e6))
+    return min(costs)
 
 
 def sbldoa(*arguments: object) -> Cost:
@@ -67,51 +71,50 @@ def repeated(seed: Path, name: str, size: float) -> Path:
     return meta
 
 
-def report(job: str, size: float, cost: Cost) -> None:
-    pace = f"{size / BYTES_A_SECOND / cost.wall:.2f}" if size else ""
-    one_core = f"{size / BYTES_A_SECOND / cost.cpu:.2f}" if size else ""
-    print(f"{job:44}{cost.wall:8.2f}{cost.cpu:8.2f}{pace:>13}{one_core:>12}{cost.megabytes:9.0f}", flush=True)
+def jobs(folder: Path, size: float) -> Iterator[tuple[str, float, Cost]]:
+    """Each job's name, the bytes that it goes through, and its cost."""
+    seed, busy, tenth = folder / "seed", folder / "busy", size / 10
+    yield "`--help`", 0, sbldoa("--help")
+    yield "`simulate`, 1 s", BYTES_A_SECOND, sbldoa("simulate", seed, *SCENE.split(), "--duration", 1, "--overwrite")
+    yield "`estimate`, one frame", 0, sbldoa("estimate", seed, "--duration", 1024 / RATE)
 
-
-def measure(folder: Path, size: float) -> None:
-    print(f"{'':44}{'wall s':>8}{'CPU s':>8}{'x real time':>13}{'x per core':>12}{'peak MB':>9}")
-    report("--help", 0, min(sbldoa("--help") for _ in range(5)))
-    seed = folder / "seed"
-    report("simulate, 1 s", BYTES_A_SECOND, sbldoa("simulate", seed, *SCENE.split(), "--duration", 1))
-    report("estimate, one frame", 0, sbldoa("estimate", seed, "--duration", 1024 / RATE))
-
-    tenth = size / 10
     short = repeated(seed, "short", tenth)
-    costs = {form: sbldoa("estimate", short, "--format", form) for form in ("table", "jsonl", "csv")}
-    for form, cost in costs.items():
-        report(f"estimate, {tenth / 1e9:g} GB, {form}", tenth, cost)
-    report("  with --independent", tenth, sbldoa("estimate", short, "--independent"))
-    report("  with --plot", tenth, sbldoa("estimate", short, "--plot", folder / "plot.png"))
-    report("  with --bandwidth 25k", tenth, sbldoa("estimate", short, "--offset", "300k", "--bandwidth", "25k"))
+    for options in ("", "--format jsonl", "--format csv", "--independent", "--offset 300k --bandwidth 25k"):
+        yield f"`{f'estimate {options}'.strip()}`", tenth, sbldoa("estimate", short, *options.split())
+    yield "`estimate --plot`", tenth, sbldoa("estimate", short, "--plot", folder / "plot.png", "--overwrite")
     with tarfile.open(folder / "short.sigmf.gz", "w:gz", compresslevel=1) as archive:
         for file in folder.glob("short.sigmf-*"):
             archive.add(file, file.name)
-    report("  from a gzip archive", tenth, sbldoa("estimate", folder / "short.sigmf.gz"))
-    report("recording_source", tenth, python("-c", PLAY, short))
-    report("recording_source to doa_estimator", tenth, python("-c", ESTIMATE, short))
-    report("recording_source to recording_sink", tenth, python("-c", PLAY, short, folder / "short-copy"))
+    yield "`estimate`, in a gzip archive", tenth, sbldoa("estimate", folder / "short.sigmf.gz")
+    sbldoa("simulate", busy, *BUSY.split(), "--duration", 1, "--overwrite")
+    yield "`survey`, a busy band", tenth, sbldoa("survey", repeated(busy, "short-busy", tenth))
+    yield "Recording Source", tenth, python("-c", PLAY, short)
+    yield "Recording Source into DoA Estimator", tenth, python("-c", ESTIMATE, short)
+    yield "Recording Source into Recording Sink", tenth, python("-c", PLAY, short, folder / "short-copy", runs=1)
     for file in folder.glob("short*"):
         file.unlink()
 
     long = repeated(seed, "long", size)
-    report(f"info, {size / 1e9:g} GB", 0, sbldoa("info", long))
-    cost = sbldoa("estimate", long, "--format", "jsonl")
-    report(f"estimate, {size / 1e9:g} GB, jsonl", size, cost)
-    print(f"Ten times the length took {cost.cpu / costs['jsonl'].cpu:.1f} times the CPU time.")
+    yield f"`info`, {size / 1e9:g} GB", 0, sbldoa("info", long)
+    yield "`estimate --format jsonl`", size, sbldoa("estimate", long, "--format", "jsonl")
+
+
+def measure(folder: Path, size: float) -> str:
+    rows = [
+        (job, f"{read / 1e9:.2g}" if read else "", cpu, read / BYTES_A_SECOND / cpu if read else "", f"{megabytes:.0f}")
+        for job, read, (cpu, megabytes) in jobs(folder, size)
+    ]
+    return table(("job", "GB", "CPU time (s)", "times real time, for each core", "peak memory (MB)"), rows)
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
-    parser.add_argument("--gigabytes", type=float, default=4.0, help="the size of the long recording")
+    parser.add_argument("--gigabytes", type=float, default=2.0, help="the size of the long recording")
     parser.add_argument("--folder", help="where the recordings are made (default: the temporary folder)")
+    parser.add_argument("--page", type=Path, help="a Markdown page whose marked table is to be rewritten")
     args = parser.parse_args()
     with tempfile.TemporaryDirectory(dir=args.folder) as folder:
-        measure(Path(folder), args.gigabytes * 1e9)
+        publish({"recordings": measure(Path(folder), args.gigabytes * 1e9)}, args.page)
 
 
 if __name__ == "__main__":

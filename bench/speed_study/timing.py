@@ -3,8 +3,9 @@
 """The workloads, the clock, and the yardstick."""
 
 import time
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass, replace
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -22,6 +23,8 @@ KRAKEN = Scene(Array.linear(5), (17.0,), gsnr_db=10, alpha=1.6)
 class Workload:
     seed: int
     effort: float
+    runs: int
+    """Of which the quickest counts."""
 
     def count(self, scene: Scene, snapshots: int, most: int = 2000) -> int:
         """Enough frames for a steady figure, and few enough for a short run."""
@@ -32,14 +35,30 @@ class Workload:
         trials = range(self.count(scene, snapshots, most))
         return np.array([simulate(scene, snapshots, (self.seed, trial)).samples for trial in trials])
 
-    def stream(self, scene: Scene, snapshots: int) -> Frames:
+    def stream(self, scene: Scene, snapshots: int, most: int = 2000) -> Frames:
         """Consecutive frames, whose bearings jump now and then."""
         simulator, rng, frames = Simulator(scene, self.seed), np.random.default_rng(self.seed), []
-        for index in range(self.count(scene, snapshots)):
+        for index in range(self.count(scene, snapshots, most)):
             if index % DWELL == 0:
                 simulator.scene = replace(scene, angles=np.add(scene.angles, rng.uniform(-8, 8)))
             frames.append(simulator.read(snapshots).samples)
         return np.array(frames)
+
+    def least(self, jobs: Mapping[str, Callable[[], float]]) -> dict[str, float]:
+        """Each job's least figure. They take turns, so that a busy spell of the machine slows them alike."""
+        runs = [[job() for job in jobs.values()] for _ in range(self.runs)]
+        return dict(zip(jobs, np.min(runs, axis=0).tolist(), strict=True))
+
+    def each(self, function: Callable[[Any], object], frames: Iterable[Any]) -> NDArray[np.float64]:
+        """The least CPU seconds for each frame."""
+        runs = [[cpu_seconds(partial(function, frame)) for frame in frames] for _ in range(self.runs)]
+        return np.min(runs, axis=0)
+
+    def yardstick(self, scene: Scene, frames: Frames) -> float:
+        """Root-MUSIC's mean CPU seconds, on the inner elements and with the count given."""
+        taps, size = scene.array.coupling_taps, scene.array.inner.elements
+        bearings = partial(_root_music, sources=min(max(len(scene.angles), 1), size - 1))
+        return float(self.each(bearings, frames[:200, taps : taps + size]).mean())
 
 
 def cpu_seconds(job: Callable[[], object]) -> float:
@@ -49,23 +68,15 @@ def cpu_seconds(job: Callable[[], object]) -> float:
     return time.process_time() - began
 
 
-def each(function: Callable[[Any], object], frames: Iterable[Any]) -> NDArray[np.float64]:
-    """The CPU seconds for each frame, the better of two runs."""
-    runs = [[cpu_seconds(lambda frame=frame: function(frame)) for frame in frames] for _ in range(2)]
-    return np.min(runs, axis=0)
+def ratio(ours: float, theirs: float) -> str:
+    return f"{ours / theirs:.2f}"
 
 
-def yardstick(scene: Scene, frames: Frames) -> float:
-    """Root-MUSIC's mean CPU seconds on the inner elements. It is bare: `core.music`'s checks would flatter us."""
-    taps, size = scene.array.coupling_taps, scene.array.inner.elements
-    sources = max(len(scene.angles), 1)
-
-    def bearings(frame: Frames) -> object:
-        inner = frame[taps : taps + size]
-        _, vectors = np.linalg.eigh(inner @ inner.conj().T)
-        outside = vectors[:, : size - sources] @ vectors[:, : size - sources].conj().T
-        zeros = np.roots([np.trace(outside, offset) for offset in range(1 - size, size)])
-        nearest = zeros[np.argsort(np.where(abs(zeros) < 1, 1 - abs(zeros), np.inf))[:sources]]
-        return np.degrees(np.arcsin(np.angle(nearest) / np.pi))
-
-    return float(each(bearings, frames[:200]).mean())
+def _root_music(frame: Frames, sources: int) -> object:
+    """Bare NumPy: the checks in `core.music` would flatter us. On a circle its answer is wrong, but costs the same."""
+    size = len(frame)
+    _, vectors = np.linalg.eigh(frame @ frame.conj().T)
+    outside = vectors[:, : size - sources] @ vectors[:, : size - sources].conj().T
+    zeros = np.roots([np.trace(outside, offset) for offset in range(1 - size, size)])
+    nearest = zeros[np.argsort(np.where(abs(zeros) < 1, 1 - abs(zeros), np.inf))[:sources]]
+    return np.degrees(np.arcsin(np.angle(nearest) / np.pi))

@@ -16,4 +16,6 @@ def test_a_quick_run_fills_every_table_of_the_manual(tmp_path):
     command = [sys.executable, ROOT / "bench" / "speed.py", "--quick", "--seed", "1", "--page", page]
     printed = subprocess.run(command, capture_output=True, encoding="utf-8", check=True).stdout
     rows = re.compile(r"^\|.*", re.MULTILINE)
-    assert sorted(rows.findall(page.read_text(encoding="utf-8"))) == sorted(rows.findall(printed))
+    text = page.read_text(encoding="utf-8")
+    text = re.sub(r"<!-- table: recordings -->.*?<!-- end -->", "", text, flags=re.DOTALL)  # of another script
+    assert sorted(rows.findall(text)) == sorted(rows.findall(printed))
