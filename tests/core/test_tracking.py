@@ -137,6 +137,15 @@ def test_an_emitter_that_stops_short_of_another_keeps_its_side():
     assert all([track.angle for track in tracks] == pytest.approx([-10, 0], abs=1) for tracks in history[115:])
 
 
+@pytest.mark.parametrize("gap", [2, 4])
+def test_an_emitter_that_turns_back_just_short_of_another_keeps_its_id(gap):
+    history = follow([[0, gap + 0.1 * abs(frame)] for frame in range(-300, 300)], std=0.3)
+    assert [(track.id, track.angle) for track in history[-1]] == [
+        (1, pytest.approx(0, abs=1)),
+        (2, pytest.approx(30 + gap, abs=1)),
+    ]
+
+
 def test_a_slow_crossing_may_outlast_hold():
     frames = [[a, -a] if abs(a) > 4 else [0.0] for a in np.linspace(-30, 30, 600)]
     history = follow(frames, tracker=Tracker(hold=0.1))

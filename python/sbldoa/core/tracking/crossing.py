@@ -9,11 +9,14 @@ decided by the straight courses on which they came.
 
 from __future__ import annotations
 
+import math
+
 from ..array.geometry import wrap_degrees
 from .track_filter import FIT, Bearing, TrackFilter
 
 _NEAR = 20.0  # degrees within which a small array's bearings disturb each other
 _TOUCHING = 6.0  # degrees
+_SMOOTHED = 5  # frames
 _COURSE_VARIANCE = 16.0  # square degrees, of a place that is known from the course alone
 
 
@@ -52,7 +55,7 @@ class Crossing:
 
     def claim(self, bearings: list[Bearing], step: float) -> None:
         """Update both tracks, and take their bearings out of the list."""
-        owned = self._share_out(bearings)
+        owned = self._share_out(bearings, step)
         sides = (-self._lead / 2, self._lead / 2)
         for index, track in enumerate(self.tracks):
             if (bearing := owned.get(index)) is not None:
@@ -67,14 +70,17 @@ class Crossing:
         if owned:
             self._middle += 0.2 * sum(self._offset(each) - sides[index] for index, each in owned.items()) / len(owned)
 
-    def _share_out(self, bearings: list[Bearing]) -> dict[int, Bearing]:
+    def _share_out(self, bearings: list[Bearing], step: float) -> dict[int, Bearing]:
         """The two bearings nearest the middle, or the one, by their track's place in `tracks`."""
         nearest = sorted(bearings, key=lambda each: abs(self._offset(each)))[:2]
         theirs = sorted((each for each in nearest if abs(self._offset(each)) < _NEAR), key=self._offset)
         left, right = (0, 1) if self._lead > 0 else (1, 0)
         if len(theirs) == 2 or (theirs and abs(self._lead) < 2 * _TOUCHING):  # further apart, a lone bearing is a fade
-            self._gap += 0.2 * (self._offset(theirs[-1]) - self._offset(theirs[0]) - self._gap)
-            self._touched |= self._gap < _TOUCHING
+            self._gap += (self._offset(theirs[-1]) - self._offset(theirs[0]) - self._gap) / _SMOOTHED
+            # Bearings that stay clearly apart have not changed sides, however near they come.
+            lag = _SMOOTHED * step * (self._courses[0] - self._courses[1])
+            blur = FIT * math.sqrt(theirs[0][1] + theirs[1][1]) + lag if len(theirs) == 2 else _TOUCHING
+            self._touched |= self._gap < min(blur, _TOUCHING)
         if len(theirs) == 1:
             return {left if self._offset(theirs[0]) < 0 else right: theirs[0]}
         return dict(zip((left, right), theirs, strict=False))
