@@ -13,6 +13,11 @@ def turn_length(max_delay: float | None) -> float:
     return _LONGEST_TURN if max_delay is None else min(_LONGEST_TURN, max_delay / 4)
 
 
+def call_interval(max_delay: float | None) -> float:
+    """How many seconds a block that has caught up may let samples gather."""
+    return _LONGEST_TURN if max_delay is None else min(_LONGEST_TURN, max_delay / 8)
+
+
 class Backlog:
     """Dates samples by when they were first seen waiting, so it needs neither tags nor a sample rate.
 

@@ -16,7 +16,7 @@ from ..messages import COMMAND
 from ..records import RecordPublisher
 from ..support.buffers import LargeBuffers, items_in
 from ..support.guard import Pmt, guarded, guarded_handler
-from .backlog import Backlog, turn_length
+from .backlog import Backlog, call_interval, turn_length
 from .frame_stream import FrameStream
 from .settings import CHANGEABLE, Settings, changes_in
 
@@ -126,7 +126,7 @@ class EstimatorBlock(RecordPublisher, LargeBuffers, gr.basic_block):
 
     def _let_samples_gather(self, sample_time: float) -> None:
         """A call costs as much as several frames, so keep calls apart, as far as a quarter of the buffer allows."""
-        interval = min(turn_length(self._settings.max_delay) / 2, sample_time * self._input_items / 4)
+        interval = min(call_interval(self._settings.max_delay), sample_time * self._input_items / 4)
         if (rest := self._called_at + interval - time.monotonic()) > 0:
             time.sleep(rest)
 
