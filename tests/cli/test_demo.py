@@ -13,6 +13,7 @@ from gnuradio.sbldoa.core.location.fixes import Fix
 from gnuradio.sbldoa.gui import window
 from gnuradio.sbldoa.gui.readout import Table
 from gnuradio.sbldoa.simulation.drive import Drive
+from PyQt5.QtWidgets import QWidget
 
 from places import holds, metres_off
 
@@ -91,6 +92,15 @@ def test_with_a_screen_it_shows_the_survey(monkeypatch):
     )
     assert main(["demo", "--survey", "--seconds", "200ms"]) == 0
     assert [("survey" in module, seconds) for module, seconds in shown] == [(True, 0.2)]
+
+
+@pytest.mark.usefixtures("drawn")
+def test_its_time_is_up_even_while_another_window_is_open():
+    window.application()
+    other = QWidget()
+    other.show()
+    assert main(["demo", "--bearings", "--seconds", "0.1"]) == 0
+    assert other.close()
 
 
 def test_headless_opens_no_window(drawn):

@@ -24,17 +24,18 @@ def run_in_window(graph: Any, widget: QWidget, tick: Callable[[], None], seconds
     ticker, deadline = QTimer(widget), QTimer(widget)
     ticker.timeout.connect(tick)
     ticker.start(_TICK_MS)
-    deadline.timeout.connect(widget.close)
+    deadline.timeout.connect(application().quit)
     if seconds is not None:
         deadline.start(round(1000 * seconds))
     # A KeyboardInterrupt inside one of Qt's callbacks would abort the process.
-    previous = signal.signal(signal.SIGINT, lambda *_: widget.close())
+    previous = signal.signal(signal.SIGINT, lambda *_: application().quit())
     widget.resize(widget.sizeHint())
     widget.show()
     graph.start()
     try:
         application().exec()
     finally:
+        widget.close()
         ticker.stop()
         deadline.stop()
         graph.stop()
