@@ -1,6 +1,6 @@
 # Copyright 2027 The gr-sbldoa authors
 # SPDX-License-Identifier: GPL-3.0-or-later
-"""SigMF metadata, checked by the `sigmf` library and put into this module's terms."""
+"""SigMF metadata, checked against the `sigmf` library's schema and put into this module's terms."""
 
 import cmath
 import json
@@ -15,7 +15,7 @@ from .part import Capture, Place
 
 try:
     import jsonschema
-    import sigmf
+    import sigmf.schema
 except ImportError as error:
     import sys
 
@@ -30,6 +30,8 @@ Fields = dict[str, Any]
 # Only these core fields are checked, so that a slip in one that we never read does not cost the recording.
 _GLOBAL_FIELDS = ("datatype", "sample_rate", "num_channels", "offset", "dataset", "trailing_bytes")
 _CAPTURE_FIELDS = ("sample_start", "global_index", "header_bytes", "frequency", "datetime")
+# The library's own validate() first checks its schema, which takes twenty times as long as the metadata.
+_CORE = jsonschema.Draft7Validator(sigmf.schema.get_schema())
 _DEFAULTS = {"core:num_channels": 1, "core:offset": 0}
 
 
@@ -77,10 +79,11 @@ def load_recording(file: Bytes) -> tuple[Fields, list[Fields]]:
         "captures": [_core(capture, _CAPTURE_FIELDS) for capture in captures],
         "annotations": [],
     }
-    try:
-        sigmf.SigMFFile(metadata=core).validate()
-    except jsonschema.ValidationError as error:
-        raise _invalid(error) from error
+    if error := jsonschema.exceptions.best_match(_CORE.iter_errors(core)):
+        raise _invalid(error)
+    starts = [capture.get("core:sample_start", 0) for capture in captures]
+    if starts != sorted(starts):
+        raise ValueError("the captures are not in the order of their core:sample_start: correct them")
     return _DEFAULTS | document["global"], captures
 
 
