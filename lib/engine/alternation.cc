@@ -243,6 +243,7 @@ void Alternation::predict(double residual) {
 void Alternation::predict_paths() {
     paths.measure(search.best(), search.targets(), search.has_searched());
     paths.mix(search.best(), true, d_mixing);
+    paths.add_spread(search.best(), d_mixing);
 }
 
 //! Whether the model has moved by little more than its own error, so that another round would gain nothing.

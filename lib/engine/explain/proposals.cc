@@ -245,7 +245,7 @@ void Search::try_real_valued() {
     }
     d_spare.real = true;
     d_fit.refine(d_spare, targets, prior::most_steps, enough_gain());
-    if (d_spare.cost < circular_cost) {
+    if (d_spare.cost < circular_cost && d_spare.imperfection() <= std::max(d_best.imperfection(), prior::bad_fit)) {
         std::swap(d_best, d_spare);
     }
 }

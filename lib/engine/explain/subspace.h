@@ -56,6 +56,9 @@ public:
     //! How many of the first waveforms come before one that a single channel holds.
     [[nodiscard]] int rank_before_lone(int rank) const;
     [[nodiscard]] double power(int k) const;
+    //! Makes `direction` a unit vector outside the first `rank` eigenvectors. Returns the power above the noise along
+    //! it.
+    double power_outside(int rank, Column direction) const;
     [[nodiscard]] bool is_clear_of_distortion(int k) const { return power(k) > d_distortion * power(0); }
     [[nodiscard]] double significance_of(int k) const;
     //! The price of calling every waveform from this one on an artefact.

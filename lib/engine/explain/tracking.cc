@@ -20,6 +20,9 @@ void Search::track() {
         add_paths(hypothesis);
         std::swap(d_best, hypothesis);
         d_searched = d_explored = false;
+    } else if (const int carried = std::min(rank, count(d_best.paths)); carried > d_best.rank && !was_crowded) {
+        d_best.rank = carried; // what seemed a reflection has a waveform of its own
+        d_searched = false;
     }
     if (d_best.paths.empty()) {
         return;
