@@ -188,8 +188,8 @@ constexpr double settled_noise = 0.15;
 //! Sweeps between two explanations, at most, and rounds in each snapshot: from the limiter's weights, and later.
 constexpr int most_passes = 4, first_rounds = 3, later_rounds = 2;
 //! Cleaning ends when the model moves by less than this many variances for each of its numbers. A step from the last
-//! frame's model holds that frame's error too, and a long frame's steps are more exact than a short one's.
-constexpr double settled_short = 2, settled_long = 4, settled_resumed = 5;
+//! frame's model holds that frame's error too, and a long frame's steps are more exact, so both get the second.
+constexpr double settled_rough = 2, settled_model = 4;
 //! Points of the bearing scan in a beamwidth, and the least points x elements: few elements give narrow peaks once
 //! some paths are taken out.
 constexpr int scan_density = 6, least_scan = 640;

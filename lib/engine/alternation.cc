@@ -270,10 +270,7 @@ bool Alternation::has_settled(double noise_change) {
         return false;
     }
     const double freedom = is_short() ? count(search.best().paths) : columns * (2 * count(subspace.rows()) - columns);
-    return movement <= (!is_short() ? prior::settled_long
-                        : d_resumed ? prior::settled_resumed
-                                    : prior::settled_short) *
-                           freedom;
+    return movement <= (is_short() && !d_resumed ? prior::settled_rough : prior::settled_model) * freedom;
 }
 
 void Alternation::conclude() {
