@@ -68,6 +68,22 @@ def test_the_survey_steers_it_to_each_signal(measured, rng):
     assert sorted(signal.angle for signal in found) == pytest.approx([-40, 100], abs=0.3)
 
 
+def test_a_survey_takes_up_a_measured_array_in_place_of_the_same_geometry(measured, rng):
+    samples = site_response(CIRCLE, 100, 433e6) * tone(0.1, 2**15) + 0.1 * noise(rng, 5, 2**15)
+    surveyor = sbldoa.Surveyor(CIRCLE, 1e5, 433e6)
+    surveyor.retune(1e5, 433e6, array=measured)
+    (signal,) = {report.signal for report in surveyor.process(samples) + surveyor.finish() if report.ended}
+    assert (signal.angle,) == tuple(each.angle for each in sbldoa.survey(samples, measured, 1e5, 433e6))
+
+
+def test_a_splitter_is_doubted_after_a_sweep_that_held_the_receiver(rng):
+    gains, said = np.exp(2j * np.arange(5)), []
+    array = sbldoa.measure_array(CIRCLE, [gains[:, None] * each for each in sweep(rng, CIRCLE, AROUND)], AROUND)
+    for bearing in (30, None):
+        sbldoa.Surveyor(array, 1e5, calibration=sbldoa.Calibration(gains, bearing=bearing), warn=said.append)
+    assert ["takes the receiver out twice" in line for line in said] == [True]
+
+
 def test_an_estimator_block_follows_a_retune(measured, rng):
     graph, estimator = gr.top_block(), sbldoa.doa_estimator(measured, 512)
     samples = np.hstack([heard(rng, CIRCLE, -134, frequency) for frequency in (415e6, 450e6)]).astype(np.complex64)

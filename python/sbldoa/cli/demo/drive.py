@@ -59,6 +59,7 @@ def fix_of(transmitter: Transmitter, drive: Drive, fixes: list[Fix]) -> Fix | No
 def located(drive: Drive, log: Path | None = None) -> list[Fix]:
     """Run the flowgraph over the whole drive."""
     places = locator()
+    places.set_log_level("error")  # it would warn that the first few bearings give no fix
     listeners = [places] if log is None else [places, bearing_log(log)]
     with Progress(drive.duration) as progress, LoopbackKraken(_frames(drive, progress)) as server:
         graph, source = gr.top_block(), kraken_source("127.0.0.1", port=server.port, retry=False)

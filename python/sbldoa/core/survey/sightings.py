@@ -14,6 +14,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ..array.geometry import Array, wrap_degrees
+from ..estimation.advice import STALE_ARRAY_ERROR
 from ..estimation.estimator import Estimator
 from ..estimation.result import Result
 from .beams import PRECISION, noise_levels, power_maps
@@ -22,7 +23,6 @@ from .patches import Patch
 from .tiles import INDEPENDENT_SHARE, Tiles, unpack
 
 _MOST_PARTS, _NARROWEST_PART = 8, 8  # into which a wide patch is cut, and in bins
-_FITS_NOTHING = 0.2  # an `array_error` above this, with no bearing, is a signal that the array's model cannot explain
 _BLEND_BINS, _BLEND_DEGREES = 2, 60.0  # the most that a blend is wide, and that its two sources are apart
 _LEAST_MARGIN = 0.6  # for a further emitter in a patch
 _LEAST_VOUCHED_MARGIN = 0.15  # for the strongest, for which the patch itself is evidence
@@ -117,7 +117,7 @@ class PatchSolver:
         loaded = covariance + loading * np.eye(elements)
         result = self._estimator.process_covariance(loaded, count * INDEPENDENT_SHARE, frequency)
         emitters = min(len(result.angles), elements - 1)
-        if not emitters and result.array_error <= _FITS_NOTHING:
+        if not emitters and result.array_error <= STALE_ARRAY_ERROR:
             return
         waves = np.ones((elements, 1), complex)  # one beam needs no model
         if emitters > 1:

@@ -16,7 +16,7 @@ from numpy.typing import ArrayLike, NDArray
 
 from .. import checks
 from ..array.geometry import Array, require_array
-from ..calibration.calibration import Calibration
+from ..calibration.calibration import Calibration, splitter_advice
 from ..estimation.advice import Advisor
 from ..estimation.estimator import Estimator
 from ..estimation.result import Results
@@ -144,9 +144,11 @@ class Surveyor:
         solver = PatchSolver(self._estimator, array, hertz)
         self._layout, self._calibration = layout, calibration
         self._search = Search(layout, array.elements, calibration, solver, keep_dc)
-        for advice in (calibration and calibration.frequency_advice(tuner), self._scope.advice(*layout.edges)):
-            if advice:
-                self._warn(advice)
+        advice = [self._scope.advice(*layout.edges)]
+        if calibration is not None:
+            advice += [calibration.frequency_advice(tuner), None if self._beacon else splitter_advice(array)]
+        for line in filter(None, advice):
+            self._warn(line)
 
     def _begin(self, time: float) -> None:
         self._origin, self._received = time, 0
@@ -251,7 +253,8 @@ def check_array(array: Array, calibration: Calibration | None) -> None:
 def _same_antennas(first: Array, second: Array) -> bool:
     """Whether they differ at most in the frequency at which lengths in metres were converted."""
     if first.in_metres and second.in_metres and first.elements == second.elements:
-        return bool(np.allclose(np.asarray(first.positions_m), np.asarray(second.positions_m)))
+        one, other = ((each.measured, each.kappa, each.coupling_taps) for each in (first, second))
+        return one == other and np.allclose(np.asarray(first.positions_m), np.asarray(second.positions_m))
     return first == second
 
 
