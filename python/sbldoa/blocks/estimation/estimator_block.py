@@ -20,7 +20,7 @@ from .backlog import Backlog, call_interval, turn_length
 from .frame_stream import FrameStream
 from .settings import CHANGEABLE, Settings, changes_in
 
-_BUFFER_BYTES = 2**23  # for all inputs together
+_BUFFER_BYTES = 2**24  # for all inputs together
 _LIVE_BUFFER_BYTES = 2**25  # a radio must never wait while a frame is estimated
 _STOCK_BUFFER_BYTES = 2**16  # what one input may be left with if it is connected to a running source
 
