@@ -274,6 +274,14 @@ def test_the_bearing_port_shows_a_raised_emitter_above_the_horizon():
         assert pmt.to_python(pmt.car(sink.get_message(0))) == pytest.approx({"az": 50, "el": 40}, abs=2)
 
 
+def test_cheap_frames_do_not_grow_a_batch_that_junk_would_make_unstoppable(monkeypatch):
+    sizes, process = [], sbldoa.Estimator.process
+    monkeypatch.setattr(sbldoa.Estimator, "process", lambda own, x: sizes.append(len(x)) or process(own, x))
+    records_from(sbldoa.doa_estimator(sbldoa.Array.linear(64), 20, interleaved=True), np.zeros((64, 8000), complex))
+    assert sum(sizes) == 400
+    assert max(sizes) <= 40  # junk takes about 25 ms a frame
+
+
 def test_a_flowgraph_can_be_run_again():
     graph, block = gr.top_block(), sbldoa.doa_estimator(LINE, 100)
     sources, sink = feed(graph, block, emitter(5, 250)), collect(graph, block)

@@ -7,7 +7,7 @@ import pmt
 import pytest
 from gnuradio.sbldoa import Result, Results
 from gnuradio.sbldoa.blocks.estimation.result_pdus import result_pdus, result_records
-from gnuradio.sbldoa.blocks.messages import pdu_to_record, record_to_pdu
+from gnuradio.sbldoa.blocks.messages import pdu_to_record, record_to_pdu, with_entries
 from hypothesis import given
 from hypothesis import strategies as st
 
@@ -44,6 +44,16 @@ def test_quick_pdus_equal_ordinary_ones(batch, timed, named):
         assert pmt.is_pdu(pdu)
         assert pmt.equal(pdu, record_to_pdu(pdu_to_record(pdu)))
         assert pmt.serialize_str(pdu) == pmt.serialize_str(record_to_pdu(pdu_to_record(pdu)))
+
+
+@given(without=st.frozensets(st.sampled_from("abcdefgh")))
+def test_entries_are_taken_from_a_copy_of_a_pdu_and_never_from_the_original(without):
+    record = {"angles": [1.0]} | {key: float(place) for place, key in enumerate("abcdefg")}
+    pdu = record_to_pdu(record)
+    changed = with_entries(pdu, record, {"z": 9.0}, without)
+    assert pmt.is_pdu(changed)
+    assert pdu_to_record(changed) == {"z": 9.0} | {key: value for key, value in record.items() if key not in without}
+    assert pdu_to_record(pdu) == record
 
 
 def test_stock_pmt_calls_read_and_edit_a_pdu():
