@@ -46,6 +46,9 @@ constexpr double misfit_weight = 0.75, misfit_margin = 2.3;
 constexpr float impulse_among_misfits = 0.01F;
 //! Degrees of freedom of the Student-t noise: where learning starts, and its range.
 constexpr double first_tail = 2, heaviest_tail = 0.8, lightest_tail = 40;
+//! A sweep's step falls short of Newton's, so that a frame would lean on the last. What it adds to a plain reweighted
+//! step is stretched by this.
+constexpr double over_relaxation = 1.2;
 //! A kurtosis this far above a Gaussian's 2 costs a plain covariance less than 5% of its accuracy.
 constexpr double harmless_kurtosis = 0.15;
 //! A sample counts as an impulse above this many times the noise: 1 in 20,000 of Gaussian noise.

@@ -269,8 +269,8 @@ Sweep::Totals Sweep::run(int rounds, Order columns) {
     const std::size_t elements = d_cleaned.elements;
     const auto per_tail = static_cast<float>(1 / d_tail);
     const auto per_error = static_cast<float>(2 / (d_tail * d_noise));
-    const auto stride =
-        static_cast<float>((d_tail + 4) / (d_tail + 2)); // mean weight / mean slope of weight x residual
+    // The mean weight over the mean slope of weight x residual.
+    const auto stride = static_cast<float>(1 + 2 * prior::over_relaxation / (d_tail + 2));
     const bool clipped = d_frame.clipped_share() > 0;
     // Only the last round needs each sample's own leverage.
     const Lanes usual_slack =
