@@ -111,7 +111,7 @@ def test_ctrl_c_leaves_whole_lines_and_a_terminal_sees_progress(endless, tmp_pat
     ):
         os.close(terminal)
         shown = b""
-        while shown.count(b"s left") < 2:
+        while shown.count(b"s left") < 2 or not (tmp_path / "out").stat().st_size:  # reading runs ahead of results
             shown += os.read(screen, 1000)
         process.send_signal(signal.SIGINT)
         assert process.wait(30) == 130
