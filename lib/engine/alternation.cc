@@ -40,6 +40,11 @@ void Alternation::solve(const Samples& samples, int thinning, Context context, b
     }
     d_empty = count(subspace.rows()) < 2;
     if (!d_empty && !is_short()) {
+        // A crowd's kurtosis looks like impulses. If the sweep has found none, it has only blurred the lower floor.
+        if (was_cleaned() && sweep.tail() > prior::lightest_tail / 2 && !frame.has_holes() &&
+            frame.clipped_share() == 0 && subspace.may_hide_crowd()) {
+            measure(frame.samples(), 1, true);
+        }
         subspace.set_distortion(prior::restored_distortion * square(frame.clipped_share()));
         subspace.model_noise();
         d_context.most_rank = steady_rank();

@@ -68,6 +68,11 @@ def test_five_real_valued_sources_on_four_antennas(sources):
     assert share(trials(scene, 300, 40, sources=sources), finds(scene.angles, 2)) >= 0.95
 
 
+@pytest.mark.parametrize(("angles", "least"), [((-50, -22, 0, 22, 50), 0.95), ((-55, -30, -10, 10, 30, 55), 0.6)])
+def test_real_valued_sources_are_found_even_if_their_covariance_is_nearly_white(angles, least):
+    assert share(trials(Scene(Array.linear(4), angles, gsnr_db=30), 4096, 20), finds(angles, 3)) >= least
+
+
 def test_one_source_fewer_than_elements_of_any_kind():
     scene = Scene(Array.linear(6), (-52, -21, 2, 24, 55), "qpsk", gsnr_db=26)
     assert share(trials(scene, 400, 30), finds(scene.angles, 1)) >= 0.95

@@ -33,7 +33,7 @@ Levels Fit::waveform_cost(const Hypothesis& hypothesis, const Targets& targets) 
     }
     const auto power = [&](int path) { return std::max(d_waveforms[path][path].real(), 0.0) + tiny; };
     // Each emitter in turn is the path with most power of its own, and is then taken out of the others.
-    const int emitters = d_subspace.is_crowded() ? 0 : std::min(paths, hypothesis.rank);
+    const int emitters = std::min(paths, hypothesis.rank);
     std::array<std::array<double, max_paths>, max_paths> shares;
     std::array<double, max_paths> powers{};
     LevelLogSum pairs;
@@ -67,7 +67,7 @@ Levels Fit::waveform_cost(const Hypothesis& hypothesis, const Targets& targets) 
         }
         lone += std::log(std::max(sum(fourth) / (2.0F * count(d_subspace.rows())), 1.0F));
     }
-    return pairs.total() + prior::lone_price * lone;
+    return pairs.total() * (d_subspace.is_crowded() ? 0.5 : 1) + prior::lone_price * lone;
 }
 
 //! Close paths can span any pair of nearby targets by drawing together and nearly cancelling. The price of the power

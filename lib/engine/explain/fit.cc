@@ -141,7 +141,7 @@ void Fit::differentiate(const Hypothesis& hypothesis, int target) {
         add_times(explained, column(p), amplitude(p, target));
     }
     const auto put = [&](int j, int n, Complex value) {
-        entries[2 * n * row + j] = value.real();
+        entries[row * 2 * n + j] = value.real();
         entries[(2 * n + 1) * row + j] = value.imag();
     };
     const auto add_slope = [&](int p, int which, Complex turn) {

@@ -47,7 +47,7 @@ public:
 
 private:
     Precise& covariance(int a, int b) { return d_covariance[a * max_paths + b]; }
-    [[nodiscard]] double power(int path) const { return d_covariance[path * (max_paths + 1)].real(); }
+    [[nodiscard]] double power(int path) const { return d_covariance[std::size_t(path) * (max_paths + 1)].real(); }
     [[nodiscard]] double deviation(int path) const;
     [[nodiscard]] Precise pseudo_covariance(const Targets& targets, int a, int b) const;
     void fold(int from, int into);

@@ -103,11 +103,11 @@ void Subspace::model_noise() {
     if (d_crowded || rows < 2 || d_moments->snapshots() < 4 * rows) {
         return;
     }
-    if (rows <= prior::most_gains && d_moments->snapshots() >= prior::short_frame) {
-        fit_noise();
-    }
-    if (d_noncircular && !d_cleaned && rows <= max_paths && d_sources < rows) {
+    if (!d_cleaned && may_hide_crowd()) {
         try_crowd();
+    }
+    if (!d_crowded && rows <= prior::most_gains && d_moments->snapshots() >= prior::short_frame) {
+        fit_noise();
     }
 }
 
@@ -193,7 +193,10 @@ Precise Subspace::pseudo_covariance(ConstColumn a, ConstColumn b) const {
 }
 
 //! Noise is circular. If what passes for it is not, real-valued waveforms hide a lower floor.
-void Subspace::try_crowd() {
+bool Subspace::may_hide_crowd() const {
+    if (!d_noncircular || d_crowded || count(d_rows) > max_paths) {
+        return false;
+    }
     const int rest = dimensions() - d_rank;
     const int tested = std::min(rest, 4);
     double energy = 0;
@@ -202,11 +205,12 @@ void Subspace::try_crowd() {
             energy += std::norm(pseudo_covariance(d_vectors[i], d_vectors[j])) / (i == j ? 2 : 1);
         }
     }
+    return beyond_chance(energy * d_snapshots / square(noise()), triangle(tested));
+}
+
+void Subspace::try_crowd() {
     const double complex_noise = noise();
     const int complex_rank = d_rank;
-    if (!beyond_chance(energy * d_snapshots / square(complex_noise), triangle(tested)) && d_sources < count(d_rows)) {
-        return;
-    }
     d_crowded = true;
     solve();
     find_rank();

@@ -50,6 +50,7 @@ public:
 
     //! Whether there are so many real-valued waveforms that only the real eigenvectors show the noise.
     [[nodiscard]] bool is_crowded() const { return d_crowded; }
+    [[nodiscard]] bool may_hide_crowd() const;
     [[nodiscard]] int rank() const { return d_rank; }
     [[nodiscard]] int most_rank() const;
     [[nodiscard]] int rank_above(double least_power) const;

@@ -118,7 +118,7 @@ double Response::stray(double place) const {
         return 0;
     }
     const double turns = degrees(place) / 360 + 1.5;
-    return d_table_stray[static_cast<std::size_t>(turns * d_table.size() + 0.5) % d_table_stray.size()];
+    return d_table_stray[static_cast<std::size_t>(std::lround(turns * d_table.size())) % d_table_stray.size()];
 }
 
 Precise Response::at_centre(const Direction& direction) const {
