@@ -84,7 +84,7 @@ def _cell(value: Any) -> str:
     if value is None:
         return ""
     if isinstance(value, float):
-        return repr(round(value, 6))
+        return str(round(value, 6))
     if isinstance(value, list):
         return " ".join(map(_cell, value))
     if isinstance(value, int):
