@@ -23,7 +23,8 @@ def loaded(tmp_path, encoding="utf-8", **fields):
 
 def test_version_1_opens():
     array, geometry = load_array(VERSION_1), Array.circular(3, radius_m=0.18, frequency=433e6, antennas="dipoles")
-    assert array.with_measured(None) == geometry
+    assert array.positions_m == pytest.approx(geometry.positions_m, abs=1e-15)  # NumPy's sines differ in the last bit
+    assert (array.frequency, array.kappa, array.coupling_taps) == (geometry.frequency, geometry.kappa, 0)
     assert array.measured.frequencies == (420e6, 440e6)
     assert array.steering(35) == pytest.approx([0.3912 + 1.1978j, 0.9679 - 0.1680j, -0.0800 - 0.6640j], abs=1e-3)
     assert [(capture.name, capture.fault) for capture in array.report.left_out] == [

@@ -4,6 +4,7 @@
 
 import functools
 import warnings
+from collections.abc import Callable
 from typing import Any
 
 import numpy as np
@@ -25,13 +26,13 @@ def checked_position(position: Any) -> tuple[float, float]:
 
 def geodesic(start: tuple[ArrayLike, ArrayLike], end: tuple[ArrayLike, ArrayLike]) -> tuple[Any, Any, Any]:
     """From one (latitude, longitude) to another: the course on leaving, the course on arriving, and the metres."""
-    leaving, back, metres = _earth().inv(*_alike(start[1], start[0], end[1], end[0]))
+    leaving, back, metres = _broadcast(_earth().inv, start[1], start[0], end[1], end[0])
     return leaving % 360, back + 180, metres
 
 
 def destination(start: tuple[ArrayLike, ArrayLike], course: ArrayLike, metres: ArrayLike) -> tuple[Any, Any]:
     """The (latitude, longitude) that lies `metres` from `start` along `course`."""
-    longitude, latitude, _ = _earth().fwd(*_alike(start[1], start[0], course, metres))
+    longitude, latitude, _ = _broadcast(_earth().fwd, start[1], start[0], course, metres)
     return latitude, longitude
 
 
@@ -44,9 +45,11 @@ def _earth() -> Any:
     return Geod(ellps="WGS84")
 
 
-def _alike(*values: Any) -> tuple[Any, Any, Any, Any]:
-    """pyproj does not broadcast."""
-    first, second, third, fourth = (
-        values if all(isinstance(value, float) for value in values) else map(np.array, np.broadcast_arrays(*values))
-    )
-    return first, second, third, fourth
+def _broadcast(solve: Callable[..., Any], *values: Any) -> Any:
+    """pyproj does not broadcast, and takes an array of one value for a number."""
+    if all(isinstance(value, float) for value in values):
+        return solve(*values)
+    arrays = np.broadcast_arrays(*values)
+    if arrays[0].size == 1:
+        return [np.full(arrays[0].shape, answer)[()] for answer in solve(*(array.item() for array in arrays))]
+    return solve(*map(np.array, arrays))
