@@ -5,19 +5,40 @@
 
 #include <algorithm>
 #include <atomic>
+#include <chrono>
 #include <future>
 
 namespace gr::sbldoa {
 namespace {
 
-template <class Solve>
-Packed run(Solve solve, const Frames& frames, std::ptrdiff_t from, std::ptrdiff_t to) {
+class Poller {
+public:
+    static constexpr std::chrono::milliseconds period{100};
+
+    explicit Poller(const Frames& frames) : d_frames(frames) {}
+
+    bool operator()() {
+        if (const auto now = Clock::now(); now - d_last > period) {
+            d_last = now;
+            d_frames.poll();
+        }
+        return true;
+    }
+
+private:
+    using Clock = std::chrono::steady_clock;
+    const Frames& d_frames;
+    Clock::time_point d_last = Clock::now();
+};
+
+template <class Solve, class GoesOn>
+Packed run(Solve solve, GoesOn&& goes_on, const Frames& frames, std::ptrdiff_t from, std::ptrdiff_t to) {
     constexpr std::ptrdiff_t usual_width = 24;
     Packed packed;
     packed.values.reserve(usual_width * (to - from));
     Estimate estimate;
     Samples samples = frames.first;
-    for (auto index = from; index < to; ++index) {
+    for (auto index = from; index < to && goes_on(); ++index) {
         samples.data = frames.first.data + index * frames.stride;
         solve(samples, estimate);
         append(estimate, packed);
@@ -64,20 +85,35 @@ void append(const Estimate& estimate, Packed& packed) {
 Packed solve_each(Solver& solver, const Frames& frames, int threads) {
     const auto solve = [&](const Samples& samples, Estimate& estimate) { solver.solve(samples, estimate); };
     if (threads <= 1 || frames.count <= 1) {
-        return run(solve, frames, 0, frames.count);
+        return run(solve, Poller(frames), frames, 0, frames.count);
     }
     // Frames differ in cost, so the threads draw on several shares each.
     const auto shares = std::min<std::ptrdiff_t>(frames.count, std::ptrdiff_t{8} * threads);
     std::vector<Packed> parts(shares);
     std::atomic<std::ptrdiff_t> next{0};
-    const auto work = [&] {
+    std::atomic<bool> wanted{true};
+    const auto work = [&](auto goes_on) {
         for (auto share = next++; share < shares; share = next++) {
-            parts[share] = run(solve, frames, frames.count * share / shares, frames.count * (share + 1) / shares);
+            parts[share] =
+                run(solve, goes_on, frames, frames.count * share / shares, frames.count * (share + 1) / shares);
         }
     };
     std::vector<std::future<void>> workers(std::min<std::ptrdiff_t>(threads, shares) - 1);
-    std::generate(workers.begin(), workers.end(), [&] { return std::async(std::launch::async, work); });
-    work();
+    for (auto& worker : workers) {
+        worker = std::async(std::launch::async, work, [&] { return wanted.load(); });
+    }
+    try {
+        Poller poller(frames);
+        work(std::ref(poller));
+        for (const auto& worker : workers) {
+            while (worker.wait_for(Poller::period) != std::future_status::ready) {
+                poller();
+            }
+        }
+    } catch (...) {
+        wanted = false;
+        throw;
+    }
     for (auto& worker : workers) {
         worker.get();
     }
@@ -94,7 +130,7 @@ Packed solve_each(Solver& solver, const Frames& frames, int threads) {
 
 Packed follow(Solver& solver, ArrayMemory& memory, const Frames& frames) {
     const auto solve = [&](const Samples& samples, Estimate& estimate) { solver.follow(samples, memory, estimate); };
-    return run(solve, frames, 0, frames.count);
+    return run(solve, Poller(frames), frames, 0, frames.count);
 }
 
 } // namespace gr::sbldoa

@@ -206,7 +206,7 @@ constexpr int sample_size = 1024;
 constexpr int frames_between_searches = 32;
 //! The same if the level has changed by this many octaves.
 constexpr int widest_level_change = 8;
-//! Multiplications that one frame's search and one pass over its samples may take: about 0.2 s each.
+//! Multiplications that one frame's search and its cleaning may take: about 0.2 s each.
 constexpr double search_budget = 4e8, pass_budget = 1 << 30;
 constexpr int most_samples = 1 << 25;
 

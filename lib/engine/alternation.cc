@@ -126,6 +126,7 @@ bool Alternation::is_gaussian() {
 }
 
 void Alternation::clean(bool warm, double rescale) {
+    d_work = 0;
     d_resumed = warm && resume_sweep(rescale);
     if (!d_resumed) {
         begin_sweep();
@@ -139,13 +140,12 @@ void Alternation::clean(bool warm, double rescale) {
         predict(sweep.noise());
         const bool settled = has_settled(noise_change);
         if (sweep.step() > 1) {
-            if (settled || round >= prior::most_rounds / 2) {
+            if (settled || round >= prior::most_rounds / 2 || d_work > prior::pass_budget / 2) {
                 sweep.begin(1);
             }
             continue;
         }
-        const double work = square(1.0 * response.elements()) * sweep.cleaned().present;
-        const bool last = round + 1 >= std::min<double>(prior::most_rounds, prior::pass_budget / work);
+        const bool last = round + 1 >= prior::most_rounds || d_work > prior::pass_budget;
         if (!settled && !last) {
             continue;
         }
@@ -165,8 +165,12 @@ void Alternation::clean(bool warm, double rescale) {
 //! Sweeps until the noise is near what this model leaves. Returns its last change.
 double Alternation::run_sweep(int round) {
     const double near = (is_short() && round > 0 ? 1 : prior::chance) * prior::settled_noise;
+    const double samples = response.elements() * sweep.cleaned().present;
+    const double pass_work = samples * square(d_mixing.columns.size());
+    d_work += samples * response.elements() + pass_work;
     double change = sweep.run(d_mixing, round > 0 && sweep.is_fresh() ? prior::first_rounds : prior::later_rounds);
-    for (int pass = 1; pass < prior::most_passes && std::abs(change) > near; ++pass) {
+    for (int pass = 1; pass < prior::most_passes && std::abs(change) > near && d_work < prior::pass_budget; ++pass) {
+        d_work += pass_work;
         change = sweep.run(d_mixing, prior::later_rounds);
     }
     return change;

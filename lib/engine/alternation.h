@@ -59,6 +59,7 @@ private:
     Basis d_last_basis;
     const Snapshots* d_samples = nullptr;
     double d_oversampling = 1;
+    double d_work = 0; //!< multiplications that cleaning this frame has taken
     int d_exponent = 0;
     bool d_empty = true;
     bool d_resumed = false;

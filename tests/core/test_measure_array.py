@@ -132,6 +132,9 @@ def test_yesterdays_array_works_with_todays_calibration(today, rng, captures, tm
     assert worst_error(array, CIRCLE, BETWEEN, gains=now[:, 0] / calibration.gains) < 0.15
     sbldoa.save_array(array, tmp_path / "array.json")
     assert (splitter_advice(sbldoa.load_array(tmp_path / "array.json")) is None) == (today == "splitter")
+    if today == "air":
+        with pytest.warns(UserWarning, match="takes the receiver out twice"):
+            sbldoa.Estimator(array, calibration=splitter(now))
 
 
 def test_bad_captures_are_named_and_left_out(rng, captures):

@@ -2,6 +2,7 @@
 # SPDX-License-Identifier: GPL-3.0-or-later
 """Batches, threads, and starting each frame from the one before."""
 
+import signal
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
 
@@ -32,6 +33,24 @@ def test_a_batch_gives_the_single_answers_on_any_number_of_threads():
         assert as_dicts(sbldoa.estimate_frames(frames, array, threads=threads)) == single
     with ThreadPoolExecutor(4) as pool:
         assert as_dicts(pool.map(lambda frame: sbldoa.estimate(frame, array), frames)) == single
+
+
+@pytest.mark.parametrize("threads", [None, 1, 3])
+def test_ctrl_c_ends_a_batch_that_would_take_minutes(threads):
+    array = Array.linear(64)
+    frame = np.random.default_rng(0).normal(size=(64, 4000, 2)) @ [1, 1j]
+    frames = np.broadcast_to(frame, (10**6, *frame.shape))
+    previous = signal.signal(signal.SIGVTALRM, signal.default_int_handler)
+    signal.setitimer(signal.ITIMER_VIRTUAL, 0.3)
+    try:
+        with pytest.raises(KeyboardInterrupt):
+            if threads is None:
+                sbldoa.Estimator(array).process(frames)
+            else:
+                sbldoa.estimate_frames(frames, array, threads=threads)
+    finally:
+        signal.setitimer(signal.ITIMER_VIRTUAL, 0)
+        signal.signal(signal.SIGVTALRM, previous)
 
 
 def test_a_stream_does_not_depend_on_how_it_is_cut():

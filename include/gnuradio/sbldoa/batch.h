@@ -8,6 +8,7 @@
 #include <gnuradio/sbldoa/solver.h>
 
 #include <cstdint>
+#include <functional>
 
 namespace gr::sbldoa {
 
@@ -15,6 +16,8 @@ struct Frames {
     Samples first;
     std::ptrdiff_t count = 1;
     std::ptrdiff_t stride = 0; //!< bytes from one frame to the next
+    //! Run by the calling thread between frames, about ten times a second. It may throw to end the batch.
+    std::function<void()> poll = [] {};
 };
 
 //! Frame i takes values[edges[i]] up to values[edges[i + 1]], in the order that core/estimation/result.py gives.

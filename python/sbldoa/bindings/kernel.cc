@@ -41,7 +41,13 @@ py::bytearray bytes_of(const std::vector<Number>& numbers) {
 template <class Job>
 Packed without_gil(const py::buffer& samples, const Solver& solver, py::ssize_t dimensions, Job job) {
     const auto buffer = samples.request();
-    const auto frames = frames_in(buffer, solver, dimensions);
+    auto frames = frames_in(buffer, solver, dimensions);
+    frames.poll = [] { // for Ctrl-C
+        const py::gil_scoped_acquire locked;
+        if (PyErr_CheckSignals() != 0) {
+            throw py::error_already_set();
+        }
+    };
     const py::gil_scoped_release unlocked;
     return job(frames);
 }

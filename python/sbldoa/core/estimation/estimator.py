@@ -7,6 +7,7 @@ from __future__ import annotations
 import logging
 import math
 import os
+import warnings
 from collections.abc import Callable, Sequence
 from functools import lru_cache, partial
 from typing import Any
@@ -16,7 +17,7 @@ from numpy.typing import ArrayLike, NDArray
 
 from .. import _kernel, checks
 from ..array.geometry import Array, require_array
-from ..calibration.calibration import Calibration
+from ..calibration.calibration import Calibration, splitter_advice
 from .advice import Advisor, needs_advice
 from .kernel import Separation, as_bytes, native, solver_for
 from .result import Result, Results, unpack
@@ -59,6 +60,9 @@ class Estimator:
             calibration.check(array.elements, array.frequency)
             channel_gains = calibration.gains * (1 if channel_gains is None else np.asarray(channel_gains))
             beacon = calibration.beacon or beacon
+        corrected = channel_gains is not None and np.any(np.asarray(channel_gains) != 1)
+        if corrected and beacon is None and (advice := splitter_advice(array)):
+            warnings.warn(advice, stacklevel=2)
         self._array, self._calibration, self._grid = array, calibration, None
         self._advisor = Advisor(patience=1)
         if method == "grid":
