@@ -82,6 +82,8 @@ def test_a_splitter_is_doubted_after_a_sweep_that_held_the_receiver(rng):
     for bearing in (30, None):
         sbldoa.Surveyor(array, 1e5, calibration=sbldoa.Calibration(gains, bearing=bearing), warn=said.append)
     assert ["takes the receiver out twice" in line for line in said] == [True]
+    with pytest.warns(UserWarning, match="takes the receiver out twice"):
+        sbldoa.Estimator(array, calibration=sbldoa.Calibration(gains))
 
 
 def test_an_estimator_block_follows_a_retune(measured, rng):
