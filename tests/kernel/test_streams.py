@@ -5,6 +5,7 @@
 import signal
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
+from functools import partial
 
 import numpy as np
 import pytest
@@ -40,14 +41,12 @@ def test_ctrl_c_ends_a_batch_that_would_take_minutes(threads):
     array = Array.linear(64)
     frame = np.random.default_rng(0).normal(size=(64, 4000, 2)) @ [1, 1j]
     frames = np.broadcast_to(frame, (10**6, *frame.shape))
+    run = partial(sbldoa.estimate_frames, array=array, threads=threads) if threads else sbldoa.Estimator(array).process
     previous = signal.signal(signal.SIGVTALRM, signal.default_int_handler)
     signal.setitimer(signal.ITIMER_VIRTUAL, 0.3)
     try:
         with pytest.raises(KeyboardInterrupt):
-            if threads is None:
-                sbldoa.Estimator(array).process(frames)
-            else:
-                sbldoa.estimate_frames(frames, array, threads=threads)
+            run(frames)
     finally:
         signal.setitimer(signal.ITIMER_VIRTUAL, 0)
         signal.signal(signal.SIGVTALRM, previous)
