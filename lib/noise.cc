@@ -139,7 +139,7 @@ private:
             }
             effect.diagonal().array() -= effect.trace() / static_cast<double>(rest);
             gradient[i] = effect.diagonal().real().dot(misfit);
-            effects.col(i) << effect.real().reshaped(), effect.imag().reshaped();
+            effects.col(i) = Eigen::Map<const VectorXd>(reinterpret_cast<const double*>(effect.data()), effects.rows());
         }
         MatrixXd curvature = effects.transpose().lazyProduct(effects);
         VectorXd pull = gradient;
