@@ -3,6 +3,7 @@
 """The KrakenSDR Source against servers on loopback."""
 
 import itertools
+import os
 import socket
 import struct
 import threading
@@ -140,11 +141,10 @@ def test_the_bytes_on_the_wire_are_heimdalls_and_a_stop_waits_for_the_frame_unde
 def test_a_refused_cut_or_silent_connection_is_told_and_tried_again(capfd, monkeypatch):
     monkeypatch.setattr(protocol, "_SILENCE_SECONDS", 0.5)
     monkeypatch.setattr(protocol, "PARTING_SECONDS", 0.1)
-    log = []
 
     def logged(words):
-        log.extend(capfd.readouterr())
-        return words in "".join(log)
+        """Reads the capture's files in place: `readouterr` empties them, and can lose a line written meanwhile."""
+        return any(words.encode() in os.pread(stream, 2**20, 0) for stream in (1, 2))
 
     with bound() as (server, port), receiving(port, port) as (source, sinks):
         wait_until(lambda: logged("refused (is Heimdall running, with out_data_iface_type = eth?); trying again"))
