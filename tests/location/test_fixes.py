@@ -7,7 +7,7 @@ import pytest
 from gnuradio.sbldoa import Locator, locate
 from gnuradio.sbldoa.core.location.geodesy import geodesic
 from gnuradio.sbldoa.core.location.sample import SAMPLE_SIZE
-from gnuradio.sbldoa.core.tracking.frequencies import MAX_FREQUENCIES
+from gnuradio.sbldoa.core.records.frequencies import MAX_FREQUENCIES
 from hypothesis import given
 from hypothesis import strategies as st
 

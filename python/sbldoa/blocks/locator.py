@@ -11,7 +11,7 @@ from gnuradio import gr
 
 from ..core.location.fixes import Fixes
 from ..core.location.locator import STATION_ERROR, Locator
-from ..core.tracking.frequencies import MAX_FREQUENCIES
+from ..core.records.frequencies import MAX_FREQUENCIES
 from ..io.bearing_file import create_numbered
 from ..io.location.geojson import fixes_geojson, geojson_text
 from ..io.safe_writing import write_atomically

@@ -14,7 +14,7 @@ from ...core import checks
 from ...core.location.geodesy import checked_position
 from ...core.location.locator import STATION_ERROR, Finding, Locator
 from ...core.location.trail import Trail
-from ...core.tracking.frequencies import MAX_FREQUENCIES
+from ...core.records.frequencies import MAX_FREQUENCIES
 from ...io.formats.errors import blamed_on
 from ...io.location.bearing_reader import Record, read_bearings
 from ..support.console import Progress

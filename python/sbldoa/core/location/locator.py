@@ -13,7 +13,7 @@ from itertools import repeat
 from typing import Any, NamedTuple
 
 from .. import checks
-from ..tracking.frequencies import ByFrequency
+from ..records.frequencies import ByFrequency
 from .fixes import VAGUE, Fixes, solve
 from .geodesy import checked_position
 from .sample import Bearings, Sample

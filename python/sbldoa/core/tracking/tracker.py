@@ -11,7 +11,7 @@ from functools import partial
 from typing import NamedTuple
 
 from .. import checks
-from .frequencies import ByFrequency
+from ..records.frequencies import ByFrequency
 from .track_set import MAX_TRACKS, UNTIMED_FRAME, VAGUE, TrackSet
 
 _FINEST = 1e-4  # degrees; keeps the filter's divisions sound on noiseless input

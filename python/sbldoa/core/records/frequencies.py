@@ -1,6 +1,6 @@
 # Copyright 2027 The gr-sbldoa authors
 # SPDX-License-Identifier: GPL-3.0-or-later
-"""Keeps something for each frequency on the air, although no two reports of one agree exactly."""
+"""The one rule for "the same frequency", on which no two reports agree exactly."""
 
 from __future__ import annotations
 
@@ -18,6 +18,16 @@ _AVERAGED = 50  # reports
 _Kept = TypeVar("_Kept")
 
 
+def same_frequency(one: float, one_width: float | None, other: float, other_width: float | None) -> bool:
+    """Whether each signal's centre lies within the other's band, or too near its centre to tell them apart.
+
+    All are Hz. A signal whose bandwidth is None or 0, such as a frame's or one that a user names, takes the other's.
+    """
+    width = min(one_width, other_width) if one_width and other_width else one_width or other_width or 0.0
+    apart = abs(one - other)
+    return apart <= width / 2 or apart <= _LEAST_TOLERANCE or apart <= _CRYSTAL * abs(one + other) / 2
+
+
 @dataclass(eq=False)
 class _Slot(Generic[_Kept]):
     frequency: float | None
@@ -28,7 +38,7 @@ class _Slot(Generic[_Kept]):
 
 
 class ByFrequency(Generic[_Kept]):
-    """Two signals are on one frequency if each one's centre lies within the other's band.
+    """Keeps something for each frequency on the air, by the rule of `same_frequency`.
 
     Past `MAX_FREQUENCIES`, one that has been heard seldom and not lately is forgotten, and `forgotten` counts it.
     """
@@ -61,11 +71,11 @@ class ByFrequency(Generic[_Kept]):
             return next((each for each in self._slots if each.frequency is None), None)
         if not math.isfinite(frequency + bandwidth):
             raise ValueError(f"a frequency and a bandwidth must be finite, not {frequency} and {bandwidth}")
-        least = max(_CRYSTAL * abs(frequency), _LEAST_TOLERANCE)
-        nearest, reach = None, max(bandwidth / 2, least)
+        nearest, reach = None, math.inf
         for slot in self._slots:
-            apart = math.inf if slot.frequency is None else abs(slot.frequency - frequency)
-            if apart <= reach and apart <= max(slot.bandwidth / 2, least):
+            if slot.frequency is None or (apart := abs(slot.frequency - frequency)) > reach:
+                continue
+            if same_frequency(slot.frequency, slot.bandwidth, frequency, bandwidth):
                 nearest, reach = slot, apart
         return nearest
 
