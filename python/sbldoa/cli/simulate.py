@@ -120,6 +120,7 @@ def _truth(scene: Scene, seed: int) -> _Source:
 
     simulator = Simulator(scene, seed)
     settings = {field.name: getattr(scene, field.name) for field in dataclasses.fields(scene) if field.name != "array"}
+    del settings["multipath"], settings["motion"]
     settings |= {"coupling": [[c.real, c.imag] for c in scene.coupling], "seed": seed}
     paths = ", ".join(f"{path.signal} at {path.angle:g}" for path in scene.paths)
     heard = f"{paths} degrees" if paths else "noise alone"

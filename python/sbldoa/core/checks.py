@@ -4,7 +4,7 @@
 
 import math
 import numbers
-from typing import Any
+from typing import Any, TypeVar
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
@@ -14,6 +14,8 @@ MAX_SNAPSHOTS = 4_194_304
 MAX_SOURCES = 16
 MAX_COUPLING_TAPS = 8
 MAX_APERTURE = 1000.0  # wavelengths
+
+_T = TypeVar("_T")
 
 
 def whole_number(name: str, value: object, low: int, high: float = math.inf) -> int:
@@ -37,6 +39,21 @@ def positive_number(name: str, value: object) -> float:
 
 def positive_or_none(name: str, value: object) -> float | None:
     return None if value is None else positive_number(name, value)
+
+
+def number_within(name: str, value: object, low: float, high: float) -> float:
+    """Return `value` as a float, or raise if it is no number from `low` to `high`."""
+    if isinstance(value, bool) or not isinstance(value, numbers.Real):
+        raise TypeError(f"{name} must be a number, not {value!r}")
+    if not low <= float(value) <= high:
+        raise ValueError(f"{name} must be from {low:g} to {high:g}, not {value}")
+    return float(value)
+
+
+def instance(name: str, value: object, kind: type[_T]) -> _T:
+    if not isinstance(value, kind):
+        raise TypeError(f"{name} must be a {kind.__name__}, not {type(value).__name__}")
+    return value
 
 
 def complex_samples(samples: ArrayLike, elements: int, *, batch: bool = False) -> NDArray[Any]:

@@ -7,10 +7,12 @@ result = sbldoa.estimate(capture.samples, capture.scene.array)
 bearing_errors(result.angles, capture.scene.angles), cramer_rao_bound(capture)
 """
 
-from .band import Band, Emitter, busy_band
+from .band import Band, Emitter, Sparks, busy_band
 from .band_simulator import BandSimulator
 from .bounds import bearing_errors, cramer_rao_bound
+from .converter import Converter
 from .modulations import MODULATIONS
+from .propagation import Motion, Multipath, Reflection
 from .scene import PAPER_SNAPSHOTS, Scene, paper_scene
 from .signals import SIGNALS
 from .simulator import Capture, Simulator, simulate
@@ -22,9 +24,14 @@ __all__ = [
     "Band",
     "BandSimulator",
     "Capture",
+    "Converter",
     "Emitter",
+    "Motion",
+    "Multipath",
+    "Reflection",
     "Scene",
     "Simulator",
+    "Sparks",
     "bearing_errors",
     "busy_band",
     "cramer_rao_bound",

@@ -6,14 +6,16 @@ from __future__ import annotations
 
 import math
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
 
 from ..core import checks
 from ..core.array.geometry import Array, require_array
+from .converter import Converter
 from .modulations import MODULATIONS
+from .propagation import LINE_OF_SIGHT, STILL, Motion, Multipath
 
 
 @dataclass(frozen=True)
@@ -31,8 +33,10 @@ class Emitter:
     duration: float = math.inf
     period: float = math.inf
     """From the start of one transmission to that of the next."""
+    multipath: Multipath = LINE_OF_SIGHT
 
     def __post_init__(self) -> None:
+        checks.instance("multipath", self.multipath, Multipath)
         if self.modulation not in MODULATIONS:
             raise ValueError(f"modulation must be one of {', '.join(MODULATIONS)}, not {self.modulation!r}")
         checks.positive_number("bandwidth", self.bandwidth)
@@ -47,6 +51,27 @@ class Emitter:
         while start < until:
             yield start, min(start + self.duration, until)
             start += self.period
+
+
+@dataclass(frozen=True)
+class Sparks:
+    """Impulses that keep coming from one place, as from a cracked insulator. Each lasts a sample and fills the band."""
+
+    angle: float
+    per_second: float = 500.0
+    """On average. Their times are random."""
+    peak_db: float = 40.0
+    """Their mean power over the whole band's noise. Their amplitudes are Gaussian."""
+    mains_hz: float | None = None
+    """They bunch at both peaks of a power line's voltage, if it has this frequency."""
+    multipath: Multipath = LINE_OF_SIGHT
+
+    def __post_init__(self) -> None:
+        checks.number_within("the sparks' angle", self.angle, -360, 360)
+        checks.positive_number("per_second", self.per_second)
+        checks.number_within("peak_db", self.peak_db, -200, 200)
+        checks.positive_or_none("mains_hz", self.mains_hz)
+        checks.instance("multipath", self.multipath, Multipath)
 
 
 @dataclass(frozen=True)
@@ -68,6 +93,10 @@ class Band:
     """Each comes from a bearing of its own, 30 to 50 dB above the noise."""
     droop_db: float = 6.0
     """By how much the passband falls at its edges."""
+    sparks: Sequence[Sparks] = ()
+    motion: Motion = STILL
+    """Bearings are those at the stream's start. A speed needs the frequency."""
+    converter: Converter | None = None
 
     def __post_init__(self) -> None:
         require_array(self.array)
@@ -81,15 +110,32 @@ class Band:
                 raise ValueError(f"{emitter} does not fit in a band {rate:g} Hz wide")
         if not 0 <= self.impulses_per_second <= rate:
             raise ValueError(f"impulses_per_second must be from 0 to the sample rate, not {self.impulses_per_second}")
+        object.__setattr__(self, "sparks", tuple(checks.instance("each of sparks", s, Sparks) for s in self.sparks))
+        if any(sparks.per_second > rate / 10 for sparks in self.sparks):
+            raise ValueError(f"sparks may fill a tenth of the samples at most, which is {rate / 10:g} a second")
+        if checks.instance("motion", self.motion, Motion).speed_m_s and self.tuner is None:
+            raise ValueError("Doppler shifts follow the frequency: a band with a speed needs it, in Hz")
+        if self.converter is not None:
+            checks.instance("converter", self.converter, Converter)
+
+    @property
+    def tuner(self) -> float | None:
+        """`frequency`, or else the array's."""
+        return self.frequency or self.array.frequency
 
 
 def busy_band(
-    array: Array, sample_rate: float, frequency: float | None = None, seed: int | None = None, **flaws: Any
+    array: Array,
+    sample_rate: float,
+    frequency: float | None = None,
+    seed: int | None = None,
+    multipath: Multipath = LINE_OF_SIGHT,
+    **flaws: Any,
 ) -> Band:
     """Voices, a beacon, packets, chirps, a hopper and a broadcast, at random bearings. Widths suit 2.4 MS/s, and scale.
 
     One voice is beside another that is 35 dB stronger, two share a channel, and a carrier sits on the broadcast.
-    `flaws` are the fields of `Band` from `noise_db` on.
+    Each has `multipath`. `flaws` are the fields of `Band` from `noise_db` on.
     """
     rng, scale = np.random.default_rng(seed), checks.positive_number("sample_rate", sample_rate) / 2.4e6
     low, high = require_array(array).sector
@@ -118,4 +164,4 @@ def busy_band(
         Emitter("fsk", (480 + 55 * slot) * 1e3 * scale, hopper.bandwidth, hopper.angle, 16, 0.06 * turn, 0.04, 0.42)
         for turn, slot in enumerate(rng.permutation(7).tolist())
     ]
-    return Band(array, sample_rate, frequency, emitters, **flaws)
+    return Band(array, sample_rate, frequency, [replace(each, multipath=multipath) for each in emitters], **flaws)

@@ -11,6 +11,7 @@ from numpy.typing import ArrayLike, NDArray
 
 from ..core.array.geometry import wrap_degrees
 from .noise import fisher_information, noise_scale
+from .propagation import LINE_OF_SIGHT, STILL
 from .simulator import Capture
 
 MISSED_DEG = 90.0
@@ -39,6 +40,8 @@ def cramer_rao_bound(capture: Capture, *, noncircular: bool = True) -> NDArray[n
     `noncircular` is false.
     """
     scene = capture.scene
+    if scene.motion != STILL or any(path.multipath != LINE_OF_SIGHT for path in scene.paths):
+        raise ValueError("the bound is for a still array, and sources with no scatter or reflections")
     count = len(scene.angles)
     if not count or scene.gsnr_db == math.inf:
         return np.zeros(count)

@@ -10,12 +10,14 @@ from dataclasses import dataclass, replace
 from typing import Any, NamedTuple
 
 import numpy as np
-from numpy.typing import NDArray
+from numpy.typing import ArrayLike, NDArray
 
 from ..core import checks
 from ..core.array.coupling import antenna_coupling, coupling_matrix
 from ..core.array.geometry import Array, require_array
-from .signals import COHERENT, REAL_SIGNALS, SIGNALS
+from .converter import Converter
+from .propagation import LINE_OF_SIGHT, STILL, Motion, Multipath
+from .signals import COHERENT, REAL_SIGNALS, SIGNALS, Waveform
 
 PAPER_SNAPSHOTS = 20
 MIN_ALPHA = 0.2
@@ -31,15 +33,18 @@ class Path(NamedTuple):
     phase_deg: float | None
     emitter: int
     """The source whose waveform it carries: itself, unless it is coherent."""
-    signal: str
+    signal: str | Waveform
     samples_per_symbol: int
     carrier_offset: float
     delay: int = 0
+    elevation: float = 0.0
+    multipath: Multipath = LINE_OF_SIGHT
 
     @property
     def is_real(self) -> bool:
         """Whether it is strictly non-circular: a real waveform behind one fixed phase."""
-        return self.signal in REAL_SIGNALS and not self.carrier_offset
+        real = self.signal.is_real if isinstance(self.signal, Waveform) else self.signal in REAL_SIGNALS
+        return real and not self.carrier_offset
 
 
 @dataclass(frozen=True)
@@ -77,9 +82,22 @@ class Scene:
     """Degrees off the array's plane, for all sources or for each."""
     delays: int | Sequence[int] = 0
     """For each source, the samples by which a "coherent" path lags its emitter: a late echo."""
+    waveforms: Sequence[ArrayLike | Waveform | None] = ()
+    """For each source, your own samples in place of its entry in `signals`, or None."""
+    multipath: Multipath | Sequence[Multipath] = LINE_OF_SIGHT
+    """Scatter and reflections, for all sources or for each. Each source's are drawn apart."""
+    motion: Motion = STILL
+    """`angles` are the bearings at the stream's start."""
+    converter: Converter | None = None
+    sample_rate: float | None = None
+    """In Hz. Motion and delays in seconds need it."""
+    frequency: float | None = None
+    """The carrier's, in Hz, which an array in metres follows. A speed needs it, unless the array has its own."""
 
     def __post_init__(self) -> None:
         require_array(self.array)
+        if self.frequency is not None:
+            self._store("array", self.array.at_frequency(self.frequency))
         self._store("angles", _numbers("angles", self.angles, -math.inf, math.inf))
         self._store("coupling", tuple(map(complex, _values("coupling", self.coupling, "iufc", "numbers"))))
         self._check_coupling()
@@ -98,6 +116,13 @@ class Scene:
         self._single("alpha", MIN_ALPHA, 2)
         self._single("gain_error_db", 0, 20)
         self._single("phase_error_deg", 0, 360)
+        self._check_waveforms()
+        self._check_propagation()
+
+    @property
+    def carrier(self) -> float | None:
+        """`frequency`, or else the array's."""
+        return self.frequency or self.array.frequency
 
     @property
     def paths(self) -> tuple[Path, ...]:
@@ -105,24 +130,31 @@ class Scene:
         paths: list[Path] = []
         settings = (self.powers_db, self.phases_deg, self.signals, self.samples_per_symbol, self.carrier_offsets)
         for index, angle in enumerate(self.angles):
-            power, phase, *waveform = (_pick(setting, index) for setting in settings)
-            if waveform[0] == COHERENT:
-                delay = _pick(self.delays, index)
-                paths.append(paths[-1]._replace(angle=angle, power_db=power, phase_deg=phase, delay=delay))
+            power, phase, signal, *shape = (_pick(setting, index) for setting in settings)
+            if self.waveforms and self.waveforms[index] is not None:
+                signal = self.waveforms[index]
+            if signal == COHERENT:
+                path = paths[-1]._replace(angle=angle, power_db=power, phase_deg=phase, delay=_pick(self.delays, index))
             else:
-                paths.append(Path(angle, power, phase, index, *waveform))
+                path = Path(angle, power, phase, index, signal, *shape)
+            paths.append(path._replace(elevation=_pick(self.elevations, index), multipath=_pick(self.multipath, index)))
         return tuple(paths)
 
     def responses(self) -> NDArray[np.complex128]:
         """(elements, sources): what the antennas deliver of each source, before the channels' errors."""
-        array, angles = self.array, np.array(self.angles)
+        return self.responses_to(np.array(self.angles), np.array(self.elevations))
+
+    def responses_to(self, angles: NDArray[np.float64], elevations: NDArray[np.float64]) -> NDArray[np.complex128]:
+        """(elements, ...): the same for any bearings and elevations, in degrees."""
+        array = self.array
         if array.table is not None:
             return array.steering(angles)
-        theta, flat = np.radians(angles), np.cos(np.radians(self.elevations))
-        waves = np.exp(2j * np.pi * array.positions @ (flat * np.array([np.sin(theta), np.cos(theta)])))
+        theta, flat = np.radians(angles), np.cos(np.radians(elevations))
+        directions = (flat * np.array([np.sin(theta), np.cos(theta)])).reshape(2, -1)
+        waves = np.exp(2j * np.pi * array.positions @ directions)
         if kappa := array.kappa if self.kappa is None else self.kappa:
             waves = antenna_coupling(array.positions, kappa) @ waves
-        return np.asarray(coupling_matrix(array.elements, self.coupling) @ waves)
+        return np.asarray(coupling_matrix(array.elements, self.coupling) @ waves).reshape(len(waves), *angles.shape)
 
     def _store(self, name: str, value: object) -> None:
         object.__setattr__(self, name, value)
@@ -136,6 +168,27 @@ class Scene:
         if len(values) not in (1, len(self.angles)):
             raise ValueError(f"{name} needs one value, or one for each of {len(self.angles)} angles, not {len(values)}")
         self._store(name, values[0] if len(values) == 1 else values)
+
+    def _check_waveforms(self) -> None:
+        if len(self.waveforms) not in (0, len(self.angles)):
+            raise ValueError(
+                f"waveforms needs a row of samples, or None, for each of {len(self.angles)} angles, "
+                f"not {len(self.waveforms)} entries"
+            )
+        own = (each if each is None or isinstance(each, Waveform) else Waveform(each) for each in self.waveforms)
+        self._store("waveforms", tuple(own))
+
+    def _check_propagation(self) -> None:
+        given = self.multipath if isinstance(self.multipath, list | tuple) else [self.multipath]
+        multipaths = tuple(checks.instance("multipath", each, Multipath) for each in given)
+        self._per_source("multipath", multipaths)
+        timed = checks.instance("motion", self.motion, Motion) != STILL or any(each.has_delays for each in multipaths)
+        if checks.positive_or_none("sample_rate", self.sample_rate) is None and timed:
+            raise ValueError("motion and delays in seconds need the sample rate, in Hz")
+        if self.motion.speed_m_s and self.carrier is None:
+            raise ValueError("Doppler shifts follow the frequency: a scene with a speed needs it, in Hz")
+        if self.converter is not None:
+            checks.instance("converter", self.converter, Converter)
 
     def _check_coupling(self) -> None:
         if self.kappa is not None and not np.isfinite(_values("kappa", self.kappa, "iufc", "a number")).all():

@@ -6,7 +6,7 @@ from collections.abc import Callable
 from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
+from numpy.typing import ArrayLike, NDArray
 
 _Symbols = Callable[[np.random.Generator, int], NDArray[Any]]
 
@@ -34,18 +34,43 @@ SIGNALS = (*_SYMBOLS, COHERENT)
 REAL_SIGNALS = ("bpsk", "ask", "ook", "tone")
 
 
+class Waveform:
+    """A user's own samples, scaled to a mean power of 1. They are sent over and over."""
+
+    def __init__(self, samples: ArrayLike) -> None:
+        values = np.asarray(samples)
+        if values.ndim != 1 or values.dtype.kind not in "iufc":
+            raise TypeError(f"each waveform must be one row of numbers, not {values.dtype} of shape {values.shape}")
+        values = values.astype(np.complex128)
+        if not (np.isfinite(values).all() and values.any()):
+            raise ValueError("each waveform must be finite, and not all zeros")
+        self.samples = (values / np.sqrt(np.mean(abs(values) ** 2))).astype(np.complex64)
+        self.is_real = not values.imag.any()
+
+    def __str__(self) -> str:
+        return "own waveform"
+
+
 class Transmitter:
     """An endless waveform of rectangular pulses, which does not depend on how it is cut into reads."""
 
     def __init__(self, rng: np.random.Generator) -> None:
         self._rng = rng
         self._symbol, self._owed = np.complex64(0), 0  # the symbol that the last read cut short
+        self._sent = 0  # symbols
         self._cycles = 0.0  # the carrier's phase
 
-    def read(self, count: int, signal: str, samples_per_symbol: int, carrier_offset: float) -> NDArray[np.complex64]:
+    def read(
+        self, count: int, signal: str | Waveform, samples_per_symbol: int, carrier_offset: float
+    ) -> NDArray[np.complex64]:
         """The next `count` samples. `carrier_offset` is in cycles a sample."""
         owed = min(self._owed, count)
-        symbols = _SYMBOLS[signal](self._rng, -((owed - count) // samples_per_symbol))
+        fresh = -((owed - count) // samples_per_symbol)
+        if isinstance(signal, Waveform):
+            symbols = signal.samples[(self._sent + np.arange(fresh)) % len(signal.samples)]
+        else:
+            symbols = _SYMBOLS[signal](self._rng, fresh)
+        self._sent += fresh
         waveform = np.empty(count, np.complex64)
         waveform[:owed] = self._symbol
         waveform[owed:] = symbols.repeat(min(samples_per_symbol, count))[: count - owed]
