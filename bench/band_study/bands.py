@@ -28,6 +28,12 @@ SHAPES: dict[str, Shape] = {
 }
 
 
+def car_array(rng: np.random.Generator) -> sbldoa.Array:
+    """A circle of five, sized for one of the bands in which people hunt."""
+    tuner = float(rng.choice([146e6, 433.9e6, 868e6]))
+    return sbldoa.Array.circular(5, radius_m=rng.uniform(0.25, 0.4) * SPEED_OF_LIGHT / tuner, frequency=tuner)
+
+
 def random_band(rng: np.random.Generator, shape: Shape) -> Band:
     """Ten places across the band, some holding two emitters: side by side, on one channel, or one on the other."""
     rate = float(rng.choice([250e3, 1e6, 2.4e6, 10e6, 20e6]))

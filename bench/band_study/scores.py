@@ -3,14 +3,16 @@
 """How a survey compares with the truth, with hand-tuned MUSIC and with one FFT."""
 
 import time
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import NamedTuple
 
 import numpy as np
 from gnuradio import blocks, gr, sbldoa
 from gnuradio.sbldoa.core.array.geometry import wrap_degrees
+from gnuradio.sbldoa.core.music import music
+from gnuradio.sbldoa.core.survey.signals import Report
 from gnuradio.sbldoa.simulation import Band, BandSimulator, Emitter
-from numpy.typing import NDArray
+from numpy.typing import ArrayLike, NDArray
 from scipy import fft
 
 from markdown_tables import table
@@ -18,12 +20,27 @@ from markdown_tables import table
 from .bands import LENGTH, SHAPES, random_band
 
 Samples = NDArray[np.complex64]
+ERRORS = "error: median / 90% (°)"
 
 
 class Outcome(NamedTuple):
     found: list[tuple[Emitter, sbldoa.Signal]]
     missed: list[Emitter]
     extra: list[sbldoa.Signal]
+
+
+def quantiles(errors: Sequence[float]) -> str:
+    return " / ".join(f"{value:.2f}" for value in np.quantile(errors, [0.5, 0.9])) if errors else "none"
+
+
+def share(outcomes: ArrayLike) -> str:
+    return f"{np.mean(np.asarray(outcomes)):.0%}" if np.size(outcomes) else "none"
+
+
+def reports_of(band: Band, samples: Samples, warn: Callable[[str], None] = lambda line: None) -> list[Report]:
+    """Their frequencies count from the tuner's."""
+    surveyor = sbldoa.Surveyor(band.array, band.sample_rate, warn=warn)
+    return [*surveyor.process(samples), *surveyor.finish()]
 
 
 def judged(band: Band, signals: Sequence[sbldoa.Signal]) -> Outcome:
@@ -58,13 +75,9 @@ def music_error(band: Band, samples: Samples, sent: Emitter) -> float:
         and max(other.start, sent.start) < min(other.start + other.duration, sent.start + sent.duration)
         for other in band.emitters
     )
-    noise = np.linalg.eigh(cells.astype(complex) @ cells.conj().T)[1][:, : max(len(cells) - sources, 1)]
-    scan = np.arange(*band.array.sector, 0.01)
-    gaps = (
-        np.abs(noise.conj().T @ band.array.at_frequency(band.array.frequency + sent.offset).steering(scan)) ** 2
-    ).sum(0)
-    dips = np.flatnonzero((gaps <= np.roll(gaps, 1)) & (gaps < np.roll(gaps, -1)))
-    return float(np.abs(wrap_degrees(scan[dips[np.argsort(gaps[dips])[:sources]]] - sent.angle)).min())
+    array = band.array.at_frequency(band.array.frequency + sent.offset)
+    truth = band.motion.bearing(sent.angle, sent.start + sent.duration / 2)
+    return float(np.abs(wrap_degrees(music(cells, array, min(sources, len(cells) - 1)) - truth)).min(initial=180))
 
 
 def fft_seconds(samples: Samples) -> float:
@@ -96,14 +109,14 @@ def random_bands(seed: int, count: int) -> str:
                 name,
                 f"{len(ours)} of {len(ours) + missed}",
                 f"{extra / count:.2f}",
-                *(" / ".join(f"{value:.2f}" for value in np.quantile(errors, [0.5, 0.9])) for errors in (ours, theirs)),
-                f"{np.mean(np.less(ours, 2 * np.array(spreads))):.0%}",
+                quantiles(ours),
+                quantiles(theirs),
+                share(np.less(ours, 2 * np.array(spreads))),
                 f"{np.median(costs):.1f}",
             ]
         )
-    errors = "error: median / 90% (°)"
     return table(
-        ["array", "found", "other signals a band", errors, "MUSIC's", "within 2 `angle_std`", "FFTs' time"], rows
+        ["array", "found", "other signals a band", ERRORS, "MUSIC's", "within 2 `angle_std`", "FFTs' time"], rows
     )
 
 
