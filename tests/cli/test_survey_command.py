@@ -142,7 +142,8 @@ def test_annotations_replace_only_earlier_ones_and_leave_all_else(printed):
     assert Path("x.sigmf-data").read_bytes() == data
     assert (voice["core:sample_start"], voice["core:sample_count"]) == (0, 144_000)
     assert packet["core:freq_lower_edge"] < TUNER + PACKET.offset < packet["core:freq_upper_edge"]
-    assert packet["spatial:signal_azimuth"] == pytest.approx(250, abs=1)
+    assert packet["spatial:signal_bearing"]["azimuth"] == pytest.approx(250, abs=1)
+    assert "spatial:signal_azimuth" not in packet
     sigmf.sigmffile.fromfile("x").validate()
 
 
@@ -160,6 +161,26 @@ def test_an_annotated_collection_keeps_valid_hashes(printed, samples):
     sigmf.sigmffile.fromfile("all.sigmf-collection").verify_stream_hashes()
     assert [each["core:sample_start"] for each in annotations("ch3")] == pytest.approx([500, 53_300], abs=2000)
     assert annotations("ch3")[0]["core:sample_start"] == 500
+    whole = json.loads(Path("ch3.sigmf-meta").read_bytes())["global"]
+    assert (whole["spatial:num_elements"], whole["spatial:channel_index"]) == (5, 3)
+    collection = json.loads(Path("all.sigmf-collection").read_bytes())["collection"]
+    assert collection["spatial:element_geometry"] == [{"unknown": True}] * 5
+    assert np.array_equal(sbldoa.open_recording("ch3").read(), samples)
+
+
+def test_annotations_bring_what_the_spatial_extension_requires(printed):
+    before = json.loads(Path("x.sigmf-meta").read_bytes())
+    printed("x --annotate view")
+    (capture,) = json.loads(Path("view.sigmf-meta").read_bytes())["captures"]
+    assert capture["spatial:element_geometry"] == before["captures"][0]["spatial:element_geometry"]
+
+    plain = {key: before["global"][key] for key in ("core:datatype", "core:num_channels", "core:version")}
+    Path("x.sigmf-meta").write_text(json.dumps({"global": plain}))
+    printed(f"x {RAW} --annotate")
+    after = json.loads(Path("x.sigmf-meta").read_bytes())
+    assert (after["global"]["spatial:num_elements"], after["global"]["spatial:channel_index"]) == (5, 0)
+    assert after["captures"] == [{"core:sample_start": 0, "spatial:element_geometry": [{"unknown": True}] * 5}]
+    sigmf.sigmffile.fromfile("x").validate()
 
 
 def test_any_recording_can_be_annotated_in_a_copy_of_one_element(printed, samples):

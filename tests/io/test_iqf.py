@@ -40,6 +40,15 @@ def test_frames_are_read_in_the_order_of_their_times(tmp_path, named):
     np.testing.assert_array_equal(recording.read(2399, 7201), whole[:, 2399:7201])
 
 
+@pytest.mark.parametrize("name", ["stream", "stream.bin", "stream.cf32"])
+@pytest.mark.parametrize("elements", [None, 5])
+def test_a_saved_stream_of_frames_opens_under_any_name(tmp_path, name, elements):
+    (tmp_path / name).write_bytes(frame(numbered(0)) + frame(numbered(1), 1))
+    for path in (tmp_path / name, tmp_path):
+        recording = sbldoa.open_recording(path, elements=elements)
+        np.testing.assert_array_equal(recording.read(), np.hstack([numbered(0), numbered(1)]))
+
+
 def test_calibration_frames_are_left_out_and_gaps_and_retunes_begin_segments(tmp_path):
     frames = [frame(numbered(0)), *(frame(numbered(-1), 1 + i, **fault) for i, fault in enumerate(UNUSABLE))]
     frames += [frame(numbered(1), 6), frame(numbered(2), 9), frame(numbered(3), 10, frequency=146_000_000)]

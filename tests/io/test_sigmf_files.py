@@ -64,6 +64,13 @@ def test_a_collection_is_named_by_any_of_its_files(name, tmp_path):
     assert_is_the_line(open_recording(tmp_path / name))
 
 
+@pytest.mark.parametrize("name", ["x.sigmf-collection", "x-ch1.sigmf-data"])
+def test_a_collection_without_its_wrapper(name, tmp_path):
+    collection = write_collection(tmp_path / "x", SAMPLES)
+    collection.write_text(json.dumps(json.loads(collection.read_bytes())["collection"]))
+    assert_is_the_line(open_recording(tmp_path / name))
+
+
 def test_a_wildcard_names_each_recording_once(tmp_path):
     write_collection(tmp_path / "a", SAMPLES)
     write_sigmf(tmp_path / "b", SAMPLES)

@@ -6,6 +6,7 @@ import hashlib
 import json
 import math
 from collections.abc import Sequence
+from itertools import repeat
 from pathlib import Path
 from typing import Any
 
@@ -21,6 +22,7 @@ from .safe_writing import check_writable, write_atomically
 
 GENERATOR = "sbldoa survey"
 _SPATIAL = {"name": "spatial", "version": "1.1.0", "optional": True}
+_GEOMETRY = "spatial:element_geometry"
 
 
 def annotation(signal: Signal, first: int, count: int) -> Fields:
@@ -36,12 +38,8 @@ def annotation(signal: Signal, first: int, count: int) -> Fields:
     }
     if math.isnan(signal.angle):
         return fields
-    azimuth = round(signal.angle, 3) % 360
-    return fields | {
-        "core:label": f"{signal.angle:.1f} deg",
-        "spatial:signal_azimuth": azimuth,
-        "spatial:signal_bearing": {"azimuth": azimuth, "az_error": round(signal.angle_std, 3)},
-    }
+    bearing = {"azimuth": round(signal.angle, 3) % 360, "az_error": round(signal.angle_std, 3)}
+    return fields | {"core:label": f"{signal.angle:.1f} deg", "spatial:signal_bearing": bearing}
 
 
 class OwnMetadata:
@@ -49,7 +47,7 @@ class OwnMetadata:
 
     def __init__(self, recording: Recording) -> None:
         self._span = range(recording.segments[0].start, recording.segments[-1].stop)
-        self._paths = [Path(name) for name in recording.part_names]
+        self._recording, self._paths = recording, [Path(name) for name in recording.part_names]
         if not all(path.suffix.lower() == META and path.is_file() for path in self._paths):
             raise ValueError(
                 f"{recording.name} has no {META} file of its own to annotate: give --annotate a new recording's name"
@@ -58,22 +56,50 @@ class OwnMetadata:
         self._collection = main if main.suffix.lower() == COLLECTION else None
         for path in self._paths:
             check_writable(path, overwrite=True)
-            self._annotated(path, [])
+        self._texts([])
 
     def write(self, annotations: Sequence[Fields]) -> None:
-        """They replace those that an earlier survey left in the same span. All else stays, and no sample is touched."""
-        texts = {path: self._annotated(path, annotations) for path in self._paths}
-        if self._collection is not None:  # it holds a hash of each stream's metadata
-            text = self._collection.read_bytes().decode("utf-8-sig")
-            for path in self._paths:
-                text = text.replace(_hash(path.read_bytes()), _hash(texts[path].encode()))
-            texts[self._collection] = text
-        for path, text in texts.items():
+        """They replace those that an earlier survey left in the same span. No sample is touched."""
+        for path, text in self._texts(annotations).items():
             write_atomically(path, text)
 
-    def _annotated(self, path: Path, annotations: Sequence[Fields]) -> str:
+    def _texts(self, annotations: Sequence[Fields]) -> dict[Path, str]:
+        """Each file's new content, which also has the fields that the `spatial` extension requires."""
+        texts, channel = {}, 0
+        for path in self._paths:
+            document = self._annotated(path, annotations)
+            whole = document["global"]
+            whole |= {"spatial:num_elements": self._recording.elements, "spatial:channel_index": channel}
+            channel += int(whole.get("core:num_channels") or 1)
+            if self._collection is None:
+                document["captures"] = document.get("captures") or [{"core:sample_start": 0}]
+            self._declare(whole, [] if self._collection else document["captures"])
+            texts[path] = _text(document)
+        if self._collection is not None:
+            document = json.loads(self._collection.read_bytes())
+            fields = document.get("collection") or document
+            self._declare(fields, [fields])
+            text = _text(document)
+            for path in self._paths:  # it holds a hash of each stream's metadata, and equal ones are in this order
+                text = text.replace(_hash(path.read_bytes()), _hash(texts[path].encode()), 1)
+            texts[self._collection] = text
+        return texts
+
+    def _declare(self, whole: Fields, placed: list[Fields]) -> None:
+        """A geometry that only the command line gave is written as unknown, so that a slip in it does not last."""
+        extensions = whole["core:extensions"] = whole.get("core:extensions") or []
+        if isinstance(extensions, list) and not any(
+            isinstance(each, dict) and each.get("name") == "spatial" for each in extensions
+        ):
+            extensions.append(_SPATIAL)
+        if not any(segment.positions_m for segment in self._recording.segments):
+            geometry = [{"unknown": True}] * self._recording.elements
+            for fields in placed:
+                geometry = fields[_GEOMETRY] = fields.get(_GEOMETRY) or geometry
+
+    def _annotated(self, path: Path, annotations: Sequence[Fields]) -> Fields:
         with blamed_on(path):
-            document = json.loads(path.read_bytes())
+            document: Fields = json.loads(path.read_bytes())
             whole, earlier = document["global"], document.get("annotations") or []
             if not (isinstance(earlier, list) and all(isinstance(_start(each), int | float) for each in earlier)):
                 raise ValueError("its annotations are no list of objects with a core:sample_start: correct them")
@@ -86,12 +112,7 @@ class OwnMetadata:
             ]
             added = [each | {"core:sample_start": _start(each) + origin} for each in annotations]
             document["annotations"] = sorted(kept + added, key=_start)
-            extensions = whole["core:extensions"] = whole.get("core:extensions") or []
-            if isinstance(extensions, list) and not any(
-                isinstance(e, dict) and e.get("name") == "spatial" for e in extensions
-            ):
-                extensions.append(_SPATIAL)
-            return _text(document)
+            return document
 
 
 class AnnotatedCopy:
@@ -111,7 +132,10 @@ class AnnotatedCopy:
         first = recording.segments[0].start
         for segment in recording.segments:
             tuning = {} if segment.frequency is None else {"core:frequency": segment.frequency}
-            captures.append({"core:sample_start": segment.start - first, **tuning})
+            places = zip(segment.positions_m or (), segment.heights_m or repeat(0.0), strict=False)
+            points = [{"point": [ahead, 0.0 - right, up]} for (right, ahead), up in places]
+            geometry = points or [{"unknown": True}] * recording.elements
+            captures.append({"core:sample_start": segment.start - first, **tuning, _GEOMETRY: geometry})
         whole = {
             "core:datatype": "cf32_le",
             "core:sample_rate": recording.samp_rate,

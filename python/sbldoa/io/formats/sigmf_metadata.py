@@ -64,10 +64,9 @@ _CAPTURE = {
 _RECORDING = _object({"global": _object(_GLOBAL), "captures": _list(_object(_CAPTURE))}, "global")
 _NAME = {"type": "string", "minLength": 1}
 _STREAM = {"anyOf": [_object({"name": _NAME}, "name"), _list({"type": "string"}, 2)]}
-_COLLECTION = _object(
-    {"collection": _object({"core:streams": _list(_STREAM), "spatial:element_geometry": _GEOMETRY}, "core:streams")},
-    "collection",
-)
+_STREAMS = _object({"core:streams": _list(_STREAM), "spatial:element_geometry": _GEOMETRY}, "core:streams")
+# Some recorders leave out the wrapper, and write the collection's fields at the top level.
+_COLLECTION = {"if": _object({}, "collection"), "then": _object({"collection": _STREAMS}), "else": _STREAMS}
 
 
 def load_recording(file: Bytes) -> tuple[Fields, list[Fields]]:
@@ -92,7 +91,8 @@ def load_collection(file: Bytes) -> tuple[list[str], list[Fields] | None]:
 
     Its hashes are not compared: saving metadata from an editor changes them, and does no harm.
     """
-    fields = _load(file, _COLLECTION)["collection"]
+    document = _load(file, _COLLECTION)
+    fields = document.get("collection", document)
     names = [stream["name"] if isinstance(stream, dict) else stream[0] for stream in fields["core:streams"]]
     return [re.sub(r"(?i)\.sigmf-meta$", "", name) for name in names], fields.get("spatial:element_geometry")
 

@@ -37,7 +37,7 @@ class _Frame:
 
 
 def is_iqf(path: Path) -> bool:
-    """Whether `path` is an .iqf file, or a folder of them."""
+    """Whether `path` is a file of frames, or a folder of them. Their sync word tells, whatever the name."""
     return bool(_files(path))
 
 
@@ -84,7 +84,11 @@ def read_iqf(paths: Sequence[Path]) -> Part:
 def _files(path: Path) -> list[Path]:
     """Hidden files are left out of a folder, since macOS writes one beside each file on a memory stick."""
     named = sorted(file for file in path.iterdir() if not file.name.startswith(".")) if path.is_dir() else [path]
-    return [file for file in named if file.suffix.lower() == ".iqf" and file.is_file()]
+    return [file for file in named if file.is_file() and _holds_frames(file)]
+
+
+def _holds_frames(file: Path) -> bool:
+    return file.suffix.lower() == ".iqf" or DiskFile.whole(file).read(0, len(SYNC)) == SYNC
 
 
 def _frames(path: Path) -> Iterator[_Frame]:
