@@ -20,6 +20,7 @@ function(add_engine_build name)
     set_target_properties(sbldoa_${name} PROPERTIES POSITION_INDEPENDENT_CODE ON)
     target_include_directories(sbldoa_${name} PRIVATE ../include)
     target_compile_definitions(sbldoa_${name} PRIVATE SBLDOA_BUILD=${name})
+    target_compile_options(sbldoa_${name} PRIVATE -Wno-psabi) # on Arm, GCC fills pages with notes on its old releases
     target_compile_options(sbldoa_${name} PRIVATE -fno-math-errno -ffp-contract=fast $<$<CXX_COMPILER_ID:GNU>:-fcx-limited-range> ${ARGN})
 endfunction()
 
