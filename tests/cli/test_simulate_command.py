@@ -42,6 +42,27 @@ def test_the_stored_seed_gives_the_samples_again():
     assert np.allclose(sbldoa.open_recording("x").read(), expected, atol=1e-5)
 
 
+def test_motion_scatter_clipping_and_own_waveforms_reach_scenes_and_bands():
+    sim, sweep = sbldoa.simulation, np.exp(1j * np.arange(300) ** 2 / 500)
+    sweep.astype(np.complex64).tofile("sweep.cf32")
+    common = "--seed 1 --snapshots 900 --speed-m-s 20 --turn-deg-s -5 --k-factor-db 3 --delay-spread 2us"
+    common += " --reflection -60 -6 3us --reflection 80 -9 0 --full-scale-db -3"
+    paths = [sim.Reflection(-60, -6, 3e-6), sim.Reflection(80, -9)]
+    settings = {
+        "multipath": sim.Multipath(k_factor_db=3, delay_spread_s=2e-6, reflections=paths),
+        "motion": sim.Motion(speed_m_s=20, turn_deg_s=-5),
+        "converter": sim.Converter(full_scale_db=-3),
+    }
+    assert main(f"simulate x {common} --angles 10 --waveforms sweep.cf32".split()) == 0
+    scene = sim.Scene(sbldoa.Array.linear(8), [10], waveforms=[sweep], sample_rate=1e6, frequency=915e6, **settings)
+    assert np.allclose(sbldoa.open_recording("x").read(), sim.simulate(scene, 900, 1).samples, atol=1e-5)
+    assert main(f"simulate y {common} --busy --sparks 60".split()) == 0
+    band = sim.busy_band(sbldoa.Array.circular(5, 0.4), 1e6, 915e6, 1, sparks=[sim.Sparks(60, mains_hz=50)], **settings)
+    assert np.allclose(sbldoa.open_recording("y").read(), sim.BandSimulator(band, 1).read(900), atol=1e-5)
+    for name in "xy":
+        sigmf.sigmffile.fromfile(name).validate()
+
+
 def test_a_recording_is_replaced_only_when_asked():
     assert main(["simulate", "x", "--snapshots", "10"]) == 0
     assert main(["simulate", "x.sigmf-data", "--snapshots", "5"]) == 1
@@ -52,7 +73,15 @@ def test_a_recording_is_replaced_only_when_asked():
 
 @pytest.mark.parametrize(
     ("options", "cause"),
-    [("--duration 1e300", "disk"), ("--snapshots 0", "at least 1"), ("--alpha 3", "alpha"), ("--offsets 1M", "half")],
+    [
+        ("--duration 1e300", "disk"),
+        ("--snapshots 0", "at least 1"),
+        ("--alpha 3", "alpha"),
+        ("--offsets 1M", "half"),
+        ("--sparks 10", "--busy"),
+        ("--delay-spread 1us", "--k-factor-db"),
+        ("--waveforms none.npy", "none.npy"),
+    ],
 )
 def test_bad_settings_leave_no_file(options, cause, tmp_path, capsys):
     assert main(["simulate", "x", *options.split()]) == 1

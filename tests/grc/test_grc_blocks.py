@@ -136,6 +136,20 @@ def test_the_array_variable_reaches_an_estimator_and_follows_other_variables(can
         flowgraph.set_size(0.3)
 
 
+def test_the_simulators_take_motion_scatter_and_clipping(canvas):
+    fields = {"samp_rate": 1e6, "frequency": 4e8, "speed_m_s": 9, "turn_deg_s": -2, "full_scale_db": 0, "bits": 8}
+    fields |= {"k_factor_db": 0, "delay_spread_s": 1e-6, "reflections": [(120, -6, 2e-6)]}
+    canvas.terminate(canvas.add("sbldoa_array_simulator", "one", waveforms="[[1, -1], None]", **fields))
+    canvas.terminate(canvas.add("sbldoa_band_simulator", "other", sparks="[sbldoa.simulation.Sparks(5)]", **fields))
+    flowgraph, sim = canvas.construct(), sbldoa.simulation
+    scene, band = flowgraph.one.scene, flowgraph.other.band
+    paths = sim.Multipath(k_factor_db=0, delay_spread_s=1e-6, reflections=[sim.Reflection(120, -6, 2e-6)])
+    assert scene.multipath == band.emitters[0].multipath == paths
+    assert scene.motion == band.motion == sim.Motion(speed_m_s=9, turn_deg_s=-2)
+    assert scene.converter == band.converter == sim.Converter(bits=8)
+    assert (scene.waveforms[0].samples.tolist(), band.sparks) == ([1, -1], (sim.Sparks(5),))
+
+
 def test_the_array_variable_may_come_from_a_file(canvas, tmp_path):
     path = tmp_path / "roof's ${array} é.json"
     path.write_bytes((FOLDER.parent / "tests/data/array-v1.json").read_bytes())

@@ -5,7 +5,8 @@
 import numpy as np
 import pytest
 from gnuradio import sbldoa
-from gnuradio.sbldoa.simulation import MODULATIONS, Band, BandSimulator, Emitter, busy_band
+from gnuradio.sbldoa.core.music import music
+from gnuradio.sbldoa.simulation import MODULATIONS, Band, BandSimulator, Emitter, Motion, Multipath, Sparks, busy_band
 
 from bands import CIRCLE, RATE, TUNER, on_the_air
 
@@ -39,6 +40,31 @@ def test_the_noise_has_its_power_and_the_stream_does_not_depend_on_the_reads():
     simulator = BandSimulator(band, 5)
     pieces = [simulator.read(count) for count in (1, 0, 60_000, 9_999)]
     assert np.array_equal(np.hstack(pieces), BandSimulator(band, 5).read(70_000))
+
+
+@pytest.mark.parametrize("width", [1e3, 1e6])
+def test_a_burst_of_100_microseconds_keeps_its_time_and_level(width):
+    burst = Emitter("carrier", 3e5, width, 0, 90, 0.0237, 100e-6)  # across the end of the first transform
+    level = np.abs(on_the_air(burst, rate=2.4e6, seconds=0.04, **PLAIN)[0]) / np.sqrt(1e9 * width / 2.4e6)
+    assert np.flatnonzero(np.diff(level > 0.5)) / 2.4e6 == pytest.approx([0.0237, 0.0238], abs=15e-6)
+    assert level.max() == pytest.approx(1, abs=0.1)
+
+
+@pytest.mark.parametrize("motion", [Motion(), Motion(speed_m_s=20)])
+def test_sparks_come_from_one_bearing_at_the_peaks_of_the_mains(motion):
+    samples = on_the_air(seconds=1, sparks=[Sparks(-70, 1000, 60, mains_hz=50)], motion=motion, **PLAIN)
+    times = np.flatnonzero(np.abs(samples[0]) > 30)
+    assert len(times) == pytest.approx(1000, rel=0.1)
+    assert np.mean(np.abs(samples[0, times]) ** 2) == pytest.approx(1e6, rel=0.1)
+    assert np.mean(np.abs(times / RATE % 0.01 - 0.005) < 0.002) == pytest.approx(0.95, abs=0.025)
+    assert music(samples[:, times], CIRCLE, 1) == pytest.approx([-70], abs=0.05)
+
+
+def test_a_fading_carrier_runs_on_across_the_transforms():
+    carrier = Emitter("carrier", 12_345.6, 1e3, 0, 110, multipath=Multipath(k_factor_db=0, delay_spread_s=1e-4))
+    samples = on_the_air(carrier, motion=Motion(speed_m_s=30, turn_deg_s=40), **PLAIN)[0, 2000:]
+    fading = samples * np.exp(-2j * np.pi * 12_345.6 / RATE * np.arange(len(samples)))
+    assert np.abs(np.diff(fading)).max() < 3e-3 * np.abs(fading).max() < 0.01 * np.ptp(np.abs(fading))
 
 
 def test_what_cannot_be_simulated_is_refused():

@@ -25,7 +25,7 @@ class array_simulator(Guard, LargeBuffers, gr.sync_block):
     """Simulated emitters and noise, as one complex stream for each element of `array`.
 
     `angles` and the other `settings` are those of `sbldoa.simulation.Scene`, such as `signals`,
-    `powers_db`, `gsnr_db`, `alpha` and `coupling`. A `seed` makes the streams repeatable.
+    `powers_db`, `gsnr_db`, `alpha`, `multipath`, `motion` and `waveforms`. A `seed` makes the streams repeatable.
 
     With `samp_rate`, every stream is tagged as a USRP Source's is, at its start and after a retune:
     `rx_time` (from zero), `rx_rate`, and `rx_freq` if `frequency` or the array gives one. The block
@@ -42,16 +42,15 @@ class array_simulator(Guard, LargeBuffers, gr.sync_block):
         frequency: float | None = None,
         **settings: Any,
     ) -> None:
-        scene = Scene(array, angles, **settings)
+        samp_rate = checks.positive_or_none("samp_rate", samp_rate)
+        scene = Scene(array, angles, sample_rate=samp_rate, frequency=frequency, **settings)
         gr.sync_block.__init__(self, "array_simulator", None, [np.complex64] * array.elements)
         self.reserve_output(array.elements, _BUFFER)
         self._simulator = Simulator(scene, None if seed is None else checks.whole_number("seed", seed, 0))
-        self._samp_rate = checks.positive_or_none("samp_rate", samp_rate)
-        self._frequency: float | None = None
+        self._samp_rate = samp_rate
         self._announced: float | None = math.nan  # the frequency in the last tags; NaN equals none
         self._sent = 0  # unlike the scheduler's count, it runs on across a restart
         self._lock = threading.Lock()
-        self.set_frequency(frequency)
 
     @property
     def scene(self) -> Scene:
@@ -59,15 +58,12 @@ class array_simulator(Guard, LargeBuffers, gr.sync_block):
         return self._simulator.scene
 
     def change(self, **settings: Any) -> None:
-        """Change `frequency` or any of the scene's settings, several at once if the number of sources changes."""
+        """Change any of the scene's settings, several at once if the number of sources changes."""
         with self._lock:
-            frequency = settings.pop("frequency", self._frequency)
             scene = replace(self.scene, **settings)
             if scene.array.elements != self.scene.array.elements:
                 raise ValueError(f"the block has {self.scene.array.elements} outputs, so the array must keep that size")
-            if frequency is not None:
-                scene = replace(scene, array=scene.array.at_frequency(frequency))
-            self._simulator.scene, self._frequency = scene, frequency
+            self._simulator.scene = scene
 
     def set_angles(self, angles: Sequence[float]) -> None:
         self.change(angles=angles)
@@ -97,7 +93,7 @@ class array_simulator(Guard, LargeBuffers, gr.sync_block):
         count = len(output_items[0])
         with self._lock:
             samples = self._simulator.read(count).samples
-            frequency = self._frequency or self.scene.array.frequency
+            frequency = self.scene.carrier
         if self._samp_rate is not None and frequency != self._announced:
             self._announce(self._samp_rate, frequency)
         for output, row in zip(output_items, samples, strict=True):

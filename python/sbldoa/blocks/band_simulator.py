@@ -11,7 +11,8 @@ from gnuradio import gr
 
 from ..core import checks
 from ..core.array.geometry import Array
-from ..simulation import Band, BandSimulator, Emitter, busy_band
+from ..simulation import Band, BandSimulator, Emitter, Multipath, busy_band
+from ..simulation.propagation import LINE_OF_SIGHT
 from .support.buffers import LargeBuffers
 from .support.guard import Guard, guarded
 from .support.tags import radio_tags, tag_outputs
@@ -22,9 +23,9 @@ _BUFFER = 2**17  # samples
 class band_simulator(Guard, LargeBuffers, gr.sync_block):
     """A simulated band, as one complex stream for each element of `array`, tagged as a USRP Source's are.
 
-    Without `emitters` it is `sbldoa.simulation.busy_band`. `flaws` are the fields of `sbldoa.simulation.Band` from
-    `noise_db` on. A `seed` makes the streams repeatable. It runs as fast as it can: a Throttle on any one output
-    paces them all.
+    Without `emitters` it is `sbldoa.simulation.busy_band`. `multipath` is for each emitter that has none of its own.
+    `flaws` are the fields of `sbldoa.simulation.Band` from `noise_db` on, such as `motion`, `sparks` and `converter`.
+    A `seed` makes the streams repeatable. It runs as fast as it can: a Throttle on any one output paces them all.
     """
 
     def __init__(
@@ -35,11 +36,13 @@ class band_simulator(Guard, LargeBuffers, gr.sync_block):
         *,
         emitters: Sequence[Emitter] | None = None,
         seed: int | None = None,
+        multipath: Multipath = LINE_OF_SIGHT,
         **flaws: Any,
     ) -> None:
         seed = None if seed is None else checks.whole_number("seed", seed, 0)
         band = busy_band(array, samp_rate, frequency, seed, **flaws)
-        self._simulator = BandSimulator(band if emitters is None else replace(band, emitters=emitters), seed)
+        band = band if emitters is None else replace(band, emitters=emitters)
+        self._simulator = BandSimulator(band.with_multipath(multipath), seed)
         gr.sync_block.__init__(self, "band_simulator", None, [np.complex64] * array.elements)
         self.reserve_output(array.elements, _BUFFER)
         self._sent = 0  # unlike the scheduler's count, it runs on across a restart
@@ -54,7 +57,7 @@ class band_simulator(Guard, LargeBuffers, gr.sync_block):
         count, band = len(output_items[0]), self.band
         if not self.nitems_written(0):
             seconds, rest = divmod(self._sent, band.sample_rate)
-            time, frequency = (int(seconds), rest / band.sample_rate), band.frequency or band.array.frequency
+            time, frequency = (int(seconds), rest / band.sample_rate), band.tuner
             tag_outputs(self, len(output_items), radio_tags(0, time, band.sample_rate, frequency))
         for output, row in zip(output_items, self._simulator.read(count), strict=True):
             output[:count] = row

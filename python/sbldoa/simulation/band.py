@@ -123,6 +123,11 @@ class Band:
         """`frequency`, or else the array's."""
         return self.frequency or self.array.frequency
 
+    def with_multipath(self, multipath: Multipath) -> Band:
+        """The same band, with this for each emitter that has none of its own."""
+        given = (replace(e, multipath=multipath) if e.multipath == LINE_OF_SIGHT else e for e in self.emitters)
+        return replace(self, emitters=tuple(given))
+
 
 def busy_band(
     array: Array,
@@ -164,4 +169,4 @@ def busy_band(
         Emitter("fsk", (480 + 55 * slot) * 1e3 * scale, hopper.bandwidth, hopper.angle, 16, 0.06 * turn, 0.04, 0.42)
         for turn, slot in enumerate(rng.permutation(7).tolist())
     ]
-    return Band(array, sample_rate, frequency, [replace(each, multipath=multipath) for each in emitters], **flaws)
+    return Band(array, sample_rate, frequency, emitters, **flaws).with_multipath(multipath)
