@@ -23,7 +23,8 @@ public:
     //! Uses every `thinning`-th block of snapshots. `memory` and `bearings` may be null.
     virtual void solve(const Samples& samples, int thinning, ArrayMemory* memory, const std::vector<double>* bearings,
                        Estimate& estimate) = 0;
-    virtual Estimate explain(const std::vector<Precise>& covariance, double snapshots, ArrayMemory& memory) = 0;
+    virtual Estimate explain(const std::vector<Precise>& covariance, double snapshots, const TileSamples& tiles,
+                             ArrayMemory& memory) = 0;
     //! Works on the frame that was solved last, which must not have been thinned.
     virtual Separation separate(const std::vector<double>& bearings) = 0;
 

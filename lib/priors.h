@@ -82,12 +82,24 @@ constexpr double dead_power = 0.01, quiet_signal = 0.1;
 //! on any array, and by a share of its squared stray, up to a limit.
 constexpr double artefact_of_noise = 0.03, artefact_of_unmeasured_noise = 0.1;
 constexpr double artefact_of_signal = 1e-3, artefact_of_stray = 0.2, most_wander = 0.03, artefact_tail = 2.5;
-//! A waveform that copies another for a while at a time is that one's wandering, if it has under this share of its
-//! power.
+//! A path is far weaker than another if it has under this share of its power.
 constexpr double wander_share = 0.1;
 //! Waveforms are copies if their squared correlation, at a lag of at most this, exceeds this.
 constexpr int longest_echo = 16;
 constexpr double copy_likeness = 0.5;
+
+// ---- Tiles
+
+//! A frame is sampled in this many tiles, and needs the second. They start at this length, a whole number of blocks.
+constexpr int frame_tiles = 32, fewest_tiles = 4, shortest_tile = 32;
+//! Within a tile, the drift of one emitter's paths leaves under this share of a beam unpredicted. A fast car leaves
+//! 0.2.
+constexpr double tile_drift = 0.35;
+//! Paths of one emitter have a coherence of at least this magnitude: 0.79 if both fade as Rayleigh's. Two that stand
+//! for one moving path, within a beamwidth, have 0.39. Emitters that take turns have less than either.
+constexpr double fading_coherence = 0.55, moving_coherence = 0.25;
+//! Scatter changes about this many times during a covariance, however many snapshots that has.
+constexpr double scatter_looks = 8;
 
 // ---- The array
 

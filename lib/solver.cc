@@ -126,10 +126,14 @@ void Solver::check_covariance(const std::vector<Precise>& covariance) const {
     }
 }
 
-Estimate Solver::explain(const std::vector<Precise>& covariance, double snapshots, ArrayMemory& memory) {
+Estimate Solver::explain(const std::vector<Precise>& covariance, double snapshots, const TileSamples& tiles,
+                         ArrayMemory& memory) {
     check_covariance(covariance);
+    if (tiles.count > 0 && tiles.elements != elements()) {
+        throw std::invalid_argument("the tiles' shape does not suit the array");
+    }
     Estimate estimate;
-    with_idle_engine(0, [&](Engine& engine) { estimate = engine.explain(covariance, snapshots, memory); });
+    with_idle_engine(0, [&](Engine& engine) { estimate = engine.explain(covariance, snapshots, tiles, memory); });
     return estimate;
 }
 
@@ -146,7 +150,7 @@ std::vector<double> Solver::costs(const std::vector<Precise>& covariance, double
     check_covariance(covariance);
     const auto engine = d_make_engine(d_settings);
     ArrayMemory memory;
-    engine->explain(covariance, snapshots, memory);
+    engine->explain(covariance, snapshots, {}, memory);
     return engine->costs();
 }
 

@@ -13,7 +13,7 @@ Alternation::Alternation(const Settings& settings)
       coupling(settings.antennas, response),
       fit(response, subspace, coupling),
       search(settings, response, subspace, coupling, fit),
-      paths(response, subspace, fit),
+      paths(response, subspace, fit, tiles),
       d_settings(settings) {}
 
 void Alternation::solve(const Samples& samples, int thinning, Context context, bool resumes) {
@@ -47,12 +47,14 @@ void Alternation::solve(const Samples& samples, int thinning, Context context, b
         }
         subspace.set_distortion(prior::restored_distortion * square(frame.clipped_share()));
         subspace.model_noise();
-        d_context.most_rank = steady_rank();
+        tiles.cut(*d_samples);
+        subspace.find_scatter(tiles);
         conclude();
     }
 }
 
-void Alternation::explain(const std::vector<Precise>& covariance, double snapshots, const Context& context) {
+void Alternation::explain(const std::vector<Precise>& covariance, double snapshots, const TileSamples& given,
+                          const Context& context) {
     const int elements = response.elements();
     double largest = 0;
     for (int n = 0; n < elements; ++n) {
@@ -67,6 +69,8 @@ void Alternation::explain(const std::vector<Precise>& covariance, double snapsho
     subspace.model_noise();
     d_empty = count(subspace.rows()) < 2;
     if (!d_empty) {
+        tiles.adopt(given);
+        subspace.find_scatter(tiles);
         fit.work = 0;
         search.prepare(context);
         search.search();
@@ -290,23 +294,6 @@ void Alternation::conclude() {
     if (!search.has_searched() || !search.confirm()) {
         search.search();
     }
-}
-
-//! A response that wanders during the frame adds weak waveforms, each a copy of the strongest for a while at a time.
-int Alternation::steady_rank() {
-    const int strong = subspace.rank_above(prior::wander_share * subspace.power(0));
-    const int rank = subspace.rank();
-    if (strong == rank || subspace.is_crowded() || subspace.snapshots() < 4 * prior::short_frame) {
-        return max_paths;
-    }
-    subspace.beams(0, rank, d_directions);
-    d_beams.form(*d_samples, d_directions, 0);
-    for (int k = strong; k < rank; ++k) {
-        if (d_beams.passing_likeness(0, k) > prior::copy_likeness) {
-            return k;
-        }
-    }
-    return max_paths;
 }
 
 } // namespace gr::sbldoa::SBLDOA_BUILD

@@ -17,7 +17,8 @@ public:
 
     //! With `resumes`, starts from the frame before.
     void solve(const Samples& samples, int thinning, Context context, bool resumes);
-    void explain(const std::vector<Precise>& covariance, double snapshots, const Context& context);
+    void explain(const std::vector<Precise>& covariance, double snapshots, const TileSamples& given,
+                 const Context& context);
 
     //! The amplitude in the caller's units that 1 stands for here is 2 to this power.
     [[nodiscard]] int exponent() const { return d_exponent; }
@@ -29,6 +30,7 @@ public:
     Response response;
     Frame frame;
     Sweep sweep;
+    Tiles tiles;
     Subspace subspace;
     CouplingBelief coupling;
     Fit fit;
@@ -46,7 +48,6 @@ private:
     void predict(double residual);
     [[nodiscard]] bool has_settled(double noise_change);
     void conclude();
-    int steady_rank();
     [[nodiscard]] bool is_short() const { return frame.samples().present < prior::short_frame; }
 
     const Settings& d_settings;

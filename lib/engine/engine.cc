@@ -26,9 +26,10 @@ public:
         finish(memory, estimate);
     }
 
-    Estimate explain(const std::vector<Precise>& covariance, double snapshots, ArrayMemory& memory) override {
+    Estimate explain(const std::vector<Precise>& covariance, double snapshots, const TileSamples& tiles,
+                     ArrayMemory& memory) override {
         Estimate estimate;
-        d_alternation.explain(covariance, snapshots, {&memory});
+        d_alternation.explain(covariance, snapshots, tiles, {&memory});
         finish(&memory, estimate);
         return estimate;
     }

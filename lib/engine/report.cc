@@ -24,6 +24,9 @@ void Report::write(Estimate& estimate) {
     for (int i = 0; i < count(entries); ++i) {
         const bool wanted =
             d_settings.sources >= 0 ? count(estimate.emitters) < d_settings.sources : entries[i].parent < 0;
+        if (entries[i].is_spread) {
+            continue;
+        }
         listed[i] = wanted && !entries[i].image ? count(estimate.emitters) : -1;
         if (listed[i] >= 0) {
             estimate.emitters.push_back(describe(entries[i]));
@@ -115,8 +118,10 @@ Estimate::Emitter Report::describe(const Paths::Entry& entry) const {
         const double weakness = entries.back().power / (entry.power + tiny);
         place_std = std::max(place_std, prior::crowd_pull * response.beamwidth() * std::sqrt(correlation * weakness));
     }
-    const double angle_std = std::hypot(response.degrees_std(path.place, place_std), d_settings.antennas.bearing_error);
-    return {response.degrees(path.place),
+    const double place = path.place + entry.shift;
+    place_std = std::sqrt(square(place_std) + entry.spread);
+    const double angle_std = std::hypot(response.degrees_std(place, place_std), d_settings.antennas.bearing_error);
+    return {response.degrees(place),
             posterior.exists(entry.path) ? angle_std : std::max(angle_std, response.ignorance()),
             decibels(entry.power),
             std::min(std::sqrt(std::norm(entry.pseudo_power)) / (entry.power + tiny), 1.0),

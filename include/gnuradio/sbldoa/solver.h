@@ -60,6 +60,13 @@ struct Samples {
     std::ptrdiff_t snapshot_stride = 0;
 };
 
+//! A sample of a covariance's snapshots that someone else owns, as (count, elements, cells). Each tile is so short and
+//! narrow that one emitter has rank one in it. A cell of zeros is missing.
+struct TileSamples {
+    const std::complex<float>* data = nullptr;
+    int count = 0, elements = 0, cells = 0;
+};
+
 //! What a stream has shown of the antennas' coupling so far.
 struct ArrayMemory {
     static constexpr int sectors = 16;
@@ -119,8 +126,9 @@ public:
     void solve(const Samples& samples, Estimate& estimate);
     //! Solves a frame of at most longest_frame() on its own, and separates the paths at `bearings`, in degrees.
     Separation separate(const Samples& samples, const std::vector<double>& bearings);
-    //! Explains the mean of x x^H over `snapshots` independent ones.
-    Estimate explain(const std::vector<Precise>& covariance, double snapshots, ArrayMemory& memory);
+    //! Explains the mean of x x^H over `snapshots` independent ones. Without tiles, each eigenvalue is a waveform.
+    Estimate explain(const std::vector<Precise>& covariance, double snapshots, const TileSamples& tiles,
+                     ArrayMemory& memory);
 
     //! Solves a stream's next frame, starting from the answer to the one before.
     void follow(const Samples& samples, ArrayMemory& memory, Estimate& estimate);

@@ -90,9 +90,9 @@ void Beams::form(const Snapshots& samples, const Columns& directions, int first)
     }
 }
 
-Precise Beams::correlate(int a, int b, int lag, int first, int end) const {
+Precise Beams::correlate(int a, int b, int lag) const {
     Phasors total{};
-    for (int v = first; v < end; ++v) {
+    for (int v = 0; v < d_blocks; ++v) {
         const Phasors later{load_unaligned(floats(real(a) + v) + lag), load_unaligned(floats(imag(a) + v) + lag)};
         total += later * conj(Phasors{real(b)[v], imag(b)[v]});
     }
@@ -126,16 +126,6 @@ double Beams::lagged_likeness(int a, int b) const {
         best = std::max({best, std::norm(correlate(a, b, lag)), std::norm(correlate(b, a, lag))});
     }
     return best / (correlate(a, a, 0).real() * correlate(b, b, 0).real() + tiny);
-}
-
-double Beams::passing_likeness(int a, int b) const {
-    const int stretch = vectors_for(prior::short_frame);
-    double copied = 0;
-    for (int first = 0; first + stretch <= d_blocks; first += stretch) {
-        const int end = first + stretch;
-        copied += std::norm(correlate(a, b, 0, first, end)) / (correlate(a, a, 0, first, end).real() + tiny);
-    }
-    return copied / (correlate(b, b, 0).real() + tiny);
 }
 
 } // namespace gr::sbldoa::SBLDOA_BUILD

@@ -22,13 +22,10 @@ public:
     [[nodiscard]] double oversampling() const;
     //! The largest squared correlation of two beams at a lag other than zero.
     [[nodiscard]] double lagged_likeness(int a, int b) const;
-    //! The squared correlation of two beams in short stretches of the frame, averaged.
-    [[nodiscard]] double passing_likeness(int a, int b) const;
 
 private:
-    //! The sum of a(t + lag) conj(b(t)) over some blocks.
-    [[nodiscard]] Precise correlate(int a, int b, int lag, int first, int end) const;
-    [[nodiscard]] Precise correlate(int a, int b, int lag) const { return correlate(a, b, lag, 0, d_blocks); }
+    //! The sum of a(t + lag) conj(b(t)).
+    [[nodiscard]] Precise correlate(int a, int b, int lag) const;
     [[nodiscard]] const Lanes* real(int beam) const { return &d_values[std::size_t(4) * beam * d_blocks]; }
     [[nodiscard]] const Lanes* imag(int beam) const { return real(beam) + std::ptrdiff_t{2} * d_blocks; }
 

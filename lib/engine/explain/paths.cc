@@ -3,6 +3,8 @@
 
 #include "paths.h"
 
+#include <tuple>
+
 namespace gr::sbldoa::SBLDOA_BUILD {
 
 void Paths::measure(const Hypothesis& hypothesis, const Targets& targets, bool strays) {
@@ -77,9 +79,76 @@ void Paths::classify(const Hypothesis& hypothesis, const Targets& targets, const
         }
         d_beams.form(*samples, d_directions, 0);
     }
-    for (int i = 1; i < paths; ++i) {
-        find_parent(i, hypothesis, targets, lags);
+    if (paths > 1 && d_subspace.has_copies()) {
+        find_copies(hypothesis);
     }
+    for (int i = 1; i < paths; ++i) {
+        if (d_entries[i].parent < 0) {
+            find_parent(i, hypothesis, targets, lags);
+        }
+    }
+}
+
+//! Finds the paths that carry a stronger one's waveform within each tile, though not throughout. There are at most as
+//! many as eigenvalues that are copies, and the clearest go first.
+void Paths::find_copies(const Hypothesis& hypothesis) {
+    const int paths = count(d_entries);
+    d_directions.reshape(paths, d_response.vectors());
+    for (int i = 0; i < paths; ++i) {
+        assign(d_directions[i], d_fit.dual(d_entries[i].path));
+    }
+    d_tiles.form(d_directions, d_subspace.whitening());
+    const auto gap = [&](int from, int to) {
+        return d_response.gap(hypothesis.paths[d_entries[from].path].place, hypothesis.paths[d_entries[to].path].place);
+    };
+    const auto is_near = [&](int a, int b) { return std::abs(gap(a, b)) < d_response.beamwidth(); };
+    std::vector<std::tuple<double, int, int>> pairs;
+    for (int i = 1; i < paths; ++i) {
+        for (int stronger = 0; stronger < i; ++stronger) {
+            const double coherence = d_tiles.coherence(stronger, i);
+            if (coherence > (is_near(stronger, i) ? prior::moving_coherence : prior::fading_coherence)) {
+                pairs.emplace_back(coherence, stronger, i);
+            }
+        }
+    }
+    std::sort(pairs.rbegin(), pairs.rend());
+    const auto root = [&](int i) { return d_entries[i].parent < 0 ? i : d_entries[i].parent; };
+    int spare = paths - d_subspace.waveforms_in(hypothesis.rank);
+    for (const auto& [coherence, a, b] : pairs) {
+        const auto [first, second] = std::minmax({root(a), root(b)});
+        if (first != second && spare-- > 0) {
+            for (int i = paths - 1; i >= second; --i) {
+                d_entries[i].parent = root(i) == second ? first : d_entries[i].parent;
+            }
+            const bool is_steady =
+                coherence > prior::nearly_all && std::abs(gap(a, b)) > prior::lobe_width * d_response.beamwidth();
+            d_entries[second].is_spread = is_near(a, b) && !is_steady;
+        }
+    }
+    for (int i = 1; i < paths; ++i) {
+        Entry& entry = d_entries[i];
+        if (entry.is_spread) {
+            join(entry, d_entries[entry.parent], gap(entry.parent, i));
+        } else if (entry.parent >= 0) {
+            entry.relation = relation(entry.path, d_entries[entry.parent].path);
+        }
+    }
+}
+
+//! A path that moves is fitted as two or more, whose waveforms add up to its own. Gives that sum to one of them.
+void Paths::join(const Entry& from, Entry& into, double gap) {
+    add_scaled(d_responses[from.path], d_responses[into.path], -1);
+    for (int other = 0; other < d_responses.size(); ++other) {
+        covariance(into.path, other) += covariance(from.path, other);
+    }
+    for (int other = 0; other < d_responses.size(); ++other) {
+        covariance(other, into.path) += covariance(other, from.path);
+    }
+    const double way = gap - into.shift;
+    into.shift += way * covariance(from.path, into.path).real() / (power(into.path) + tiny);
+    fold(from.path, into.path);
+    into.spread += square(way) * power(from.path) / (power(into.path) + tiny);
+    into.power = power(into.path) * std::norm(d_to_origin[into.path]);
 }
 
 void Paths::find_parent(int index, const Hypothesis& hypothesis, const Targets& targets, bool lags) {
@@ -110,7 +179,7 @@ void Paths::find_parent(int index, const Hypothesis& hypothesis, const Targets& 
         if (likeness > best) {
             best = likeness;
             entry.parent = i;
-            entry.relation = covariance(own, other) * d_to_origin[own] * std::conj(d_to_origin[other]);
+            entry.relation = relation(own, other);
         } else if (power(own) < square(prior::wander_share) * power(other)) {
             entry.image = entry.image || std::norm(pseudo_covariance(targets, own, other)) > best * product;
         }
@@ -131,7 +200,7 @@ double Paths::array_error(const Hypothesis& hypothesis, const Targets& targets) 
     for (int k = 0; k < targets.size(); ++k) {
         const double weight = targets.powers[k] / (square(hypothesis.imperfection()) / rows + targets.sampling[k]);
         const double left = dot(d_fit.residuals()[k], d_fit.residuals()[k]);
-        misfit += weight * (left - outside * targets.sampling[k]);
+        misfit += weight * (left - outside * (targets.sampling[k] + targets.scatter / targets.powers[k] / 2));
         signal += weight * std::max(1 - left, 0.1) * std::max(outside, 1.0) / (2 * rows);
     }
     // A measured array has said how far its responses stray, and that is part of its model.

@@ -15,17 +15,19 @@ namespace gr::sbldoa::SBLDOA_BUILD {
 class Paths {
 public:
     struct Entry {
-        int path = 0;           //!< its index in the hypothesis
-        double power = 0;       //!< at an element, before coupling
-        Precise pseudo_power;   //!< the mean of its square at position (0, 0)
-        double correlation = 0; //!< the sum of its squared correlations with the others
-        int parent = -1;        //!< the entry that it copies, if any
-        Precise relation;       //!< its share of that one's waveform, at position (0, 0)
+        int path = 0;                 //!< its index in the hypothesis
+        double power = 0;             //!< at an element, before coupling
+        Precise pseudo_power;         //!< the mean of its square at position (0, 0)
+        double correlation = 0;       //!< the sum of its squared correlations with the others
+        int parent = -1;              //!< the entry that it copies, if any
+        Precise relation;             //!< its share of that one's waveform, at position (0, 0)
+        bool is_spread = false;       //!< whether it and its parent stand for one path that moved
+        double shift = 0, spread = 0; //!< the mean and the variance, about its place, of the places that it stands for
         bool image = false; //!< whether it is the conjugate of a stronger one, which a receiver's IQ imbalance makes
     };
 
-    Paths(Response& response, const Subspace& subspace, Fit& fit)
-        : d_response(response), d_subspace(subspace), d_fit(fit) {}
+    Paths(Response& response, const Subspace& subspace, Fit& fit, Tiles& tiles)
+        : d_response(response), d_subspace(subspace), d_fit(fit), d_tiles(tiles) {}
 
     //! With `strays`, the responses take on as much of the misfit as noise does not explain.
     void measure(const Hypothesis& hypothesis, const Targets& targets, bool strays);
@@ -48,14 +50,18 @@ public:
 private:
     Precise& covariance(int a, int b) { return d_covariance[a * max_paths + b]; }
     [[nodiscard]] double power(int path) const { return d_covariance[std::size_t(path) * (max_paths + 1)].real(); }
+    Precise relation(int a, int b) { return covariance(a, b) * d_to_origin[a] * std::conj(d_to_origin[b]); }
     [[nodiscard]] double deviation(int path) const;
     [[nodiscard]] Precise pseudo_covariance(const Targets& targets, int a, int b) const;
     void fold(int from, int into);
+    void join(const Entry& from, Entry& into, double gap);
+    void find_copies(const Hypothesis& hypothesis);
     void find_parent(int index, const Hypothesis& hypothesis, const Targets& targets, bool lags);
 
     Response& d_response;
     const Subspace& d_subspace;
     Fit& d_fit;
+    Tiles& d_tiles;
     Columns d_responses, d_directions;
     std::array<Precise, std::size_t{max_paths} * max_paths> d_covariance;
     std::array<Precise, max_paths> d_to_origin;

@@ -112,7 +112,7 @@ void Search::add_paths(Hypothesis& hypothesis, bool may_rise) {
 
 void Search::price(Hypothesis& hypothesis) const {
     const int paths = count(hypothesis.paths);
-    const int emitters = std::min(paths, hypothesis.rank);
+    const int emitters = std::min(paths, d_subspace.waveforms_in(hypothesis.rank));
     hypothesis.score = hypothesis.cost + emitters * prior::emitter_price + (paths - emitters) * prior::reflection_price;
     for (const int n : d_subspace.rows()) { // a loud channel has paid for its fault, and is most often out of step
         const int polarity = int{hypothesis.array.polarity[n]};
@@ -235,7 +235,10 @@ void Search::search() {
 }
 
 void Search::learn(ArrayMemory& memory) {
-    d_coupling.learn(d_best, std::exchange(d_coupling_log_odds, std::nullopt), memory);
+    const std::optional<double> log_odds = std::exchange(d_coupling_log_odds, std::nullopt);
+    if (d_subspace.scatter_beyond(d_best.rank) == 0) {
+        d_coupling.learn(d_best, log_odds, memory);
+    }
 }
 
 } // namespace gr::sbldoa::SBLDOA_BUILD

@@ -33,6 +33,8 @@ void Subspace::decompose(const Moments& moments, bool cleaned) {
     d_cleaned = cleaned;
     d_moments = &moments;
     d_shared.clear();
+    d_scatter.clear();
+    d_has_copies = false;
     d_crowded = false;
     d_rank = 0;
     d_rows.resize(moments.elements());
@@ -109,6 +111,43 @@ void Subspace::model_noise() {
     if (!d_crowded && rows <= prior::most_gains && d_moments->snapshots() >= prior::short_frame) {
         fit_noise();
     }
+}
+
+void Subspace::find_scatter(Tiles& tiles) {
+    // If the waveforms fill the array, what passes for noise may be scatter too.
+    const int tested = d_rank + 1 == dimensions() ? d_rank + 1 : d_rank;
+    if (tested < 2 || d_crowded || tiles.empty()) {
+        return;
+    }
+    d_directions.reshape(d_rank + 1, d_vectors.vectors());
+    for (int k = 0; k <= d_rank; ++k) {
+        assign(d_directions[k], d_vectors[k < d_rank ? k : (d_rank + dimensions()) / 2]);
+    }
+    const std::vector<Coherence>& found = tiles.count_waveforms(d_directions, d_whitening);
+    bool any = false;
+    for (int k = 0; k < tested; ++k) {
+        const double power = found[k].share * d_values[k];
+        const bool is_all = !found[k].is_new && (any || found[k].is_copy || found[k].share > 1 - prior::tile_drift);
+        d_scatter.push_back({is_all || any ? power : 0, is_all});
+        d_has_copies = d_has_copies || found[k].is_copy;
+        any = any || is_all;
+    }
+}
+
+int Subspace::waveforms_in(int rank) const {
+    int waveforms = rank;
+    for (int k = 1; k < rank && d_has_copies; ++k) {
+        waveforms -= is_scatter(k) ? 1 : 0;
+    }
+    return waveforms;
+}
+
+double Subspace::scatter_beyond(int rank) const {
+    double total = 0;
+    for (int k = rank; k < count(d_scatter); ++k) {
+        total += d_scatter[k].power;
+    }
+    return total / std::max(dimensions() - rank, 1);
 }
 
 int Subspace::most_rank() const {
@@ -246,11 +285,16 @@ int Subspace::rank_above(double least_power) const {
 }
 
 Levels Subspace::artefact_price(int k) const {
+    const double scatter = k > 0 ? scatter_beyond(k) : 0;
+    while (is_scatter(k)) {
+        ++k;
+    }
     if (k >= d_rank) {
         return 0;
     }
     const bool measured = shows_noise(count(d_rows), d_crowded ? k / 2 : k);
     Levels scale = (measured ? prior::artefact_of_noise : prior::artefact_of_unmeasured_noise) * noise_beyond(d_rank);
+    scale += scatter;
     if (d_cleaned) { // impulses that outlast the cleaning are as large as the noise's own eigenvalues
         scale += noise_beyond(d_rank) * (std::sqrt(dimensions() / d_snapshots) + prior::cleaning_bias);
     }
@@ -336,6 +380,8 @@ void Subspace::describe(Targets& to, int k, double value, double noise, int rank
     to.powers[k] = power;
     to.sampling[k] = std::min(value * noise / (width * d_snapshots * square(power)), most);
     to.artefacts[k] = most * square(artefact / std::max(power, artefact)) / 2;
+    to.scatter = scatter_beyond(rank) * (to.real ? 0.5 : 1);
+    to.artefacts[k] += std::min(to.scatter / (width * prior::scatter_looks * power), most);
     if (d_cleaned && rank > 1) {
         to.artefacts[k] += most * square(std::min(prior::cleaning_bias * noise / power, 1.0));
     }

@@ -9,6 +9,7 @@
 #include "../clean/moments.h"
 #include "../simd/eigensystem.h"
 #include "../simd/levels.h"
+#include "tiles.h"
 
 namespace gr::sbldoa::SBLDOA_BUILD {
 
@@ -22,6 +23,7 @@ struct Targets {
     std::vector<double> sampling;  //!< the variance of each real entry that noise explains
     std::vector<double> artefacts; //!< the same from the waveforms that are left unexplained
     Levels artefact_price;         //!< the price of leaving them so
+    double scatter = 0;            //!< the power in each dimension that is left unexplained as scatter
     double unevenness = 0;         //!< the noise, if its unevenness is unknown; else zero
 
     [[nodiscard]] int size() const { return vectors.size(); }
@@ -38,6 +40,8 @@ public:
     //! Counts again, allowing for noise that is not white and for a crowd. Cleaning leaves noise that is not quite
     //! circular, so it rules a crowd out unless the user has asked for that many sources.
     void model_noise();
+    //! Finds the eigenvalues that hold no waveform of their own, but only further paths of the stronger ones.
+    void find_scatter(Tiles& tiles);
 
     [[nodiscard]] const std::vector<int>& rows() const { return d_rows; }
     //! Per element: what evens out the noise, or zero for a channel that holds nothing.
@@ -52,6 +56,13 @@ public:
     [[nodiscard]] bool is_crowded() const { return d_crowded; }
     [[nodiscard]] bool may_hide_crowd() const;
     [[nodiscard]] int rank() const { return d_rank; }
+    [[nodiscard]] bool is_scatter(int k) const { return k < count(d_scatter) && d_scatter[k].is_all; }
+    //! Whether any eigenvalue was shown to copy the stronger ones' modulation.
+    [[nodiscard]] bool has_copies() const { return d_has_copies; }
+    //! How many of the first `rank` eigenvalues are waveforms of their own.
+    [[nodiscard]] int waveforms_in(int rank) const;
+    //! The mean power of the scatter in each dimension beyond the first `rank`.
+    [[nodiscard]] double scatter_beyond(int rank) const;
     [[nodiscard]] int most_rank() const;
     [[nodiscard]] int rank_above(double least_power) const;
     //! How many of the first waveforms come before one that a single channel holds.
@@ -105,7 +116,13 @@ private:
     std::vector<Lanes> d_whitening;
     std::vector<double> d_shared;
     Eigensystem d_eigen;
-    Columns d_vectors;
+    Columns d_vectors, d_directions;
+    struct Scatter {
+        double power;
+        bool is_all;
+    };
+    std::vector<Scatter> d_scatter; //!< per eigenvalue; empty if there is none
+    bool d_has_copies = false;
     std::vector<double> d_values, d_tails; //!< the eigenvalues, and their sums from each one on
     std::vector<Precise> d_work;
     double d_snapshots = 0;

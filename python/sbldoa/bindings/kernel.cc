@@ -33,6 +33,15 @@ Frames frames_in(const py::buffer_info& buffer, const Solver& solver, py::ssize_
     return element == 0 ? Frames{first} : Frames{first, buffer.shape[0], buffer.strides[0]};
 }
 
+TileSamples tiles_in(const py::buffer_info& buffer) {
+    if (buffer.format != "Zf" || buffer.ndim != 3 || PyBuffer_IsContiguous(buffer.view(), 'C') == 0 ||
+        buffer.size > std::numeric_limits<int>::max() / max_paths) {
+        throw py::value_error("tiles must be contiguous complex64, of shape (count, elements, cells)");
+    }
+    return {static_cast<const std::complex<float>*>(buffer.ptr), static_cast<int>(buffer.shape[0]),
+            static_cast<int>(buffer.shape[1]), static_cast<int>(buffer.shape[2])};
+}
+
 template <class Number>
 py::bytearray bytes_of(const std::vector<Number>& numbers) {
     return {static_cast<const char*>(static_cast<const void*>(numbers.data())), numbers.size() * sizeof(Number)};
@@ -125,11 +134,14 @@ PYBIND11_MODULE(_kernel, module) {
                      without_gil(frames, solver, 3, [&](const Frames& all) { return follow(solver, memory, all); }));
              })
         .def("explain",
-             [](Solver& solver, const py::bytes& covariance, double snapshots, ArrayMemory& memory) {
+             [](Solver& solver, const py::bytes& covariance, double snapshots, const std::optional<py::buffer>& tiles,
+                ArrayMemory& memory) {
                  const auto numbers = complex_numbers(covariance);
+                 const auto buffer = tiles ? tiles->request() : py::buffer_info();
+                 const auto cells = tiles ? tiles_in(buffer) : TileSamples();
                  return bytes_of([&] {
                      const py::gil_scoped_release unlocked;
-                     return solver.explain(numbers, snapshots, memory);
+                     return solver.explain(numbers, snapshots, cells, memory);
                  }());
              })
         .def("separate",

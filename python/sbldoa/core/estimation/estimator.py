@@ -80,12 +80,19 @@ class Estimator:
         """The results for the stream's next frames, of shape (frames, elements, snapshots)."""
         return self._batch(frames, self._follow)
 
-    def process_covariance(self, covariance: ArrayLike, snapshots: float, frequency: float | None = None) -> Result:
+    def process_covariance(
+        self, covariance: ArrayLike, snapshots: float, frequency: float | None = None, tiles: ArrayLike | None = None
+    ) -> Result:
         """`estimate_covariance`, for one of many from the same antennas, whose coupling is learnt from them all.
 
         With a `frequency` in Hz, an array in metres is steered there.
+
+        `tiles`, of shape (count, elements, cells), is a sample of the covariance's snapshots, such as a filter bank's
+        cells, at any scale. Each tile must be so short and narrow that an emitter's paths keep their phases within it.
+        Paths that carry one waveform are then one emitter, even from a moving car. About 128 tiles of 8 to 16 nearly
+        independent cells are enough. A cell of zeros is missing.
         """
-        return self._explain(covariance, snapshots, self._solver_at(frequency), self._memory)
+        return self._explain(covariance, snapshots, self._solver_at(frequency), self._memory, tiles)
 
     def separate(self, bearings: Sequence[float]) -> Separation:
         """The paths at `bearings` in the last frame that `process` took."""
@@ -116,16 +123,23 @@ class Estimator:
         return solver
 
     def _explain(
-        self, covariance: ArrayLike, snapshots: float, solver: _kernel.Solver, memory: _kernel.ArrayMemory
+        self,
+        covariance: ArrayLike,
+        snapshots: float,
+        solver: _kernel.Solver,
+        memory: _kernel.ArrayMemory,
+        tiles: ArrayLike | None = None,
     ) -> Result:
         if self._grid is not None:
             raise ValueError("method='grid' needs samples, not their covariance")
         matrix = checks.covariance(covariance, self._array.elements)
+        cells = None if tiles is None else _checked_tiles(tiles, self._array.elements)
         if self._calibration is not None:
             if self._calibration.span:
                 raise ValueError("a calibration's delays cannot be undone in a covariance: apply it to the samples")
             matrix = matrix / np.outer(self._calibration.gains, self._calibration.gains.conj())
-        packed = solver.explain(as_bytes(matrix), checks.positive_number("snapshots", snapshots), memory)
+            cells = None if cells is None else cells / self._calibration.gains[:, None].astype(np.complex64)
+        packed = solver.explain(as_bytes(matrix), checks.positive_number("snapshots", snapshots), cells, memory)
         return unpack(np.frombuffer(packed))
 
     def _prepared(self, samples: ArrayLike, batch: bool) -> NDArray[Any]:
@@ -178,7 +192,9 @@ def estimate_covariance(
 ) -> Result:
     """`estimate`, from the (elements, elements) mean of x x^H over this many independent `snapshots`.
 
-    Impulses and DC offsets must have been dealt with already, and a late echo counts as an emitter.
+    Impulses and DC offsets must have been dealt with already. A covariance cannot show that two paths carry one
+    waveform, so a late echo counts as an emitter, and so does each path to a moving array. `estimate` can, and so can
+    `Estimator.process_covariance` with its `tiles`.
     """
     estimator = _estimator_for(array, sources, "gridless", **options)
     return estimator._advised(estimator._explain(covariance, snapshots, estimator._solver, _kernel.ArrayMemory()))
@@ -212,6 +228,13 @@ def _estimator_for(array: Array, sources: int | None, method: str, **options: An
 
 
 _recent_estimator = lru_cache(maxsize=8, typed=True)(Estimator)
+
+
+def _checked_tiles(tiles: ArrayLike, elements: int) -> NDArray[np.complex64]:
+    cells = np.ascontiguousarray(tiles, np.complex64)
+    if cells.ndim != 3 or cells.shape[1] != elements:
+        raise ValueError(f"tiles must have shape (count, {elements}, cells), not {cells.shape}")
+    return cells
 
 
 def _checked_sources(sources: int | None, array: Array, method: str, noncircular: bool) -> int:
