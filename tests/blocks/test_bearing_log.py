@@ -59,7 +59,7 @@ def test_empty_frames_and_other_messages_can_be_left_out(tmp_path):
     )
     run(graph)
     del source
-    assert log.path.read_text() == '{"angles":[4.0]}\n'
+    assert log.path.read_text() == '{"angles":[4.0],"kind":"frame"}\n'
 
 
 def assert_whole_lines(path):

@@ -72,7 +72,7 @@ def test_pdus_hold_the_estimators_results_however_the_stream_is_cut(method, larg
     batch = samples.reshape(10, frames, 20).swapaxes(0, 1)
     expected = sbldoa.Estimator(scene.array, 2, method, max_iterations=100).process(batch)
     assert records(sink) == [
-        result.as_dict() | {"angles": result.angles.astype(np.float32).tolist(), "offset": 20 * index}
+        result.as_dict() | {"angles": result.angles.astype(np.float32).tolist(), "offset": 20 * index, "kind": "frame"}
         for index, result in enumerate(expected)
     ]
 
@@ -160,7 +160,7 @@ def test_a_frame_without_usable_samples_gives_an_empty_pdu(fill):
     samples[:, 100:200] = fill
     found = records_from(sbldoa.doa_estimator(LINE, 100, sources=1), samples)
     assert [len(record["angles"]) for record in found] == [1, 0, 1]
-    assert np.isfinite(np.hstack(list(found[1].values()))).all()
+    assert np.isfinite(np.hstack([value for key, value in found[1].items() if key != "kind"])).all()
 
 
 @pytest.mark.parametrize(("options", "tags"), [({"samp_rate": 1e4}, []), ({}, radio_tags(0, rate=1e4))])

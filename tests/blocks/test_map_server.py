@@ -15,6 +15,7 @@ from gnuradio import gr, sbldoa
 from gnuradio.sbldoa.blocks import map_server
 from gnuradio.sbldoa.blocks.messages import fixes_message, record_to_pdu
 from gnuradio.sbldoa.core.location.fixes import Fix, Fixes
+from gnuradio.sbldoa.core.records.decoder import as_record
 from gnuradio.sbldoa.io.kraken import map_files
 from hypothesis import given
 from hypothesis import strategies as st
@@ -81,7 +82,7 @@ def test_the_fields_are_krakens_with_both_senses_of_angle():
 
 
 def test_a_line_shows_its_mirror_image():
-    (reading,) = map_files.readings(HEARD, 0)
+    (reading,) = map_files.readings(as_record(HEARD), 0)
     fields = map_files.doa_value([reading], sbldoa.Array.linear(4)).split(", ")
     spectrum = np.array(fields[17:], float)
     assert (fields[5], np.flatnonzero(spectrum == spectrum.max()).tolist()) == ("ULA", [220, 320])
@@ -122,7 +123,7 @@ def test_each_signal_has_one_line_and_the_strongest_comes_first():
 
 @given(st.text())
 def test_any_name_stays_one_field_of_text(name):
-    (reading,) = map_files.readings(HEARD | CAR | {"station": name}, 0)
+    (reading,) = map_files.readings(as_record(HEARD | CAR | {"station": name}), 0)
     (line,) = map_files.doa_value([reading]).splitlines()
     assert len(line.split(",")) == 377
     assert "<" not in line

@@ -6,8 +6,10 @@ import numpy as np
 import pmt
 import pytest
 from gnuradio.sbldoa import Result, Results
-from gnuradio.sbldoa.blocks.estimation.result_pdus import result_pdus, result_records
-from gnuradio.sbldoa.blocks.messages import pdu_to_record, record_to_pdu, with_entries
+from gnuradio.sbldoa.blocks.estimation.result_pdus import result_pdus
+from gnuradio.sbldoa.blocks.messages import amended_pdu, entries, pdu_to_record, read_pdu, record_to_pdu
+from gnuradio.sbldoa.core.records.frames import frame_records
+from gnuradio.sbldoa.core.records.record import ABSENT, Record
 from hypothesis import given
 from hypothesis import strategies as st
 
@@ -32,33 +34,55 @@ def test_quick_pdus_equal_ordinary_ones(batch, timed, named):
     offsets = 2**40 + 20 * np.arange(len(batch))
     times = (offsets // 1000, offsets % 1000 / 1000) if timed else None
     common = {"station": "Zürich offset", "frequency": 4.3392e8, "skipped": 3} if named else {}
-    pdus = result_pdus(list(Results.of(batch).groups()), offsets, times, common)
-    assert repr(result_records(list(Results.of(batch).groups()), offsets, times, common)) == repr(
-        [pdu_to_record(pdu) for pdu in pdus]
-    )
+    pdus = result_pdus(list(Results.of(batch).groups()), offsets, times, Record((), **common))
+    rx_times = list(zip(*(part.tolist() for part in times), strict=True)) if timed else None
+    records = frame_records(Results.of(batch), offsets.tolist(), rx_times, Record((), **common))
     for index, (result, pdu) in enumerate(zip(batch, pdus, strict=True)):
-        record = result.as_dict() | common | {"offset": int(offsets[index])}
-        record["angles"] = result.angles.astype(np.float32).tolist()
-        record |= {"rx_time": [int(times[0][index]), times[1][index]]} if timed else {}
-        assert pdu_to_record(pdu) == record
+        plain = result.as_dict() | common | {"offset": int(offsets[index]), "kind": "frame"}
+        plain |= {"rx_time": list(rx_times[index])} if timed else {}
+        assert records[index].as_dict() == plain
+        assert pdu_to_record(pdu) == plain | {"angles": result.angles.astype(np.float32).tolist()}
         assert pmt.is_pdu(pdu)
-        assert pmt.equal(pdu, record_to_pdu(pdu_to_record(pdu)))
-        assert pmt.serialize_str(pdu) == pmt.serialize_str(record_to_pdu(pdu_to_record(pdu)))
+        assert serialised_entries(pdu) == serialised_entries(record_to_pdu(records[index]))
 
 
-@given(without=st.frozensets(st.sampled_from("abcdefgh")))
-def test_entries_are_taken_from_a_copy_of_a_pdu_and_never_from_the_original(without):
-    record = {"angles": [1.0]} | {key: float(place) for place, key in enumerate("abcdefg")}
-    pdu = record_to_pdu(record)
-    changed = with_entries(pdu, record, {"z": 9.0}, without)
+def serialised_entries(pdu):
+    return {key: pmt.serialize_str(value) for key, value in entries(pmt.car(pdu)).items()}
+
+
+def test_an_amended_pdu_is_a_copy_that_keeps_the_users_own_entries_as_they_are():
+    own = {"note": "fox", "blob": np.arange(3, dtype=np.uint8), "pair": (1, "a"), "table": {"b": 2j}}
+    known = {"phase_deg": np.array([5.0]), "heading": 1.0}
+    pdu = pmt.cons(pmt.to_pmt(own | known), pmt.init_f32vector(1, [1.0]))
+    original, before = serialised_entries(pdu), read_pdu(pdu)
+    after = before._replace(angles=[2.0, 3.0], phase_deg=ABSENT, heading=7.0, station="roof")
+    changed = amended_pdu(pdu, before, after)
     assert pmt.is_pdu(changed)
-    assert pdu_to_record(changed) == {"z": 9.0} | {key: value for key, value in record.items() if key not in without}
-    assert pdu_to_record(pdu) == record
+    assert read_pdu(changed) == after
+    assert [serialised_entries(changed)[key] for key in own] == [original[key] for key in own]
+    assert serialised_entries(pdu) == original
+
+
+def test_an_amended_pdu_loses_a_bearing_that_is_no_number_from_all_its_lists():
+    pdu = record_to_pdu({"angles": [np.nan, 4.0], "power_db": [1.0, 2.0]})
+    before = read_pdu(pdu)
+    plain = pdu_to_record(amended_pdu(pdu, before, before._replace(compass=[14.0])))
+    assert (plain["angles"], plain["power_db"], plain["compass"]) == ([4.0], [2.0], [14.0])
+
+
+def test_pdus_of_one_length_are_not_taken_for_each_other():
+    plains = [
+        {"angles": [1.0], "station": name, "moving": moving, key: 5.0}
+        for name in ("east", "west")
+        for moving in (True, False)
+        for key in ("start", "speed")
+    ]
+    assert [pdu_to_record(record_to_pdu(plain)) for plain in 2 * plains] == 2 * plains
 
 
 def test_stock_pmt_calls_read_and_edit_a_pdu():
     batch = Results.of([Result(*np.ones((5, 1)))] * 2)
-    first, second = result_pdus(list(batch.groups()), np.array([0, 20]), None, {"frequency": 1e9})
+    first, second = result_pdus(list(batch.groups()), np.array([0, 20]), None, Record((), frequency=1e9))
     edited = pmt.dict_add(pmt.car(first), pmt.intern("frequency"), pmt.from_double(2e9))
     assert pmt.to_python(edited)["frequency"] == 2e9
     fields = pmt.to_python(pmt.car(second))

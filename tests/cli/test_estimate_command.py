@@ -9,6 +9,7 @@ import scipy.signal
 from gnuradio import gr, sbldoa
 from gnuradio.sbldoa.cli.estimate import frames, plot
 from gnuradio.sbldoa.cli.main import main
+from gnuradio.sbldoa.core.records.record import Record
 from matplotlib.image import imread
 
 import flowgraphs
@@ -81,7 +82,7 @@ def test_path_delays_give_the_right_sign_from_options_and_from_metadata(points, 
 
 def test_a_capture_shorter_than_the_default_frame_is_one_frame(tmp_path, records):
     (record,) = records(write_npy(tmp_path / "x.npy", SAMPLES), "--spacing", 0.5)
-    assert record == sbldoa.estimate(SAMPLES, ARRAY).as_dict() | {"offset": 0}
+    assert record == sbldoa.estimate(SAMPLES, ARRAY).as_dict() | {"offset": 0, "kind": "frame"}
 
 
 @pytest.mark.parametrize(
@@ -96,7 +97,7 @@ def test_a_capture_shorter_than_the_default_frame_is_one_frame(tmp_path, records
 def test_options_reach_the_estimator(options, array, settings, tmp_path, records):
     samples = SAMPLES[:, :80] + np.complex64(0.5)
     (record,) = records(write_npy(tmp_path / "x.npy", samples), "--spacing", 0.5, *options)
-    assert record == sbldoa.estimate(samples, array, **settings).as_dict() | {"offset": 0}
+    assert record == sbldoa.estimate(samples, array, **settings).as_dict() | {"offset": 0, "kind": "frame"}
 
 
 def test_frames_keep_to_segments_and_follow_retunes(tmp_path, command):
@@ -208,7 +209,9 @@ def test_the_answers_do_not_depend_on_the_number_of_cores(tmp_path, records, mon
 def test_stored_frames_are_estimated_one_by_one(tmp_path, records):
     stored = np.array([heard(bearing=angle, snapshots=1500) for angle in (-30, 0, 30)])
     found = records(write_npy(tmp_path / "x.npy", stored), "--spacing", 0.5, "--elements", 4)
-    assert found == [sbldoa.estimate(x, ARRAY).as_dict() | {"offset": 1500 * i} for i, x in enumerate(stored)]
+    assert found == [
+        sbldoa.estimate(x, ARRAY).as_dict() | {"offset": 1500 * i, "kind": "frame"} for i, x in enumerate(stored)
+    ]
 
 
 def test_a_frame_in_seconds_and_a_word_when_much_goes_unused(tmp_path, command):
@@ -319,15 +322,6 @@ def test_a_long_plot_is_thinned_but_keeps_a_rare_bearing(tmp_path, monkeypatch):
     monkeypatch.setattr(plot.Plot, "_scatter", lambda self, *_: drawn.extend(self._points["angle"][: self._count]))
     picture = plot.Plot(tmp_path / "x.png", overwrite=False)
     for place in range(20_000):
-        picture.add(
-            place,
-            {
-                "angles": [60 if place == 777 else 10],
-                "angle_std": [1],
-                "power_db": [0],
-                "elevations": [0],
-                "reflections": [],
-            },
-        )
+        picture.add(place, Record([60 if place == 777 else 10], [1], [0], elevations=[0]))
     picture.finish("", "", (-90, 90), planar=False)
     assert set(drawn) == {10, 60}

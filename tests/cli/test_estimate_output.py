@@ -11,6 +11,7 @@ from gnuradio.sbldoa.cli.estimate import frames, plot
 from gnuradio.sbldoa.cli.estimate.summary import Summary
 from gnuradio.sbldoa.cli.estimate.table import Table
 from gnuradio.sbldoa.cli.main import main
+from gnuradio.sbldoa.core.records.decoder import as_record
 from hypothesis import given
 from hypothesis import strategies as st
 
@@ -20,7 +21,7 @@ from recording_files import BEARING, capture, geometry, heard, write_sigmf
 def record(angles=(), std=0.5, offset=0, **fields):
     count = len(angles)
     emitters = {"angles": list(angles), "angle_std": [std] * count, "power_db": [0] * count, "elevations": [0] * count}
-    return sbldoa.Result().as_dict() | emitters | {"offset": offset} | fields
+    return as_record(sbldoa.Result().as_dict() | emitters | {"offset": offset} | fields)
 
 
 @pytest.fixture
@@ -119,10 +120,3 @@ def test_the_plot_tells_sure_from_vague_and_shows_elevation_and_what_fits_nothin
     assert bearings.collections[0].get_segments()[0].tolist() == [[1, -112], [1, 72]]
     assert [text.get_text().split()[0] for text in bearings.get_legend().texts] == ["vague", "a"]
     assert elevations.collections[0].get_offsets().tolist() == [[0, 31]]
-
-
-def test_records_hold_what_results_do():
-    one = sbldoa.estimate(heard(), sbldoa.Array.linear(4, coupling_taps=1))
-    other = sbldoa.Result(coupling=np.array([1 + 2j, 3j]), dead_channels=np.array([2]))
-    results = [one, other, sbldoa.Result(), one]
-    assert repr(frames._as_dicts(sbldoa.Results.of(results))) == repr([result.as_dict() for result in results])

@@ -39,8 +39,8 @@ def receive(monkeypatch, capsys, tmp_path):
     real_records, seen, least_visits = live_receiver.Receiver.records, [], [1]
 
     def records_until_interrupted(receiver):
-        visits = len(list(groupby(record["frequency"] for record in seen)))
-        if sum(bool(record["angles"]) for record in seen) >= 10 and visits >= least_visits[0]:
+        visits = len(list(groupby(record.frequency for record in seen)))
+        if sum(bool(record.angles) for record in seen) >= 10 and visits >= least_visits[0]:
             raise KeyboardInterrupt
         seen.extend(records := real_records(receiver))
         return records

@@ -76,7 +76,7 @@ def fetch(page):
 
 
 def visited(records):
-    return [key for key, _ in itertools.groupby(record["frequency"] for record in records)]
+    return [key for key, _ in itertools.groupby(record.frequency for record in records)]
 
 
 def printed(capsys):

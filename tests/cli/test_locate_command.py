@@ -10,6 +10,7 @@ import numpy as np
 import pytest
 from gnuradio.sbldoa.cli.main import main
 from gnuradio.sbldoa.core.location.geodesy import geodesic
+from gnuradio.sbldoa.core.records.decoder import as_record
 from gnuradio.sbldoa.io.bearing_file import BearingFile
 
 from places import HOME, NOON, gpx, place
@@ -113,11 +114,13 @@ def test_a_drives_log_gives_files_in_which_names_stay_text(locate, name):
     station, log = "</script><img src=x>`${x}`{{7*7}}", BearingFile(name)
     where = place(np.linspace(-2e3, 2e3, 100), -1e3)
     log.write(
-        {"angles": [course - 90], "angle_std": [0.2], "heading": 90.0, "latitude": north, "longitude": east}
-        | {"offset": 0, "station": station}
+        as_record(
+            {"angles": [course - 90], "angle_std": [0.2], "heading": 90.0, "latitude": north, "longitude": east}
+            | {"offset": 0, "station": station}
+        )
         for north, east, course in zip(*where, geodesic(where, HOME)[0], strict=True)
     )
-    log.write([{"angles": [1.0], "offset": 1}])
+    log.write([as_record({"angles": [1.0], "offset": 1})])
     log.close()
     (fix,), said = locate(None, name, "--map", "map.html", "--geojson", "fixes.json")
     assert (metres_off(fix) < 1, "left out (1)" in said) == (True, True)
@@ -135,8 +138,10 @@ def test_a_drives_log_gives_files_in_which_names_stay_text(locate, name):
 def test_a_few_strays_of_a_drive_are_no_fix_but_two_stations_bearings_are(locate, name, count, motion, found):
     log, where = BearingFile(name), place(np.linspace(-1e3, 1e3, count), -1e3)
     log.write(
-        {"angles": [course], "angle_std": [0.2], "heading": 0.0, "latitude": north, "longitude": east, "offset": 0}
-        | motion
+        as_record(
+            {"angles": [course], "angle_std": [0.2], "heading": 0.0, "latitude": north, "longitude": east, "offset": 0}
+            | motion
+        )
         for north, east, course in zip(*where, geodesic(where, HOME)[0], strict=True)
     )
     log.close()

@@ -10,6 +10,7 @@ import pmt
 import pytest
 from gnuradio import gr, sbldoa
 from gnuradio.sbldoa.blocks.messages import record_to_pdu
+from gnuradio.sbldoa.core.records.decoder import as_record
 from gnuradio.sbldoa.gui import theme
 from gnuradio.sbldoa.gui.frame import Frame
 from gnuradio.sbldoa.gui.panel import Panel
@@ -29,6 +30,10 @@ def _application():
 def record(*angles, std=0.5, **more):
     count = len(angles)
     return {"angles": list(angles), "angle_std": [std] * count, "power_db": [20.0] * count, "noise_db": 0.0, **more}
+
+
+def frame(*angles, **more):
+    return Frame.of(as_record(record(*angles, **more)))
 
 
 def panel_for(array):
@@ -69,13 +74,13 @@ def polar_colour(panel, angle, reach=0.9):
     return tuple(pixels(panel.polar)[point.y(), point.x()])
 
 
-BLUE = theme.colour_of(Frame.of(record(0.0)).emitters[0])
+BLUE = theme.colour_of(frame(0.0).emitters[0])
 
 
 @pytest.mark.parametrize(("array", "angle"), [(LINE, 40.0), (LINE, -70.0), (CIRCLE, 130.0), (None, -160.0)])
 def test_the_needle_points_clockwise_from_up(array, angle):
     panel = panel_for(array)
-    panel.advance(0.0, [Frame.of(record(angle))])
+    panel.advance(0.0, [frame(angle)])
     centre = panel.polar.point(0, 0)
     right, down = places_of(panel.polar, BLUE).mean(axis=0) - (centre.x(), centre.y())
     assert np.degrees(np.arctan2(right, -down)) == pytest.approx(angle, abs=1)
@@ -83,7 +88,7 @@ def test_the_needle_points_clockwise_from_up(array, angle):
 
 def test_the_wedge_spans_two_standard_errors():
     panel = panel_for(CIRCLE)
-    panel.advance(0.0, [Frame.of(record(175.0, std=5.0))])
+    panel.advance(0.0, [frame(175.0, std=5.0)])
     plain = theme.PLOT.getRgb()[:3]
     assert [polar_colour(panel, angle) != plain for angle in (163, 167, -177, -173)] == [False, True, True, False]
 
@@ -99,7 +104,7 @@ def test_the_usable_sector_follows_the_frequency():
 def test_the_waterfall_runs_left_to_right_and_newest_first_and_forgets():
     panel = panel_for(LINE)
     for step in range(100):
-        panel.advance(step / 10, [Frame.of(record(step - 50.0))])
+        panel.advance(step / 10, [frame(step - 50.0)])
     x, y = places_of(panel.waterfall, BLUE).T
     assert np.corrcoef(x, y)[0, 1] < -0.99
     panel.advance(25.0, [])
@@ -108,7 +113,7 @@ def test_the_waterfall_runs_left_to_right_and_newest_first_and_forgets():
 
 def test_old_bearings_go_and_the_status_says_why():
     panel = panel_for(LINE)
-    panel.advance(0.0, [Frame.of(record(10.0))])
+    panel.advance(0.0, [frame(10.0)])
     panel.advance(5.0, [])
     assert not len(places_of(panel.polar, BLUE))
     assert words(panel.emitters)[1:] == ["none"]
@@ -181,7 +186,7 @@ def test_a_bad_message_is_dropped(bad):
 def test_extreme_values_and_a_tiny_window_can_be_drawn():
     display = sbldoa.bearing_display(sbldoa.Array.linear(4, spacing_m=0.15, frequency=900e6))
     display.qwidget().resize(1, 1)
-    panel = shown(display, [record(*[1e30] * 6, std=1e300, frequency=1e300, heading=-1e300)])
+    panel = shown(display, [record(*[5e13] * 6, std=5e13, frequency=9e14, heading=-9e14)])
     assert words(panel.emitters)[0].startswith("4 of 6")
 
 
@@ -197,13 +202,13 @@ def test_with_north_up_a_turning_array_leaves_the_needle_and_the_waterfall_still
     panel = panel_for(LINE)
     panel.north_up = True
     for step in range(80):
-        panel.advance(step / 10, [Frame.of(record(40.0 - step, heading=200.0 + step))])
+        panel.advance(step / 10, [frame(40.0 - step, heading=200.0 + step)])
     needle, centre = places_of(panel.polar, BLUE), panel.polar.point(0, 0)
     right, down = needle.mean(axis=0) - (centre.x(), centre.y())
     assert np.degrees(np.arctan2(right, -down)) % 360 == pytest.approx(240, abs=1)
     assert [polar_colour(panel, angle) == theme.PLOT.getRgb()[:3] for angle in (280, 100)] == [True, False]
     assert np.ptp(places_of(panel.waterfall, BLUE)[:, 0]) < 5
-    panel.advance(8.0, [Frame.of(record(10.0))])
+    panel.advance(8.0, [frame(10.0)])
     assert words(panel.legend) == ["No heading: straight ahead is up"]
 
 

@@ -7,6 +7,7 @@ from contextlib import closing
 from pathlib import Path
 
 import pytest
+from gnuradio.sbldoa.core.records.decoder import as_record
 from gnuradio.sbldoa.io.bearing_file import BearingFile
 from gnuradio.sbldoa.io.bearing_records import CSV_HEADER, csv_rows, format_time
 from hypothesis import given
@@ -14,7 +15,7 @@ from hypothesis import strategies as st
 
 
 def rows_of(record):
-    return list(csv.DictReader((CSV_HEADER + csv_rows(record)).splitlines(), strict=True))
+    return list(csv.DictReader((CSV_HEADER + csv_rows(as_record(record))).splitlines(), strict=True))
 
 
 def test_each_emitter_has_a_row_and_so_has_an_empty_frame():
@@ -24,7 +25,7 @@ def test_each_emitter_has_a_row_and_so_has_an_empty_frame():
     ]
     assert cells == [["40", "0", "-1.5", "0.1", "1 3"], ["40", "1", "2.0", "0.2", "1 3"]]
     (empty,) = rows_of({"angles": [], "offset": 60})
-    assert {key: cell for key, cell in empty.items() if cell != ""} == {"offset": "60"}
+    assert {key: cell for key, cell in empty.items() if cell != ""} == {"offset": "60", "kind": "frame"}
 
 
 @given(st.text('=+-@\t\r\n ,"a\u2028'))

@@ -10,6 +10,7 @@ from gnuradio.sbldoa.core.location.clock_link import ClockLink
 from gnuradio.sbldoa.core.location.geodesy import geodesic
 from gnuradio.sbldoa.core.location.route import Pose, Report
 from gnuradio.sbldoa.core.location.station import Station
+from gnuradio.sbldoa.core.records.record import Record
 from gnuradio.sbldoa.io.location.coordinates import parse_degrees, parse_position
 from hypothesis import given
 from hypothesis import strategies as st
@@ -59,9 +60,9 @@ def test_nothing_stale_is_used():
 
 def test_a_compass_gives_a_heading_at_rest_and_the_mounting_turns_it():
     route = Route([0, 1], [HOME[0]] * 2, [HOME[1]] * 2, headings=[350, 354])
-    keys = Station("car", route=route, mounting=10).keys([-5.0], 0.5)
-    assert (keys["station"], keys["heading"], keys["compass"]) == ("car", 2, [357])
-    assert Station(route=route).keys([-5.0], 9.0) == {}
+    placed = Station("car", route=route, mounting=10).place(Record([-5.0]), 0.5)
+    assert (placed.station, placed.heading, placed.compass, placed.moving) == ("car", 2, [357], True)
+    assert Station(route=route).place(Record([-5.0]), 9.0) == Record([-5.0])
 
 
 @pytest.mark.parametrize("name", ["drive.GPX", "drive.log"])

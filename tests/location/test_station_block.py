@@ -36,7 +36,7 @@ def test_a_fixed_station_adds_its_keys_and_keeps_the_rest():
     (record,) = stamped(
         sbldoa.station("roof", "48.2 N, 11.6 W", 350), [{"angles": [20.0], "offset": 4, "station": "old"}]
     )
-    place = {"latitude": HOME[0], "longitude": HOME[1], "heading": 350, "compass": [10]}
+    place = {"latitude": HOME[0], "longitude": HOME[1], "heading": 350, "compass": [10], "moving": False}
     assert record == {"angles": [20], "offset": 4, "station": "roof", **place}
 
 

@@ -9,13 +9,11 @@ from pathlib import Path
 from gnuradio import gr
 
 from ..io.bearing_file import BearingFile
-from ..io.bearing_records import fits_no_bearing
-from .messages import ANGLES
-from .records import RecordReader
-from .support.guard import Pmt, guarded_handler
+from .messages import ANGLES, read_pdu
+from .support.guard import Guard, Pmt, guarded_handler
 
 
-class bearing_log(RecordReader, gr.basic_block):
+class bearing_log(Guard, gr.basic_block):
     """Writes the PDUs on the port `angles` as JSON Lines or CSV.
 
     An earlier file is never touched: if `path` exists, the log takes the next free numbered name.
@@ -50,5 +48,5 @@ class bearing_log(RecordReader, gr.basic_block):
 
     @guarded_handler
     def _on_angles(self, pdu: Pmt) -> None:
-        records = map(self.record_of, self.with_queued(pdu, ANGLES))
-        self._file.write(each for each in records if self._empty_frames or each["angles"] or fits_no_bearing(each))
+        records = map(read_pdu, self.with_queued(pdu, ANGLES))
+        self._file.write(each for each in records if self._empty_frames or each.angles or each.fits_no_bearing)

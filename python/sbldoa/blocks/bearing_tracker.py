@@ -4,29 +4,22 @@
 
 from functools import partial
 from itertools import islice
-from typing import Any
 
 import pmt
 from gnuradio import gr
 
 from ..core import checks
-from ..core.location.moment import moment_of
+from ..core.records.record import ABSENT, Record
 from ..core.tracking.tracker import Track, Tracker
-from .messages import ANGLES, BEARING, COMMAND, BearingPace, bearing_message, command_value
-from .records import RecordPublisher, RecordReader
-from .support.guard import Pmt, guarded_handler
+from .messages import ANGLES, BEARING, COMMAND, BearingPace, amended_pdu, bearing_message, command_value, read_pdu
+from .support.guard import Guard, Pmt, guarded_handler
 
 TRACKS = pmt.intern("tracks")
 MAX_STATIONS = 256
 MAX_BACKLOG = 20_000  # PDUs, about 50 MB. Our estimators wait long before this; a network source does not.
 
-# These follow the order of the frame's own bearings, which the tracks do not keep.
-_FRAME_ORDER = frozenset(
-    ("angle_std", "power_db", "elevations", "noncircularity", "phase_deg", "reflection_of", "compass")
-) | {"track_id", "rate", "unseen"}
 
-
-class bearing_tracker(RecordReader, RecordPublisher, gr.basic_block):
+class bearing_tracker(Guard, gr.basic_block):
     """Follows emitters from frame to frame. `hold`, `confirm`, `gate` and `heading` are `sbldoa.Tracker`'s.
 
     Each PDU on `angles` gives one on `tracks`: the frame's, with the tracks on its frequency in place of its bearings
@@ -49,7 +42,7 @@ class bearing_tracker(RecordReader, RecordPublisher, gr.basic_block):
         self.set_heading(heading)
         self._samp_rate = checks.positive_or_none("samp_rate", samp_rate)
         gr.basic_block.__init__(self, "bearing_tracker", None, None)
-        self._trackers: dict[object, Tracker] = {}
+        self._trackers: dict[str | None, Tracker] = {}
         self._dropped = 0
         self._pace = BearingPace()
         self.listen(ANGLES, self._on_angles)
@@ -76,51 +69,61 @@ class bearing_tracker(RecordReader, RecordPublisher, gr.basic_block):
             self._track(each)
 
     def _track(self, pdu: Pmt) -> None:
-        record = self.record_of(pdu)
-        if not isinstance(record.get("angle_std"), list):
+        record = read_pdu(pdu)
+        if len(record.angle_std) != len(record.angles):
             raise ValueError("a PDU needs angle_std, as an f64 vector, to be tracked")
-        tracker = self._tracker_for(record.get("station"))
-        tracker.heading = record.get("heading", self._heading)
+        tracker = self._tracker_for(record.station)
+        tracker.heading = self._heading if record.heading is None else record.heading
         tracks = tracker.update(
-            record["angles"],
-            record["angle_std"],
-            record.get("power_db"),
+            record.angles,
+            record.angle_std,
+            record.power_db or None,
             self._time(record),
-            elevations=record.get("elevations"),
-            frequency=record.get("frequency"),
-            bandwidth=record.get("bandwidth"),
-            heading_std=record.get("heading_std"),
+            elevations=record.elevations or None,
+            frequency=record.frequency,
+            bandwidth=(record.bandwidth or 0.0) if record.kind.surveyed else None,
+            heading_std=record.heading_std,
         )
-        self._publish(pdu, record, tracks, tracker.heading)
+        tracked = _with_tracks(record, tracks, tracker.heading)
+        if self._dropped:
+            tracked = tracked._replace(skipped=(record.skipped or 0) + self._dropped)
+        self.gateway.message_port_pub(TRACKS, amended_pdu(pdu, record, tracked))
         if (heard := [track for track in tracks if not track.unseen]) and self._pace.allows():
             strongest = max(heard, key=lambda track: track.power_db)
             degrees = strongest.angle if strongest.compass is None else strongest.compass
             self.gateway.message_port_pub(BEARING, bearing_message(degrees, strongest.elevation))
 
-    def _tracker_for(self, station: object) -> Tracker:
+    def _tracker_for(self, station: str | None) -> Tracker:
         if station not in self._trackers:
             if len(self._trackers) == MAX_STATIONS:
                 raise ValueError(f"one tracker follows at most {MAX_STATIONS} stations")
             self._trackers[station] = self._new_tracker()
         return self._trackers[station]
 
-    def _time(self, record: dict[str, Any]) -> float | None:
-        if (moment := moment_of(record)) is not None:
-            return moment
-        if "start" in record:
-            return float(record["start"] + record.get("duration", 0.0) / 2)
-        return None if "offset" not in record or self._samp_rate is None else record["offset"] / self._samp_rate
+    def _time(self, record: Record) -> float | None:
+        if record.moment is not None:
+            return record.moment
+        if record.start is not None:
+            return record.start + (record.duration or 0.0) / 2
+        return None if record.offset is None or self._samp_rate is None else record.offset / self._samp_rate
 
-    def _publish(self, pdu: Pmt, record: dict[str, Any], tracks: list[Track], heading: float | None) -> None:
-        ids, angles, std, rate, power_db, unseen, compass, elevations = (
-            zip(*tracks, strict=True) if tracks else [()] * 8
-        )
-        added: dict[str, Any] = {"angles": angles, "angle_std": std, "power_db": power_db}
-        added |= {"track_id": ids, "rate": rate, "unseen": unseen}
-        if "elevations" in record:
-            added["elevations"] = elevations
-        if heading is not None:
-            added |= {"compass": compass} if "heading" in record else {"compass": compass, "heading": heading}
-        if self._dropped:
-            added["skipped"] = int(record.get("skipped", 0)) + self._dropped
-        self.pass_on(TRACKS, pdu, record, added, _FRAME_ORDER | {"skipped"} if self._dropped else _FRAME_ORDER)
+
+def _with_tracks(record: Record, tracks: list[Track], heading: float | None) -> Record:
+    """What follows the order of the frame's own bearings is left out, since the tracks do not keep that."""
+    ids, angles, std, rate, power_db, unseen, compass, elevations = zip(*tracks, strict=True) if tracks else [()] * 8
+    return record._replace(
+        kind=record.kind.tracked(),
+        angles=angles,
+        angle_std=std,
+        power_db=power_db,
+        elevations=ABSENT if record.elevations is ABSENT else elevations,
+        compass=ABSENT if heading is None else compass,
+        heading=heading,
+        track_id=ids,
+        rate=rate,
+        unseen=unseen,
+        noncircularity=ABSENT,
+        phase_deg=ABSENT,
+        reflection_of=ABSENT,
+        bearing_std=ABSENT,
+    )

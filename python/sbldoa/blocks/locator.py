@@ -15,8 +15,7 @@ from ..core.records.frequencies import MAX_FREQUENCIES
 from ..io.bearing_file import create_numbered
 from ..io.location.geojson import fixes_geojson, geojson_text
 from ..io.safe_writing import write_atomically
-from .messages import ANGLES, FIXES, fixes_message
-from .records import RecordReader
+from .messages import ANGLES, FIXES, fixes_message, read_pdu
 from .support.guard import Pmt, guarded_handler
 from .support.ticking import Ticking
 
@@ -24,7 +23,7 @@ _INTERVAL = 1.0  # seconds
 _DUTY = 0.1  # of a core, that working out fixes may take
 
 
-class locator(Ticking, RecordReader, gr.basic_block):
+class locator(Ticking, gr.basic_block):
     """Takes PDUs that have passed a `station` block on `angles`, and publishes all fixes on `fixes` when they change.
 
     `station_error` and `max_age` are `sbldoa.Locator`'s. `path` is a GeoJSON file that always holds the latest fixes;
@@ -67,7 +66,7 @@ class locator(Ticking, RecordReader, gr.basic_block):
     @guarded_handler
     def _on_angles(self, pdu: Pmt) -> None:
         for each in self.with_queued(pdu, ANGLES):
-            self._locator.add(self.record_of(each))
+            self._locator.add(read_pdu(each))
 
     def _publish(self) -> None:
         with self._publishing:

@@ -6,26 +6,26 @@ import threading
 import time
 import weakref
 from collections.abc import Hashable
-from typing import Any
 
 from gnuradio import gr
 
 from ..core import checks
 from ..core.array.geometry import Array, require_array
 from ..core.location.fixes import Fix
+from ..core.records.frequencies import ByFrequency
+from ..core.records.record import Record
 from ..io.kraken import map_files
 from ..io.location.geojson import fixes_geojson, geojson_text
 from ..io.page_server import Page, PageServer
-from .messages import ANGLES, FIXES, message_to_fixes
-from .records import RecordReader
-from .support.guard import Pmt, guarded_handler
+from .messages import ANGLES, FIXES, message_to_fixes, read_pdu
+from .support.guard import Guard, Pmt, guarded_handler
 
 DEFAULT_PORT = 8081
 
 _HOLD_SECONDS = 2.0  # map programs ask once a second, and must not miss a short signal
 
 
-class map_server(RecordReader, gr.basic_block):
+class map_server(Guard, gr.basic_block):
     """Serves the PDUs on `angles` as a KrakenSDR does, and the latest message on `fixes`, over HTTP.
 
     The pages are `/DOA_value.html` and `/doa.xml`, with what was heard in the last two seconds, and `/fixes.geojson`.
@@ -79,7 +79,7 @@ class map_server(RecordReader, gr.basic_block):
     @guarded_handler
     def _on_angles(self, pdu: Pmt) -> None:
         for each in self.with_queued(pdu, ANGLES):
-            if (record := self.record_of(each))["angles"]:
+            if (record := read_pdu(each)).angles:
                 self._board.post(record, self._frequency)
 
     @guarded_handler
@@ -94,6 +94,7 @@ class _Board:
         self.fixes: list[Fix] = []
         self._array, self._lock = array, threading.Lock()
         self._heard: dict[Hashable, tuple[float, list[map_files.Reading]]] = {}  # oldest first
+        self._tunings = ByFrequency(object)
         self._station, self._latest = station, map_files.before_any(station)
 
     def pages(self) -> dict[str, Page]:
@@ -103,9 +104,11 @@ class _Board:
             "/fixes.geojson": ("application/geo+json", lambda: geojson_text(fixes_geojson(self.fixes))),
         }
 
-    def post(self, record: dict[str, Any], wanted: float | None) -> None:
-        if readings := map_files.readings({"station": self._station} | record, time.time(), wanted):
-            signal, now = (readings[0].station, record.get("signal_id", readings[0].frequency)), time.monotonic()
+    def post(self, record: Record, wanted: float | None) -> None:
+        named = record._replace(station=record.station or self._station)
+        if readings := map_files.readings(named, time.time(), wanted):
+            which = record.signal_id if record.kind.surveyed else self._tunings.get(record.frequency)
+            signal, now = (readings[0].station, which), time.monotonic()
             with self._lock:
                 self._heard.pop(signal, None)
                 self._heard[signal], self._latest = (now, readings), readings[0]

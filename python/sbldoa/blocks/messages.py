@@ -1,25 +1,21 @@
 # Copyright 2027 The gr-sbldoa authors
 # SPDX-License-Identifier: GPL-3.0-or-later
-"""The message ports, and the conversion between bearing PDUs and records.
-
-A record is a plain dict of JSON types: `angles` and the PDU's keys. Vectors are lists, a complex
-number is [real, imaginary] and `rx_time` is [seconds, fraction].
-"""
+"""The message ports, and the PDU form of records and fixes."""
 
 from __future__ import annotations
 
 import math
 import time
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from contextlib import suppress
 from functools import lru_cache
-from itertools import takewhile
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 import pmt
 
-from ..core.estimation.result import INDEX_FIELDS
+from ..core.records.decoder import as_record
+from ..core.records.record import ABSENT, FIELDS, Record, Type
 from .pdu_layout import Layout
 from .support.guard import Pmt
 from .support.tags import time_to_pmt
@@ -35,12 +31,23 @@ CALIBRATION = pmt.intern("calibration")
 
 BEARINGS_PER_SECOND = 5  # the stock Az-El Plot draws a message in about 40 ms, and hangs if they come faster
 
-_VECTORS = dict.fromkeys(("angle_std", "power_db", "elevations", "rate", "unseen", "compass"), pmt.init_f64vector)
-_VECTORS["track_id"] = pmt.init_s32vector
-_FIX_FIELDS = ("latitude", "longitude", "major_m", "minor_m", "major_bearing", "bearings", "frequency")
+_WRITERS: dict[Type, Callable[[Any], Pmt]] = {
+    Type.NUMBER: pmt.from_double,
+    Type.INTEGER: pmt.from_long,
+    Type.OFFSET: pmt.from_uint64,
+    Type.TIME: time_to_pmt,
+    Type.TEXT: pmt.intern,
+    Type.FLAG: pmt.from_bool,
+    Type.KIND: pmt.intern,
+    Type.NUMBERS: lambda values: pmt.init_f64vector(len(values), values),
+    Type.INDICES: lambda values: pmt.init_s32vector(len(values), values),
+    Type.COMPLEXES: lambda pairs: pmt.init_c64vector(len(pairs), [complex(*pair) for pair in pairs]),
+}
+_KEYS = {name: pmt.intern(name) for name in FIELDS}
+_FIX_FIELDS: dict[str, type] = dict.fromkeys(("latitude", "longitude", "major_m", "minor_m", "major_bearing"), float)
+_FIX_FIELDS |= {"bearings": np.int32, "frequency": float}
 _LAYOUTS_ALIKE = 16
 _LONGEST_LAYOUT = 16384  # bytes
-_symbol = lru_cache(maxsize=256)(pmt.intern)
 
 
 class BearingPace:
@@ -58,8 +65,13 @@ class BearingPace:
         return True
 
 
-def pdu_to_record(pdu: Pmt) -> dict[str, Any]:
+def read_pdu(pdu: Pmt) -> Record:
     """The record that a bearing PDU holds. Raises ValueError for any other message."""
+    return as_record(pdu_to_record(pdu))
+
+
+def pdu_to_record(pdu: Pmt) -> dict[str, Any]:
+    """A bearing PDU as JSON types, unchecked: `angles` and its keys. Raises ValueError for any other message."""
     try:
         serialised = pmt.serialize_str(pdu)
     except RuntimeError:
@@ -71,7 +83,7 @@ def pdu_to_record(pdu: Pmt) -> dict[str, Any]:
     record, found = {"angles": pdu_angles(pdu)}, entries(pmt.car(pdu))
     if len(alike) < _LAYOUTS_ALIKE and len(serialised) < _LONGEST_LAYOUT:
         with suppress(LookupError):
-            alike.append(Layout(serialised, found, pmt.cdr(pdu)))
+            alike.append(Layout(pdu, found))
     return record | {key: _plain(value) for key, value in found.items() if key != "angles"}
 
 
@@ -82,48 +94,31 @@ def pdu_angles(pdu: Pmt) -> list[float]:
     return list(pmt.f32vector_elements(angles))
 
 
-def record_to_pdu(record: Mapping[str, Any]) -> Pmt:
-    """The PDU for a record. Lists and arrays become s32 vectors if they hold integers, else f64 vectors."""
+def record_to_pdu(record: Record | Mapping[str, Any]) -> Pmt:
+    """The PDU for a record, or for a mapping with its JSON keys."""
+    plain = record.as_dict() if isinstance(record, Record) else record
     metadata = pmt.make_dict()
-    for key, value in reversed(list(record.items())):
+    for key, value in reversed(list(plain.items())):
         if key != "angles":
-            metadata = pmt.dict_add(metadata, pmt.intern(key), _value_to_pmt(key, value))
-    return pmt.cons(metadata, pmt.init_f32vector(len(record["angles"]), list(record["angles"])))
+            metadata = pmt.acons(_KEYS[key] if key in _KEYS else pmt.intern(key), _to_pmt(key, value), metadata)
+    return pmt.cons(metadata, pmt.init_f32vector(len(plain["angles"]), plain["angles"]))
 
 
-def with_entries(pdu: Pmt, record: Mapping[str, Any], added: Mapping[str, Any], without: frozenset[str]) -> Pmt:
-    """A PDU like this one, which holds `record`, less the keys `without`. They must cover any that `added` repeats.
-
-    Values are a record's, and `angles` replaces the vector.
-    """
+def amended_pdu(pdu: Pmt, before: Record, after: Record) -> Pmt:
+    """The PDU for `after`, which was made from this PDU's record `before`. The user's own entries stay as they are."""
     metadata, vector = pmt.car(pdu), pmt.cdr(pdu)
-    leading, others = _removal(tuple(record), without)
-    if leading:
-        metadata = pmt.nthcdr(leading, metadata)
-    for symbol in others:
-        metadata = pmt.dict_delete(metadata, symbol)
-    for key, value in added.items():
+    if pmt.length(vector) != len(before.angles):  # some were not finite
+        return record_to_pdu(after)
+    for key, old, new in zip(FIELDS, before, after, strict=False):
+        if new is old:
+            continue
         if key == "angles":
-            vector = pmt.init_f32vector(len(value), value)
+            vector = pmt.init_f32vector(len(after.angles), after.angles)
+        elif new is None or new is ABSENT:
+            metadata = pmt.dict_delete(metadata, _KEYS[key])
         else:
-            made = _VECTORS[key](len(value), value) if key in _VECTORS else _value_to_pmt(key, value)
-            metadata = pmt.acons(_symbol(key), made, metadata)
+            metadata = pmt.dict_add(metadata, _KEYS[key], _WRITERS[FIELDS[key]](new))
     return pmt.cons(metadata, vector)
-
-
-def record_with_entries(
-    changed: Pmt, record: Mapping[str, Any], added: Mapping[str, Any], without: frozenset[str]
-) -> dict[str, Any]:
-    """The record of the PDU `changed`, which `with_entries` has made of the other arguments."""
-    made = {"angles": pmt.f32vector_elements(pmt.cdr(changed)) if "angles" in added else record["angles"]}
-    for key, value in reversed(list(added.items())):
-        if key in _VECTORS:
-            made[key] = list(value)
-        elif key != "angles":
-            made[key] = value if type(value) in (float, str) else _plain(_value_to_pmt(key, value))
-    for key in _kept(tuple(record), without):
-        made[key] = record[key]
-    return made
 
 
 def bearing_message(degrees: float, elevation: float = 0.0) -> Pmt:
@@ -133,9 +128,10 @@ def bearing_message(degrees: float, elevation: float = 0.0) -> Pmt:
 
 def fixes_message(fixes: Fixes) -> Pmt:
     """A dictionary of vectors with one value for each fix, where NaN stands for no frequency, and `reason`."""
-    columns = {name: [getattr(fix, name) for fix in fixes] for name in _FIX_FIELDS}
-    vectors = {name: np.array(column, np.int32 if name == "bearings" else float) for name, column in columns.items()}
-    return pmt.car(record_to_pdu({"angles": [], **vectors, "reason": fixes.reason}))
+    columns: dict[str, Any] = {
+        name: np.array([getattr(fix, name) for fix in fixes], held) for name, held in _FIX_FIELDS.items()
+    }
+    return pmt.to_pmt({**columns, "reason": fixes.reason})
 
 
 def message_to_fixes(message: Pmt) -> Fixes:
@@ -176,18 +172,6 @@ def _layouts(length: int) -> list[Layout]:
     return []
 
 
-@lru_cache(maxsize=256)
-def _removal(keys: tuple[str, ...], without: frozenset[str]) -> tuple[int, list[Pmt]]:
-    """How many entries to pass over at the head of a dictionary, which is quick, and which others to delete."""
-    leading = len(list(takewhile(without.__contains__, keys[1:])))
-    return leading, [pmt.intern(key) for key in keys[1 + leading :] if key in without]
-
-
-@lru_cache(maxsize=256)
-def _kept(keys: tuple[str, ...], without: frozenset[str]) -> list[str]:
-    return [key for key in keys[1:] if key not in without]
-
-
 def _plain(value: Pmt) -> Any:
     if pmt.is_f64vector(value):
         return pmt.f64vector_elements(value)
@@ -205,19 +189,14 @@ def _plain(value: Pmt) -> Any:
     return plain.tolist() if isinstance(plain, np.ndarray) else plain
 
 
-def _value_to_pmt(key: str, value: Any) -> Pmt:
-    if key == "rx_time":
-        return time_to_pmt(value)
-    if key == "offset":
-        return pmt.from_uint64(int(value))
-    if key == "coupling":
-        return pmt.init_c64vector(len(value), [complex(*pair) for pair in value])
-    if type(value) is float:
-        return pmt.from_double(value)
-    if type(value) is str:
-        return _symbol(value)
+def _to_pmt(key: str, value: Any) -> Pmt:
+    """As the table of fields says. A value that it does not provide for goes by its own type."""
+    if key in FIELDS and value is not None:
+        try:
+            return _WRITERS[FIELDS[key]](value)
+        except TypeError:
+            pass
     if isinstance(value, list | tuple | np.ndarray):
         numbers = np.asarray(value)
-        make = pmt.init_s32vector if key in INDEX_FIELDS or numbers.dtype.kind in "iub" else pmt.init_f64vector
-        return make(len(numbers), numbers.tolist())
+        return _WRITERS[Type.INDICES if numbers.dtype.kind in "iub" else Type.NUMBERS](numbers.tolist())
     return pmt.to_pmt(value.item() if isinstance(value, np.generic) else value)

@@ -7,20 +7,18 @@ import threading
 import time
 from collections import deque
 from dataclasses import replace
-from typing import Any
 
 import pmt
 from gnuradio import gr
 
 from ..core.location.clock_link import ClockLink
-from ..core.location.moment import moment_of
 from ..core.location.route import Route
 from ..core.location.station import Station
+from ..core.records.record import Record
 from ..io.location.coordinates import parse_position
 from ..io.location.gpsd import GpsdClient
 from ..io.location.route_file import load_route
-from .messages import ANGLES, COMMAND, entries
-from .records import RecordPublisher, RecordReader
+from .messages import ANGLES, COMMAND, amended_pdu, entries, read_pdu
 from .support.guard import Pmt, guarded_handler
 from .support.ticking import Ticking
 
@@ -29,7 +27,7 @@ _MOST_HELD = 50_000  # PDUs
 _RADIO_LATENCY = 3.0  # seconds; a KrakenSDR's frames alone take half of one
 
 
-class station(Ticking, RecordReader, RecordPublisher, gr.basic_block):
+class station(Ticking, gr.basic_block):
     """Passes PDUs from `angles` to `angles`, adding what is known of the station at the moment of each.
 
     The position is `position`, as (latitude, longitude) or text, or comes from `track` or `gpsd`; so does the
@@ -55,7 +53,7 @@ class station(Ticking, RecordReader, RecordPublisher, gr.basic_block):
         self._station = Station(name, None, heading, self._gpsd.route if self._gpsd else route, mounting)
         self.set_position(position)
         self._clock = ClockLink(_RADIO_LATENCY)
-        self._held: deque[tuple[float, float, dict[str, Any], Pmt]] = deque()
+        self._held: deque[tuple[float, float, Record, Pmt]] = deque()
         self.listen(ANGLES, self._on_angles)
         self.listen(COMMAND, self._on_command)
         self.offer(ANGLES)
@@ -97,12 +95,12 @@ class station(Ticking, RecordReader, RecordPublisher, gr.basic_block):
     @guarded_handler
     def _on_angles(self, pdu: Pmt) -> None:
         for each in self.with_queued(pdu, ANGLES):
-            record = self.record_of(each)
-            moment = moment_of(record)
+            record = read_pdu(each)
+            moment = record.moment
             if self._gpsd is None:
                 self._publish(moment, record, each)
                 continue
-            now, to_end = time.time(), record.get("duration", 0.0) / 2
+            now, to_end = time.time(), (record.duration or 0.0) / 2
             moment = (now if moment is None else self._clock.local(moment + to_end, now)) - to_end
             self._held.append((time.monotonic(), moment, record, each))
             if len(self._held) > _MOST_HELD:
@@ -116,10 +114,10 @@ class station(Ticking, RecordReader, RecordPublisher, gr.basic_block):
                 while self._held and (everything or self._held[0][0] <= due or len(self._held) > _MOST_HELD):
                     self._publish(*self._held.popleft()[1:])
 
-    def _publish(self, moment: float | None, record: dict[str, Any], pdu: Pmt) -> None:
+    def _publish(self, moment: float | None, record: Record, pdu: Pmt) -> None:
         station = self._station
-        keys = station.keys(record["angles"], moment)
-        if station.route is not None and not self._gpsd and "latitude" not in keys:
+        placed = station.place(record, moment)
+        if station.route is not None and not self._gpsd and placed.latitude is None:
             why = "some lie outside the track's times" if moment else "they have no rx_time to look up in the track"
             self.warn_once(f"bearings go on without a position: {why}")
-        self.pass_on(ANGLES, pdu, record, keys, frozenset(keys))
+        self.gateway.message_port_pub(ANGLES, amended_pdu(pdu, record, placed))

@@ -134,10 +134,10 @@ def _fit(array: Array, stretches: list[NDArray[Any]]) -> Iterator[str]:
     from ..core.estimation.advice import Advisor
     from ..core.estimation.estimator import estimate_frames
     from ..core.estimation.result import Results
-    from ..io.bearing_records import fits_no_bearing
+    from ..core.records.decoder import as_record
 
     results = [estimate_frames(samples[None], array)[0] for samples in stretches]
-    unfit = [result for result in results if fits_no_bearing(result.as_dict())]
+    unfit = [result for result in results if as_record(result.as_dict()).fits_no_bearing]
     heard = [result for result in results if len(result.angles) or result in unfit]
     low, high = array.sector
     yield f"  array        a {'line' if array.is_line else 'plane'}, for bearings from {low:.4g} to {high:.4g}"

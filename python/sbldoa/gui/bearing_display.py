@@ -11,11 +11,11 @@ from gnuradio import gr
 from PyQt5.QtCore import QTimer
 from PyQt5.QtWidgets import QApplication
 
-from ..blocks.messages import ANGLES, pdu_angles, pdu_to_record
+from ..blocks.messages import ANGLES, read_pdu
 from ..blocks.support.guard import Guard, Pmt, guarded_handler
 from ..core import checks
 from ..core.array.geometry import Array
-from ..core.estimation.advice import STALE_ARRAY_ERROR
+from ..core.records.record import Record
 from .frame import Frame
 from .panel import Panel
 
@@ -23,30 +23,25 @@ REFERENCE = pmt.intern("reference")
 
 _REDRAWS_PER_SECOND = 20
 _KEPT_ALIKE = 6
-_ARRAY_ERROR = pmt.intern("array_error")
 
 
 class _Inbox:
-    """The latest few PDUs of each number of bearings: bounded, yet a lone burst is not crowded out."""
+    """The latest few records of each number of bearings: bounded, yet a lone burst is not crowded out."""
 
     def __init__(self) -> None:
         self.count = 0
-        self._kept: defaultdict[int, deque[tuple[int, Pmt]]] = defaultdict(lambda: deque(maxlen=_KEPT_ALIKE))
+        self._kept: defaultdict[int, deque[tuple[int, Record]]] = defaultdict(lambda: deque(maxlen=_KEPT_ALIKE))
 
     def put(self, pdus: Iterable[Pmt]) -> None:
-        for pdu in pdus:
-            self._kept[min(len(pdu_angles(pdu)), checks.MAX_SOURCES) or -_fits_nothing(pdu)].append((self.count, pdu))
+        for record in map(read_pdu, pdus):
+            alike = min(len(record.angles), checks.MAX_SOURCES) or -record.fits_no_bearing
+            self._kept[alike].append((self.count, record))
             self.count += 1
 
-    def take(self) -> list[Pmt]:
+    def take(self) -> list[Frame]:
         """Oldest first. Safe beside `put` in another thread, which only ever lengthens a queue."""
         taken = [queue.popleft() for queue in list(self._kept.values()) for _ in range(len(queue))]
-        return [pdu for _, pdu in sorted(taken, key=lambda numbered: numbered[0])]
-
-
-def _fits_nothing(empty: Pmt) -> bool:
-    error = pmt.dict_ref(pmt.car(empty), _ARRAY_ERROR, pmt.PMT_NIL)
-    return bool(pmt.is_real(error) and pmt.to_double(error) > STALE_ARRAY_ERROR)
+        return [Frame.of(record) for _, record in sorted(taken, key=lambda numbered: numbered[0])]
 
 
 class bearing_display(Guard, gr.basic_block):
@@ -57,7 +52,7 @@ class bearing_display(Guard, gr.basic_block):
     seconds. `north_up` draws compass bearings, where the PDUs have a heading; a double click changes it.
     `qwidget()` gives the widget to put in a window.
 
-    The scheduler's thread only stores a few PDUs. A timer in Qt's thread reads and draws them.
+    The scheduler's thread only stores a few records. A timer in Qt's thread draws them.
     """
 
     def __init__(
@@ -104,12 +99,12 @@ class bearing_display(Guard, gr.basic_block):
         now = time.monotonic()
         self._counts.append((now, self._frames.count))
         then, count = self._counts[0]
-        frames = self._read(self._frames)
-        if frames and (frames[-1].signal_id is None or self._frequency is None):  # or a survey would shake the dial
+        frames = self._frames.take()
+        if frames and (not frames[-1].surveyed or self._frequency is None):  # or a survey would shake the dial
             self._frequency = frames[-1].frequency
         self._follow_array()
         rate = (self._frames.count - count) / (now - then) if now > then else 0.0
-        self._panel.advance(now, frames, self._read(self._references), rate)
+        self._panel.advance(now, frames, self._references.take(), rate)
 
     @guarded_handler
     def _on_angles(self, pdu: Pmt) -> None:
@@ -118,16 +113,6 @@ class bearing_display(Guard, gr.basic_block):
     @guarded_handler
     def _on_reference(self, pdu: Pmt) -> None:
         self._references.put(self.with_queued(pdu, REFERENCE))
-
-    def _read(self, inbox: _Inbox) -> list[Frame]:
-        return [frame for frame in map(self._frame_of, inbox.take()) if frame is not None]
-
-    def _frame_of(self, pdu: Pmt) -> Frame | None:
-        try:
-            return Frame.of(pdu_to_record(pdu))
-        except (TypeError, ValueError) as error:
-            self.warn_once(f"message dropped: {error}")
-            return None
 
     def _follow_array(self) -> None:
         """The usable sector of an array given in metres depends on the frequency."""

@@ -1,20 +1,17 @@
 # Copyright 2027 The gr-sbldoa authors
 # SPDX-License-Identifier: GPL-3.0-or-later
-"""What the display shows of one PDU, checked so that drawing it cannot fail."""
+"""What the display shows of one record."""
 
 from __future__ import annotations
 
-import math
-from collections.abc import Mapping
 from dataclasses import dataclass, replace
-from typing import Any, NamedTuple
+from itertools import repeat
+from typing import NamedTuple
 
 from ..core.array.geometry import wrap_degrees
-from ..core.checks import MAX_ELEMENTS
-from ..io.bearing_records import fits_no_bearing
+from ..core.records.record import Record
 
 _FAULTS = {"dead_channels": "dead", "inverted_channels": "inverted", "unsynchronised_channels": "out of step"}
-_PER_EMITTER = ("angle_std", "power_db", "track_id", "unseen", "elevations")
 _BRIEF_FADE = 0.2  # seconds; marking every missed frame would make a weak track flicker
 
 
@@ -42,8 +39,9 @@ class Frame:
     skipped: float = 0.0
     frequency: float | None = None
     heading: float | None = None
-    signal_id: float | None = None
-    """Set if the frame is one signal of a survey, and so says nothing of the others."""
+    surveyed: bool = False
+    """Whether it is one signal of a survey, and so says nothing of the others."""
+    signal_id: int | None = None
     fits_no_bearing: bool = False
 
     def north_up(self, heading: float | None) -> Frame:
@@ -55,51 +53,40 @@ class Frame:
         return replace(self, emitters=tuple(emitters), reflections=tuple(angle + turn for angle in self.reflections))
 
     @classmethod
-    def of(cls, record: Mapping[str, Any]) -> Frame:
-        """Only `angles` is needed. Raises ValueError or TypeError for a field that is not what its name says."""
-        angles = _numbers(record, "angles")
-        noise_db, heading, frequency, signal_id = (
-            _number(record, name) for name in ("noise_db", "heading", "frequency", "signal_id")
+    def of(cls, record: Record) -> Frame:
+        columns = (
+            record.angle_std,
+            record.power_db,
+            record.track_id,
+            record.unseen,
+            record.elevations,
+            record.bearings,
         )
-        columns = [_numbers(record, name) or [None] * len(angles) for name in _PER_EMITTER]
-        if any(len(column) != len(angles) for column in columns):
-            raise ValueError(f"{', '.join(_PER_EMITTER)} must each have one value for each bearing")
         emitters = tuple(
             Emitter(
                 wrap_degrees(angle),
                 min(abs(std or 0.0), 180.0),
-                None if power_db is None or noise_db is None else power_db - noise_db,
-                None if track_id is None else int(track_id),
+                None if power_db is None or record.noise_db is None else power_db - record.noise_db,
+                track_id,
                 bool(unseen and unseen > _BRIEF_FADE),
-                None if heading is None else (angle + heading) % 360,
+                compass,
                 elevation,
-                None if signal_id is None else frequency,
+                record.frequency if record.kind.surveyed else None,
             )
-            for angle, std, power_db, track_id, unseen, elevation in zip(angles, *columns, strict=True)
+            for angle, std, power_db, track_id, unseen, elevation, compass in zip(
+                record.angles, *(column or repeat(None) for column in columns), strict=False
+            )
         )
         return cls(
             emitters,
-            tuple(map(wrap_degrees, _numbers(record, "reflections"))),
-            tuple((int(channel), fault) for name, fault in _FAULTS.items() for channel in _numbers(record, name)),
-            _number(record, "outlier_fraction") or 0.0,
-            _number(record, "array_error") or 0.0,
-            _number(record, "skipped") or 0.0,
-            frequency,
-            heading,
-            signal_id,
-            fits_no_bearing(record),
+            tuple(map(wrap_degrees, record.reflections)),
+            tuple((channel, fault) for name, fault in _FAULTS.items() for channel in getattr(record, name)),
+            record.outlier_fraction or 0.0,
+            record.array_error or 0.0,
+            record.skipped or 0,
+            record.frequency,
+            record.heading,
+            record.kind.surveyed,
+            record.signal_id,
+            record.fits_no_bearing,
         )
-
-
-def _numbers(record: Mapping[str, Any], name: str) -> list[Any]:
-    values = record.get(name, [])
-    if not isinstance(values, list) or len(values) > MAX_ELEMENTS or not all(map(math.isfinite, values)):
-        raise ValueError(f"{name} must be a vector of at most {MAX_ELEMENTS} finite numbers")
-    return values
-
-
-def _number(record: Mapping[str, Any], name: str) -> float | None:
-    value = record.get(name)
-    if value is not None and not math.isfinite(value):
-        raise ValueError(f"{name} must be a finite number")
-    return None if value is None else float(value)

@@ -107,7 +107,7 @@ class Panel(QWidget):
             self._reflection_at = now
         if frame.fits_no_bearing:
             self._unfit_at = now
-        if frame.signal_id is not None:  # a survey's signals come one at a time, and are shown together
+        if frame.surveyed:  # a survey's signals come one at a time, and are shown together
             self._signals = {key: kept for key, kept in self._signals.items() if now - kept[0] < _LINGER + _FADE}
             self._signals |= {each.track_id or ("signal", frame.signal_id): (now, each) for each in frame.emitters}
             emitters = sorted((each for _, each in self._signals.values()), key=lambda each: -(each.snr_db or 0))

@@ -77,7 +77,7 @@ def status_words(frame: Frame | None, frames_per_second: float, silence: float) 
         if silence > 2
         else (f"{frames_per_second:,.0f} frames/s", theme.MUTED),
     ]
-    if frame.frequency is None or frame.signal_id is not None:
+    if frame.frequency is None or frame.surveyed:
         return words
     return [*words, (f"{frame.frequency / 1e6:.9g} MHz", theme.MUTED)]
 

@@ -10,7 +10,7 @@ from gnuradio import gr
 from PyQt5.QtCore import QTimer
 from PyQt5.QtWidgets import QApplication
 
-from ..blocks.messages import ANGLES, pdu_to_record
+from ..blocks.messages import ANGLES, read_pdu
 from ..blocks.support.guard import Guard, Pmt, guarded_handler
 from ..blocks.survey.waterfall_message import WATERFALL, pdu_to_picture
 from ..core import checks
@@ -75,9 +75,9 @@ class survey_display(Guard, gr.basic_block):
             self.warn_once(f"message dropped: {error}")
 
     def _add_signal(self, pdu: Pmt) -> None:
-        record = pdu_to_record(pdu)
+        record = read_pdu(pdu)
         self._panel.history.add_signal(Entry.of(record))
-        self._skipped = int(record.get("skipped", 0))
+        self._skipped = record.skipped or 0
 
     def _on_selected(self, offset: float, bandwidth: float) -> None:
         self.gateway.message_port_pub(SELECT, pmt.to_pmt({"offset": offset, "bandwidth": bandwidth}))

@@ -4,12 +4,12 @@
 
 import itertools
 import os
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable
 from contextlib import suppress
 from io import FileIO
 from pathlib import Path
-from typing import Any
 
+from ..core.records.record import Record
 from .bearing_records import CSV_HEADER, csv_rows, json_line
 
 _RECORDS_A_WRITE = 8
@@ -34,7 +34,7 @@ class BearingFile:
         self._size = 0
         self._append(header)
 
-    def write(self, records: Iterable[Mapping[str, Any]]) -> None:
+    def write(self, records: Iterable[Record]) -> None:
         """If a record cannot be written, those before it still are."""
         texts: list[str] = []
         try:

@@ -1,72 +1,69 @@
 # Copyright 2027 The gr-sbldoa authors
 # SPDX-License-Identifier: GPL-3.0-or-later
-"""One frame's record as text: a line of JSON, or rows of CSV.
+"""A record as text: a line of JSON, or rows of CSV. Every text returned here ends with a newline."""
 
-A record is a dict of JSON types: `Result.as_dict()`, `offset` and, where known, `rx_time` as
-[seconds, fraction], `frequency`, `station`, `skipped`, and a station's, a survey's and a tracker's keys.
-Every text returned here ends with a newline.
-"""
-
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
+from decimal import Decimal
 from typing import Any
 
 import ujson
 
-from ..core.estimation.advice import STALE_ARRAY_ERROR
+from ..core.records.decoder import as_record
+from ..core.records.record import FIELDS, PER_EMITTER, Record, Type
 
-_STREAM_COLUMNS = ("station", "offset", "time", "frequency", "skipped")
-_EMITTER_COLUMNS = {
-    "angle": "angles",
-    "angle_std": "angle_std",
-    "power_db": "power_db",
-    "noncircularity": "noncircularity",
-    "track_id": "track_id",
-    "unseen": "unseen",
-    "compass": "compass",
-}
-_FRAME_COLUMNS = (
-    "reflections",
-    "array_error",
-    "noise_db",
-    "outlier_fraction",
-    "dead_channels",
-    "inverted_channels",
-    "unsynchronised_channels",
-)
 # Columns are only ever added at the end, since programs may read them by position.
-_STATION_COLUMNS = ("latitude", "longitude", "heading", "heading_std", "speed")
-_SIGNAL_COLUMNS = ("signal_id", "bandwidth", "start", "duration", "snr_db")
-_LATER_COLUMNS = ("fits_no_bearing", *_STATION_COLUMNS, *_SIGNAL_COLUMNS)
-CSV_HEADER = ",".join([*_STREAM_COLUMNS, "emitter", *_EMITTER_COLUMNS, *_FRAME_COLUMNS, "elevation", *_LATER_COLUMNS])
-CSV_HEADER += "\n"
+CSV_HEADER = (
+    "station,offset,time,frequency,skipped,emitter,angle,angle_std,power_db,noncircularity,track_id,unseen,compass,"
+    "reflections,array_error,noise_db,outlier_fraction,dead_channels,inverted_channels,unsynchronised_channels,"
+    "elevation,fits_no_bearing,latitude,longitude,heading,heading_std,speed,signal_id,bandwidth,start,duration,snr_db,"
+    "moving,kind\n"
+)
+CSV_COLUMNS = tuple(CSV_HEADER.strip().split(","))
+_RENAMED = {"time": "rx_time", "angle": "angles", "elevation": "elevations"}
+_FIELD_OF = {column: field for column in CSV_COLUMNS if (field := _RENAMED.get(column, column)) in FIELDS}
+_FORMULA = ("=", "+", "-", "@")  # a spreadsheet would run a cell that begins so
 
 
-def fits_no_bearing(record: Mapping[str, Any]) -> bool:
-    """Whether a clear signal is there, and yet has no bearing. A tracker's frame may just have no track yet."""
-    is_signal = record.get("array_error", 0.0) > STALE_ARRAY_ERROR or (
-        "signal_id" in record and "track_id" not in record
-    )
-    return is_signal and not record["angles"]
-
-
-def json_line(record: Mapping[str, Any]) -> str:
-    """The whole record on one line."""
-    line: str = ujson.dumps(record, allow_nan=False, escape_forward_slashes=False)  # twice as quick as json
+def json_line(record: Record) -> str:
+    """The whole record on one line. Raises ValueError if JSON cannot hold one of the user's own values."""
+    try:
+        line: str = ujson.dumps(record.as_dict(), allow_nan=False, escape_forward_slashes=False)  # json is half as fast
+    except (OverflowError, TypeError) as error:
+        if not record.extras:
+            raise
+        raise ValueError(f"JSON cannot hold one of {', '.join(record.extras)}: {error}") from None
     return line + "\n"
 
 
-def csv_rows(record: Mapping[str, Any]) -> str:
-    """One row under `CSV_HEADER` for each emitter. A frame with none gives one row with those cells empty."""
-    timed = {**record, "time": format_time(record["rx_time"])} if "rx_time" in record else record
-    stream, frame = _cells(timed, _STREAM_COLUMNS), _cells(record, _FRAME_COLUMNS)
-    later = f"{'1' * fits_no_bearing(record)},{_cells(record, _LATER_COLUMNS[1:])}"
-    columns = [record.get(name, ()) for name in (*_EMITTER_COLUMNS.values(), "elevations")]
-    emitters = [
-        [str(index), *[_cell(column[index]) if index < len(column) else "" for column in columns]]
-        for index in range(len(record["angles"]))
-    ]
-    rows = emitters or [[""] * (1 + len(columns))]
-    return "".join([f"{stream},{','.join(emitter)},{frame},{elevation},{later}\n" for *emitter, elevation in rows])
+def csv_rows(record: Record) -> str:
+    """One row under `CSV_HEADER` for each emitter. A record with none gives one row with those cells empty."""
+    fields: tuple[Any, ...] = record
+    cells = [""] * len(CSV_COLUMNS)
+    for column, field, write in _SHARED_CELLS:
+        if (value := fields[field]) is not None:
+            cells[column] = write(value)
+    cells[_STATION] = cells[_STATION] or _text(record.recording or "")
+    cells[_FITS_NO_BEARING] = "1" * record.fits_no_bearing
+    rows = []
+    for emitter in range(len(record.angles)):
+        cells[_EMITTER] = str(emitter)
+        for column, field in _EMITTER_CELLS:
+            if values := fields[field]:
+                cells[column] = _number(values[emitter])
+        rows.append(",".join(cells))
+    return "\n".join(rows or [",".join(cells)]) + "\n"
+
+
+def record_from_cells(cells: Mapping[str, str]) -> Record:
+    """The record of the emitter in one row of a CSV log, whose cells are given by column. Raises ValueError."""
+    fields: dict[str, Any] = {"angles": []}
+    for column, cell in cells.items():
+        if cell and (field := _FIELD_OF.get(column)):
+            try:
+                fields[field] = _READERS[FIELDS[field]](cell)
+            except (ArithmeticError, ValueError):
+                raise ValueError(f"{column} cannot be {cell!r}") from None
+    return as_record(fields)
 
 
 def format_time(time: tuple[int, float]) -> str:
@@ -76,19 +73,42 @@ def format_time(time: tuple[int, float]) -> str:
     return f"{seconds}.{nanoseconds:09d}"
 
 
-def _cells(record: Mapping[str, Any], names: tuple[str, ...]) -> str:
-    return ",".join([_cell(record[name]) if name in record else "" for name in names])
+def _number(value: float) -> str:
+    return str(round(value, 6))
 
 
-def _cell(value: Any) -> str:
-    if value is None:
-        return ""
-    if isinstance(value, float):
-        return str(round(value, 6))
-    if isinstance(value, list):
-        return " ".join(map(_cell, value))
-    if isinstance(value, int):
-        return str(value)
-    text = " ".join(str(value).split())  # a line break would split the row
-    text = f"'{text}" if text.startswith(("=", "+", "-", "@")) else text  # a spreadsheet would run it
+def _text(value: str) -> str:
+    text = " ".join(value.split())  # a line break would split the row
+    text = f"'{text}" if text.startswith(_FORMULA) else text
     return '"' + text.replace('"', '""') + '"' if "," in text or '"' in text else text
+
+
+def _read_number(cell: str) -> float:
+    """A spreadsheet may have saved the log with decimal commas."""
+    return float(cell.replace(",", "."))
+
+
+def _read_time(cell: str) -> tuple[int, float]:
+    seconds, fraction = divmod(Decimal(cell.replace(",", ".")), 1)
+    return int(seconds), float(fraction)
+
+
+_WRITERS: dict[Type, Callable[[Any], str]] = {
+    **dict.fromkeys((Type.NUMBER, Type.INTEGER, Type.OFFSET), _number),
+    **dict.fromkeys((Type.NUMBERS, Type.INDICES), lambda values: " ".join(map(_number, values))),
+    Type.TIME: format_time,
+    Type.TEXT: _text,
+    Type.FLAG: lambda value: "01"[value],
+    Type.KIND: lambda kind: kind.value,
+}
+_READERS: dict[Type, Callable[[str], Any]] = {
+    **dict.fromkeys((Type.NUMBER, Type.INTEGER, Type.OFFSET, Type.FLAG), _read_number),
+    **dict.fromkeys((Type.NUMBERS, Type.INDICES), lambda cell: list(map(_read_number, cell.split()))),
+    Type.TIME: _read_time,
+    Type.TEXT: lambda cell: cell.removeprefix("'") if cell[1:].startswith(_FORMULA) else cell,
+    Type.KIND: str,
+}
+_PLACES = {field: (CSV_COLUMNS.index(column), Record._fields.index(field)) for column, field in _FIELD_OF.items()}
+_SHARED_CELLS = [(*place, _WRITERS[FIELDS[field]]) for field, place in _PLACES.items() if field not in PER_EMITTER]
+_EMITTER_CELLS = [place for field, place in _PLACES.items() if field in PER_EMITTER]
+_STATION, _EMITTER, _FITS_NO_BEARING = map(CSV_COLUMNS.index, ("station", "emitter", "fits_no_bearing"))

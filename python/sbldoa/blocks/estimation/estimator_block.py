@@ -13,9 +13,8 @@ from gnuradio import gr
 from ...core.array.geometry import Array, require_array
 from ...io.calibration_file import CalibrationLike, as_calibration
 from ..messages import COMMAND
-from ..records import RecordPublisher
 from ..support.buffers import LargeBuffers, items_in
-from ..support.guard import Pmt, guarded, guarded_handler
+from ..support.guard import Guard, Pmt, guarded, guarded_handler
 from .backlog import Backlog, call_interval, turn_length
 from .frame_stream import FrameStream
 from .settings import CHANGEABLE, Settings, changes_in
@@ -25,7 +24,7 @@ _LIVE_BUFFER_BYTES = 2**25  # a radio must never wait while a frame is estimated
 _STOCK_BUFFER_BYTES = 2**16  # what one input may be left with if it is connected to a running source
 
 
-class EstimatorBlock(RecordPublisher, LargeBuffers, gr.basic_block):
+class EstimatorBlock(Guard, LargeBuffers, gr.basic_block):
     """Samples in, one PDU for each frame out.
 
     `options` are the fields of `Settings` from `calibration` on; `calibration` may also be a file's path.

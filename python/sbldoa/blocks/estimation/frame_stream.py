@@ -10,8 +10,8 @@ from typing import NamedTuple
 
 import pmt
 
-from ..records import RecordPublisher
 from ..support.calibration_message import BEACON, CHANNEL_GAINS
+from ..support.guard import Guard
 from ..support.input_tags import breaks
 from ..support.tags import KEEP_DC, RX_FREQ, RX_RATE, RX_TIME, UNSETTLED_UNTIL, StreamClock, Tag
 from .backlog import turn_length
@@ -35,7 +35,7 @@ class _Event(NamedTuple):
 class FrameStream:
     """Only the scheduler's thread uses it. The results do not depend on how the stream is cut into calls."""
 
-    def __init__(self, block: RecordPublisher, settings: Settings) -> None:
+    def __init__(self, block: Guard, settings: Settings) -> None:
         self.settings = settings
         self.skipped = 0
         self.busy = 0.0

@@ -5,39 +5,34 @@
 import numpy as np
 
 from ...core.estimation.result import Group, Results, columns
+from ...core.records.record import Record
 from ..messages import ANGLES, BEARING, BearingPace, bearing_message
-from ..records import RecordPublisher
+from ..support.guard import Guard
 from ..support.tags import StreamClock
 from .framing import Frames
-from .result_pdus import result_pdus, result_records
+from .result_pdus import result_pdus
 from .settings import Settings
 
 
 class Reporter:
     """Publishes results on a block's `angles` and `bearing` ports."""
 
-    def __init__(self, block: RecordPublisher) -> None:
+    def __init__(self, block: Guard) -> None:
         self._block = block
         self._pace = BearingPace()
         block.offer(ANGLES)
         block.offer(BEARING)
 
     def report(self, frames: Frames, results: Results, settings: Settings, clock: StreamClock, skipped: int) -> None:
-        common = {
-            "frequency": clock.frequency,
-            "station": settings.station or None,
-            "skipped": None if settings.max_delay is None else skipped,
-            "snapshots": None if settings.burst_tags is None else frames.samples.shape[-1],
-        }
-        known = {key: value for key, value in common.items() if value is not None}
-        groups = list(results.groups())
-        batch = (groups, frames.offsets, clock.times_at(frames.offsets), known)
-        pdus, publish = result_pdus(*batch), self._block.gateway.message_port_pub
-        if readers := self._block.readers:
-            records = result_records(*batch)
-            for reader in readers:
-                reader.expect(pdus, records)
-        for pdu in pdus:
+        common = Record(
+            (),
+            frequency=clock.frequency,
+            station=settings.station or None,
+            skipped=None if settings.max_delay is None else skipped,
+            snapshots=None if settings.burst_tags is None else frames.samples.shape[-1],
+        )
+        groups, publish = list(results.groups()), self._block.gateway.message_port_pub
+        for pdu in result_pdus(groups, frames.offsets, clock.times_at(frames.offsets), common):
             publish(ANGLES, pdu)
         self._point(groups)
 

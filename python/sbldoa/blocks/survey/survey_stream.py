@@ -143,13 +143,12 @@ class SurveyStream:
             if report.stretch is None:
                 continue
             offset = first + max(round((report.stretch.start - began) * rate), 0)
-            extras = {
-                "offset": offset,
-                "rx_time": self._clock.time_at(offset),
-                "station": self._settings.station or None,
-                "skipped": None if self._settings.max_delay is None else self.skipped,
-            }
-            record = report.record(report.stretch) | {key: value for key, value in extras.items() if value is not None}
+            record = report.record(report.stretch)._replace(
+                offset=offset,
+                rx_time=self._clock.time_at(offset),
+                station=self._settings.station or None,
+                skipped=None if self._settings.max_delay is None else self.skipped,
+            )
             self.block.gateway.message_port_pub(ANGLES, record_to_pdu(record))
 
     def _draw(self, picture: Picture) -> None:

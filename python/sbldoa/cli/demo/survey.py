@@ -13,7 +13,7 @@ def print_survey(seed: int) -> bool:
     """Survey a short capture, and say whether it came out right."""
     from gnuradio import blocks, gr
 
-    from ...blocks.messages import pdu_to_record
+    from ...blocks.messages import read_pdu
     from ...core.array.geometry import wrap_degrees
 
     source, survey = _blocks(seed, None)
@@ -27,8 +27,8 @@ def print_survey(seed: int) -> bool:
         flush=True,
     )
     graph.run()
-    records = [pdu_to_record(store.get_message(index)) for index in range(store.num_messages())]
-    unmatched = {record["signal_id"]: record for record in records if record["angles"]}
+    records = [read_pdu(store.get_message(index)) for index in range(store.num_messages())]
+    unmatched = {record.signal_id: record for record in records if record.angles}
     print(f"{'on the air':<10}{'MHz':>10}{'bearing':>9}  |{'found at MHz':>14}{'bearing':>9}{'SNR dB':>8}")
     missed = 0
     for sent in sorted(source.band.emitters, key=lambda emitter: emitter.offset):
@@ -36,13 +36,13 @@ def print_survey(seed: int) -> bool:
         matches = [
             record
             for record in unmatched.values()
-            if abs(record["frequency"] - frequency) < sent.bandwidth / 4 + 2e3
-            and abs(wrap_degrees(record["angles"][0] - sent.angle)) < _TOLERANCE
+            if abs((record.frequency or 0) - frequency) < sent.bandwidth / 4 + 2e3
+            and abs(wrap_degrees(record.angles[0] - sent.angle)) < _TOLERANCE
         ]
         row = f"{'not found':>14}"
         if matches:
-            found = unmatched.pop(matches[0]["signal_id"])
-            row = f"{found['frequency'] / 1e6:14.4f}{found['angles'][0]:9.1f}{found['snr_db']:8.0f}"
+            found = unmatched.pop(matches[0].signal_id)
+            row = f"{(found.frequency or 0) / 1e6:14.4f}{found.angles[0]:9.1f}{found.snr_db:8.0f}"
         missed += not matches
         print(f"{sent.modulation:<10}{frequency / 1e6:10.4f}{sent.angle:9.1f}  |{row}")
     sent_count = len(source.band.emitters)

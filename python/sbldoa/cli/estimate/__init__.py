@@ -8,7 +8,7 @@ import argparse
 import sys
 from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 from ..support import options
 from ..support.console import Progress, printable, say
@@ -16,6 +16,7 @@ from ..support.station_options import add_station_options
 
 if TYPE_CHECKING:
     from ...core.array.geometry import Array
+    from ...core.records.record import Record
     from .frames import FramedRecording
     from .plot import Plot
 
@@ -24,8 +25,6 @@ EXAMPLE = """\
 sbldoa estimate capture.sigmf-meta --plot bearings.png
 sbldoa estimate ch0.cu8 ch1.cu8 ch2.cu8 ch3.cu8 ch4.cu8 --radius-m 0.2 --frequency 433.92M
 sbldoa estimate interleaved.cf32 --elements 4 --spacing 0.5 --format jsonl"""
-
-_Format = Callable[[dict[str, Any], float | None], str]
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -79,9 +78,9 @@ class _Report:
             elevation=not all(array.is_line for array in _arrays(sources)),
             fold=self._for_a_reader,
         )
-        formats: dict[str, tuple[str, _Format]] = {
+        formats: dict[str, tuple[str, Callable[[Record, float | None], str]]] = {
             "jsonl": ("", lambda record, _: json_line(record)),
-            "csv": (CSV_HEADER, lambda record, _: csv_rows({"station": record.get("recording")} | record)),
+            "csv": (CSV_HEADER, lambda record, _: csv_rows(record)),
             "table": (self._table.header(), self._table.rows),
         }
         self._header, self._as_text = formats[form]
@@ -92,18 +91,17 @@ class _Report:
         from .summary import Summary
 
         recording, advisor = source.recording, Advisor()
-        label, whose = ({"recording": recording.name}, f"{recording.name}: ") if self._several else ({}, "")
+        whose = f"{recording.name}: " * self._several
         summary = Summary(bool(recording.samp_rate), source.station.has_heading)
         if left_out := sum(segment.is_calibration for segment in recording.segments):
             say(f"note: {whose}segments that hold a calibration signal are left out ({left_out})")
         for batch in source.batches(self._progress.advance):
             lines, begins = [], recording.elapsed(batch.segment, batch.segment.start)
-            for record in source.records(batch):
-                offset = record["offset"]
+            for frame, offset in zip(source.records(batch), batch.offsets.tolist(), strict=True):
                 seconds = (
                     None if begins is None else begins + (offset - batch.segment.start) / (recording.samp_rate or 1)
                 )
-                record.update(label)
+                record = frame._replace(recording=recording.name) if self._several else frame
                 lines.append(self._as_text(record, seconds))
                 if self._for_a_reader:
                     summary.add(record, seconds)

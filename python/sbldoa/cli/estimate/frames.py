@@ -14,10 +14,10 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ...blocks.estimation.framing import Framer, Frames
-from ...blocks.estimation.result_fields import field_values, fill_records
 from ...core import checks
 from ...core.array.geometry import Array
-from ...core.estimation.result import Results
+from ...core.records.frames import frame_records
+from ...core.records.record import Record
 from ...core.survey.channel_filter import ChannelFilter
 from ...core.survey.glance import LOOK, separate_signals
 from ...io.formats.errors import blamed_on
@@ -104,30 +104,23 @@ class FramedRecording:
         independent = self._args.independent or self.recording.frame is not None
         return estimated(jobs, self._settings, independent, self._batch_frames(self._length))
 
-    def records(self, batch: Batch) -> Iterator[dict[str, Any]]:
-        """Each frame's record, as `io.bearing_records` describes it."""
+    def records(self, batch: Batch) -> Iterator[Record]:
         frequency = options.signal_frequency(self._args, batch.segment.frequency)
         middle = self._length_in(batch.segment) * self._step // 2
         offsets = batch.offsets.tolist()
-        for record, offset, time in zip(
-            _as_dicts(batch.results), offsets, self._times(batch.segment, offsets), strict=True
-        ):
-            record["offset"] = offset
-            if time is not None:
-                record["rx_time"] = time
-            if frequency is not None:
-                record["frequency"] = frequency
-            record.update(self.station.keys(record["angles"], batch.segment, offset + middle))
-            yield record
+        times = self._times(batch.segment, offsets)
+        records = frame_records(batch.results, offsets, times, Record((), frequency=frequency))
+        for record, offset in zip(records, offsets, strict=True):
+            yield self.station.place(record, batch.segment, offset + middle)
 
-    def _times(self, segment: Segment, offsets: list[int]) -> list[list[float] | None]:
+    def _times(self, segment: Segment, offsets: list[int]) -> list[tuple[int, float]] | None:
         """`rx_time` at each offset. Integers are as exact as fractions, and many times quicker."""
         if (origin := self.recording.time_at(segment, 0)) is None:
-            return [None] * len(offsets)
+            return None
         rate = Fraction(self.recording.samp_rate or 1)
         first, step = origin.numerator * rate.numerator, origin.denominator * rate.denominator
         second = origin.denominator * rate.numerator
-        return [[whole, rest / second] for whole, rest in (divmod(first + offset * step, second) for offset in offsets)]
+        return [(whole, rest / second) for whole, rest in (divmod(first + offset * step, second) for offset in offsets)]
 
     def _usable(self, segment: Segment) -> int:
         """How many snapshots are left of a segment after the calibration and the filter."""
@@ -175,10 +168,3 @@ class FramedRecording:
             yield (
                 selector.process(self._calibration.apply(piece) if self._calibration else piece) if selector else piece
             )
-
-
-def _as_dicts(results: Results) -> list[dict[str, Any]]:
-    records: list[dict[str, Any]] = [{}] * len(results)
-    for group in results.groups():
-        fill_records(records, group, field_values(group))
-    return records

@@ -2,13 +2,13 @@
 # SPDX-License-Identifier: GPL-3.0-or-later
 """Draws bearings against time, in memory that does not grow with the recording."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
-from ...io.bearing_records import fits_no_bearing
+from ...core.records.record import Record
 from ...io.plots import BEARING_LABEL, literal, plt
 from ..support.console import VAGUE_DEGREES
 from ..support.figure_file import FigureFile
@@ -33,13 +33,13 @@ class Plot:
         self._count = 0
         self._places: tuple[float, ...] = ()
 
-    def add(self, place: float, record: Mapping[str, Any]) -> None:
+    def add(self, place: float, record: Record) -> None:
         """One frame, at `place` along the horizontal axis."""
         self._places = (min((place, *self._places)), max((place, *self._places)))
-        emitters = zip(record["angles"], record["angle_std"], record["power_db"], record["elevations"], strict=True)
+        emitters = zip(record.angles, record.angle_std, record.power_db, record.elevations, strict=True)
         points = [(_VAGUE if emitter[1] > VAGUE_DEGREES else _BEARING, place, *emitter) for emitter in emitters]
-        points += [(_REFLECTION, place, angle, 0, 0, 0) for angle in record["reflections"]]
-        for point in [(_UNFIT, place, 0, 0, 0, 0)] if fits_no_bearing(record) else points:
+        points += [(_REFLECTION, place, angle, 0, 0, 0) for angle in record.reflections]
+        for point in [(_UNFIT, place, 0, 0, 0, 0)] if record.fits_no_bearing else points:
             if self._count == len(self._points):
                 self._thin()
             self._points[self._count] = point

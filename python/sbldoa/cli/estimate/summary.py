@@ -6,16 +6,15 @@ Bearings are counted in narrow bins, so memory does not grow with the recording.
 """
 
 import math
-from collections import defaultdict
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator
 from dataclasses import dataclass
-from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
 from ...core.array.geometry import wrap_degrees
-from ...io.bearing_records import fits_no_bearing
+from ...core.records.frequencies import ByFrequency
+from ...core.records.record import Record
 from ..support.console import VAGUE_DEGREES
 
 _BINS = 1440
@@ -39,19 +38,19 @@ class Summary:
     """Of one recording. With `compass`, bearings are gathered east of north, since the array may turn."""
 
     def __init__(self, timed: bool, compass: bool) -> None:
-        self._timed, self._key = timed, "compass" if compass else "angles"
-        self._tunings: dict[float, dict[int, _Bin]] = defaultdict(dict)
+        self._timed, self._compass = timed, compass
+        self._tunings: ByFrequency[dict[int, _Bin]] = ByFrequency(dict)
         self._frames = self._empty = self._unfit = self._vague = self._unturned = 0
 
-    def add(self, record: Mapping[str, Any], seconds: float | None) -> None:
+    def add(self, record: Record, seconds: float | None) -> None:
         self._frames += 1
-        self._empty += not record["angles"]
-        self._unfit += fits_no_bearing(record)
-        if self._key not in record:
-            self._unturned += len(record["angles"])
+        self._empty += not record.angles
+        self._unfit += record.fits_no_bearing
+        if not (angles := record.compass if self._compass else record.angles):
+            self._unturned += len(record.angles)
             return
-        when, bins = record["offset"] if seconds is None else seconds, self._tunings[record.get("frequency", 0.0)]
-        for angle, error, power in zip(record[self._key], record["angle_std"], record["power_db"], strict=True):
+        when, bins = (record.offset or 0) if seconds is None else seconds, self._tunings.get(record.frequency)
+        for angle, error, power in zip(angles, record.angle_std, record.power_db, strict=True):
             if error > VAGUE_DEGREES:
                 self._vague += 1
                 continue
@@ -73,15 +72,16 @@ class Summary:
         }
         kinds = ", ".join(f"{count} {kind}" for kind, count in counts.items() if count)
         yield f"{self._frames} frame{'s' * (self._frames != 1)}: {kinds}"
-        found = [(tuning, peak) for tuning, bins in self._tunings.items() if bins for peak in _peaks(bins)]
+        found = [(tuning or 0.0, peak) for tuning, bins in self._tunings if bins for peak in _peaks(bins)]
+        retuned = len(list(self._tunings)) > 1
         found.sort(key=lambda entry: -sum(tally.count for tally in entry[1].values()))
         if found:
             first, last = ("first s", "last s") if self._timed else ("first", "last")
-            bearing = "compass" if self._key == "compass" else "bearing"
-            tuning = f"{'MHz':>13}" * (len(self._tunings) > 1)
+            bearing = "compass" if self._compass else "bearing"
+            tuning = f"{'MHz':>13}" * retuned
             yield f"{bearing:>11}{'std':>8}{'spread':>8}{'power dB':>10}{'frames':>9}{first:>13}{last:>13}{tuning}"
         for frequency, peak in found[:_MOST_ROWS]:
-            yield self._row(peak) + f"{frequency / 1e6:13.9g}" * (len(self._tunings) > 1)
+            yield self._row(peak) + f"{frequency / 1e6:13.9g}" * retuned
         if len(found) > _MOST_ROWS:
             yield f"  and {len(found) - _MOST_ROWS} rarer directions"
         if self._vague:
@@ -94,7 +94,7 @@ class Summary:
         edges = [(index * _BIN, tally) for index, tally in peak.items()]
         mean = sum(edge * tally.count + tally.angles for edge, tally in edges) / count
         squares = sum((e - mean) ** 2 * t.count + 2 * (e - mean) * t.angles + t.squares for e, t in edges)
-        bearing = mean % 360 if self._key == "compass" else wrap_degrees(mean)
+        bearing = mean % 360 if self._compass else wrap_degrees(mean)
         power = round(sum(tally.powers for tally in tallies) / count, 1) + 0.0
         error = sum(tally.errors for tally in tallies) / count
         times = min(tally.first for tally in tallies), max(tally.last for tally in tallies)

@@ -2,10 +2,7 @@
 # SPDX-License-Identifier: GPL-3.0-or-later
 """Records as a table for people: one row for each emitter."""
 
-from collections.abc import Mapping
-from typing import Any
-
-from ...io.bearing_records import fits_no_bearing
+from ...core.records.record import Record
 from ..support.console import VAGUE_DEGREES, printable
 
 
@@ -25,15 +22,15 @@ class Table:
         emitter += f"{'compass':>9}" * self._compass + f"{'elevation':>11}" * self._elevation
         return f"{self._frame('recording', 'offset', 'time s')}{emitter}  notes\n"
 
-    def rows(self, record: Mapping[str, Any], seconds: float | None) -> str:
+    def rows(self, record: Record, seconds: float | None) -> str:
         """`seconds` is the frame's time since the recording began."""
-        count, unfit = len(record["angles"]), fits_no_bearing(record)
+        count, unfit = len(record.angles), record.fits_no_bearing
         if self._run_length and not count and unfit == self._run_unfit:
             self._run_length += 1
             return ""
         ended = self.flush()
         time = "" if seconds is None else f"{seconds:.6f}"
-        frame = self._frame(printable(record.get("recording", "")), record["offset"], time)
+        frame = self._frame(printable(record.recording or ""), record.offset, time)
         if count:
             return ended + frame + f"\n{' ' * len(frame)}".join([self._emitter(record, i) for i in range(count)]) + "\n"
         self._run_row, self._run_length, self._run_unfit = f"{frame}{'none':>9}", 1, unfit
@@ -50,15 +47,15 @@ class Table:
     def _frame(self, name: str, offset: object, time: str) -> str:
         return name.ljust(self._name_width)[: self._name_width] + f"{offset:>11}" + f"{time:>13}" * self._timed
 
-    def _emitter(self, record: Mapping[str, Any], index: int) -> str:
-        power = round(record["power_db"][index], 1) + 0.0  # never -0.0
-        row = f"{record['angles'][index]:9.2f}{record['angle_std'][index]:8.3f}{power:10.1f}"
+    def _emitter(self, record: Record, index: int) -> str:
+        power = round(record.power_db[index], 1) + 0.0  # never -0.0
+        row = f"{record.angles[index]:9.2f}{record.angle_std[index]:8.3f}{power:10.1f}"
         if self._compass:
-            row += f"{record['compass'][index]:9.2f}" if "compass" in record else " " * 9
+            row += f"{record.compass[index]:9.2f}" if record.compass else " " * 9
         if self._elevation:
-            row += f"{record['elevations'][index]:11.1f}"
-        if record["angle_std"][index] > VAGUE_DEGREES:
+            row += f"{record.elevations[index]:11.1f}"
+        if record.angle_std[index] > VAGUE_DEGREES:
             row += "  vague"
-        paths = zip(record["reflections"], record["reflection_of"], strict=True)
+        paths = zip(record.reflections, record.reflection_of, strict=True)
         reflections = ", ".join([f"{angle:.1f}" for angle, emitter in paths if emitter == index])
         return f"{row}  reflected from {reflections}" if reflections else row

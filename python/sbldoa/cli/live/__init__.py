@@ -20,6 +20,7 @@ from ..support.console import say
 from ..support.scope_options import add_scope_options
 
 if TYPE_CHECKING:
+    from ...core.records.record import Record
     from .receiver import Receiver
 
 SUMMARY = "print bearings from a multi-channel USRP or a KrakenSDR as JSON Lines, without a display"
@@ -139,7 +140,7 @@ def _receiver(args: argparse.Namespace) -> Receiver:
     return Receiver(args)
 
 
-def _print(records: list[dict[str, Any]]) -> None:
+def _print(records: list[Record]) -> None:
     from ...io.bearing_records import json_line
 
     sys.stdout.writelines(map(json_line, records))

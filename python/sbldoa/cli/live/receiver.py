@@ -13,10 +13,11 @@ from gnuradio import gr
 
 from ...blocks.locator import locator
 from ...blocks.map_server import DEFAULT_PORT, map_server
-from ...blocks.messages import ANGLES, pdu_to_record
+from ...blocks.messages import ANGLES, read_pdu
 from ...blocks.support.guard import Guard, Pmt, guarded_handler
 from ...core import checks
 from ...core.array.geometry import Array
+from ...core.records.record import Record
 from ..support import options, station_options
 from .finder import finder_for
 
@@ -51,7 +52,7 @@ class Receiver(gr.top_block):
         dwell = kind.DWELL if args.dwell is None else checks.positive_number("--dwell", args.dwell)
         self._stepper = _Stepper(self.radio, len(frequencies), dwell)
 
-    def records(self) -> list[dict[str, Any]]:
+    def records(self) -> list[Record]:
         """The frames that have arrived, after a short wait for the first. Raises if the receiver cannot go on."""
         ended = self._sink.ended
         self.radio.check()
@@ -63,7 +64,7 @@ class Receiver(gr.top_block):
         self._stepper.advance()
         return self._sink.take(_POLL_SECONDS)
 
-    def last_records(self) -> list[dict[str, Any]]:
+    def last_records(self) -> list[Record]:
         """What is left once the flowgraph has stopped."""
         return self._sink.take(0.0)
 
@@ -139,15 +140,15 @@ class _Queue(Guard, gr.basic_block):
         self.ended = True
         return super().stop()
 
-    def take(self, wait: float) -> list[dict[str, Any]]:
+    def take(self, wait: float) -> list[Record]:
         try:
             first = self._frames.get(timeout=wait)
         except queue.Empty:
             return []
         records = []
         for pdu, dropped in [first, *(self._frames.get() for _ in range(self._frames.qsize()))]:
-            records.append(pdu_to_record(pdu))
-            records[-1]["skipped"] = records[-1].get("skipped", 0) + dropped
+            record = read_pdu(pdu)
+            records.append(record._replace(skipped=(record.skipped or 0) + dropped))
         return records
 
     @guarded_handler

@@ -5,6 +5,7 @@
 from __future__ import annotations
 
 import argparse
+import json
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -60,7 +61,6 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> int:
-    from ...io.bearing_records import json_line
     from ...io.location.geojson import fixes_geojson, geojson_text
     from ...io.safe_writing import write_atomically
     from .logs import Logs
@@ -78,7 +78,10 @@ def run(args: argparse.Namespace) -> int:
     for remark in logs.remarks():
         say(remark)
     if fixes:
-        print(_table(fixes) if args.format == "table" else "".join(json_line(fix._asdict()) for fix in fixes), end="")
+        print(
+            _table(fixes) if args.format == "table" else "".join(json.dumps(fix._asdict()) + "\n" for fix in fixes),
+            end="",
+        )
     return 0
 
 

@@ -8,10 +8,10 @@ import argparse
 import warnings
 from dataclasses import replace
 from datetime import datetime, timezone
-from typing import Any
 
 from ...core.location.route import Pose, Report, Route
 from ...core.location.station import Station
+from ...core.records.record import Record
 from ...io.location.route_file import load_route
 from ...io.recording import Recording, Segment
 from ...io.times import unix_time
@@ -42,15 +42,15 @@ class RecordingStation:
         """At the recording's snapshot `offset`, which lies in `segment`."""
         return self._stations[segment.start].pose(self._time(segment, offset))
 
-    def keys(self, angles: list[float], segment: Segment, offset: int) -> dict[str, Any]:
-        """What to add to the record of bearings that were taken around snapshot `offset`."""
+    def place(self, record: Record, segment: Segment, offset: int) -> Record:
+        """The record of bearings that were taken around snapshot `offset`, with what is known of the station."""
         station = self._stations[segment.start]
         if station.route is None:
-            return station.keys(angles, None)
-        keys = station.keys(angles, self._time(segment, offset))
-        if "latitude" not in keys:
+            return station.place(record, None)
+        placed = station.place(record, self._time(segment, offset))
+        if placed.latitude is None:
             warnings.warn("some bearings lie outside the track or in its gaps, and have no position", stacklevel=1)
-        return keys
+        return placed
 
     def _time(self, segment: Segment, offset: int) -> float | None:
         if self._began is None and (time := self._recording.time_at(segment, offset)) is not None:

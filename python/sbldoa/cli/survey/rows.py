@@ -4,9 +4,10 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping, Sequence
-from typing import TYPE_CHECKING, Any
+from collections.abc import Sequence
+from typing import TYPE_CHECKING
 
+from ...core.records.record import Record
 from ...io.bearing_records import CSV_HEADER, csv_rows, json_line
 from ..support.console import VAGUE_DEGREES, printable
 
@@ -23,22 +24,22 @@ def table_header(compass: bool, tuned: bool = True) -> str:
     )
 
 
-def table_row(record: Mapping[str, Any], compass: bool) -> str:
-    angles, notes = record["angles"], []
-    row = f"{record['signal_id']:6d}{record['start']:11.3f}{record['duration']:9.3f}"
-    row += f"{record['frequency'] / 1e6:13.4f}{record['bandwidth'] / 1e3:11.1f}"
-    row += f"{angles[0]:9.2f}{record['angle_std'][0]:8.3f}" if angles else f"{'none':>9}{'':8}"
-    row += f"{round(record['snr_db'], 1) + 0.0:8.1f}"
+def table_row(record: Record, compass: bool) -> str:
+    angles, notes = record.angles, []
+    row = f"{record.signal_id:6d}{record.start:11.3f}{record.duration:9.3f}"
+    row += f"{(record.frequency or 0) / 1e6:13.4f}{(record.bandwidth or 0) / 1e3:11.1f}"
+    row += f"{angles[0]:9.2f}{record.angle_std[0]:8.3f}" if angles else f"{'none':>9}{'':8}"
+    row += f"{round(record.snr_db or 0, 1) + 0.0:8.1f}"
     if compass:
-        row += f"{record['compass'][0]:9.2f}" if record.get("compass") else " " * 9
+        row += f"{record.compass[0]:9.2f}" if record.compass else " " * 9
     if not angles:
         notes.append("fits no bearing")
-    elif record["angle_std"][0] > VAGUE_DEGREES:
+    elif record.angle_std[0] > VAGUE_DEGREES:
         notes.append("vague")
-    if any(record["elevations"]):
-        notes.append(f"elevation {record['elevations'][0]:.0f}")
-    if record["reflections"]:
-        notes.append("reflected from " + ", ".join(f"{angle:.1f}" for angle in record["reflections"]))
+    if any(record.elevations):
+        notes.append(f"elevation {record.elevations[0]:.0f}")
+    if record.reflections:
+        notes.append("reflected from " + ", ".join(f"{angle:.1f}" for angle in record.reflections))
     return f"{row}  {'; '.join(notes)}".rstrip() + "\n"
 
 
@@ -53,13 +54,12 @@ class Rows:
         table = self._named("recording") + table_header(self._compass, bool(sources[0].segments[0].frequency))
         self.header = {"jsonl": "", "csv": CSV_HEADER, "table": table}[form]
 
-    def text(self, source: SurveyedRecording, record: dict[str, Any]) -> str:
+    def text(self, source: SurveyedRecording, record: Record) -> str:
         name = source.recording.name
         if self._form == "table":
             return self._named(printable(name)) + table_row(record, self._compass)
-        if self._form == "csv":
-            return csv_rows({"station": name if self._several else None} | record)
-        return json_line(record | {"recording": name} if self._several else record)
+        named = record._replace(recording=name) if self._several else record
+        return csv_rows(named) if self._form == "csv" else json_line(named)
 
     def _named(self, name: str) -> str:
         return name.ljust(self._width)[: self._width]

@@ -10,6 +10,7 @@ from collections.abc import Callable, Iterator
 from typing import Any
 
 from ...core.array.geometry import Array
+from ...core.records.record import Record
 from ...core.survey.scope import Scope
 from ...core.survey.signals import Picture, Report, Signal
 from ...core.survey.surveyor import Surveyor, check_array, resolution_for
@@ -80,13 +81,13 @@ class SurveyedRecording:
         first = segment.start + round((signal.start - self.begins(segment)) * self.rate)
         return max(first, 0), max(min(round(signal.duration * self.rate), segment.stop - first), 1)
 
-    def record(self, segment: Segment, report: Report, part: Signal) -> dict[str, Any]:
+    def record(self, segment: Segment, report: Report, part: Signal) -> Record:
         """As the block's PDU for `part` of the report would be."""
         first, count = self.snapshots(segment, part)
-        record: dict[str, Any] = report.record(part) | {"offset": first}
+        record = report.record(part)._replace(offset=first)
         if (time := self.recording.time_at(segment, first)) is not None and time >= 0:
-            record["rx_time"] = list(rx_time(time))
-        return record | self.station.keys(record["angles"], segment, first + count // 2)
+            record = record._replace(rx_time=rx_time(time))
+        return self.station.place(record, segment, first + count // 2)
 
     def _continues(self, before: Segment, segment: Segment) -> bool:
         """A new capture may only note a new position, as on a drive."""

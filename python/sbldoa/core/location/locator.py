@@ -13,9 +13,10 @@ from itertools import repeat
 from typing import Any, NamedTuple
 
 from .. import checks
+from ..records.decoder import as_record
 from ..records.frequencies import ByFrequency
+from ..records.record import Record
 from .fixes import VAGUE, Fixes, solve
-from .geodesy import checked_position
 from .sample import Bearings, Sample
 
 STATION_ERROR = 2.0
@@ -65,31 +66,32 @@ class Locator:
         """How many seldom heard frequencies have made way for others."""
         return self._gathered.forgotten
 
-    def add(self, record: Mapping[str, Any]) -> None:
+    def add(self, record: Record | Mapping[str, Any]) -> None:
         """Take the bearings of a record that has `latitude`, `longitude`, and `heading` or `compass`.
 
+        A mapping has the JSON log's keys.
         A list `bearing_std` gives their whole errors, in place of `angle_std`, `heading_std` and `station_error`.
         """
-        if not (angles := record.get("compass") or record["angles"]):
+        record = as_record(record)
+        if not record.angles:
             return
-        if "latitude" not in record or not ("compass" in record or "heading" in record):
-            self._lacking = "a heading" if "latitude" in record else self._lacking or "the station's position"
+        if record.latitude is None or record.longitude is None:
+            self._lacking = self._lacking or "the station's position"
             return
-        latitude, longitude = checked_position((record["latitude"], record["longitude"]))
-        turn, now = 0.0 if "compass" in record else record["heading"], time.monotonic()
-        errors = record.get("bearing_std") or [
-            math.hypot(std, record.get("heading_std", 0.0), self._station_error)
-            for std in record.get("angle_std") or [0.0] * len(angles)
+        if not (bearings := record.bearings):
+            self._lacking = "a heading"
+            return
+        errors = record.bearing_std or [
+            math.hypot(std, record.heading_std or 0.0, self._station_error)
+            for std in record.angle_std or [0.0] * len(bearings)
         ]
-        if len(errors) != len(angles):
-            raise ValueError("angle_std must have one value for each bearing")
         with self._adding:
-            gathered = self._gathered.get(record.get("frequency"), record.get("bandwidth", 0.0))
-            for angle, std, unseen in zip(angles, errors, record.get("unseen") or repeat(0.0), strict=False):
-                if std < VAGUE and not unseen and math.isfinite(angle + turn):  # a track in a fade is only a guess
-                    gathered.sample.add(latitude, longitude, angle + turn, std, now)
+            gathered, now = self._gathered.get(record.frequency, record.bandwidth or 0.0), time.monotonic()
+            for bearing, std, unseen in zip(bearings, errors, record.unseen or repeat(0.0), strict=False):
+                if std < VAGUE and not unseen:  # a track in a fade is only a guess
+                    gathered.sample.add(record.latitude, record.longitude, bearing, std, now)
                     gathered.is_new = True
-                    gathered.all_moving &= "speed" in record
+                    gathered.all_moving &= bool(record.moving)
 
     def fixes(self) -> Fixes:
         """Those of all frequencies, the best supported first."""

@@ -3,10 +3,10 @@
 """Gives bearings the position and heading of the station that took them."""
 
 import math
-from collections.abc import Iterable
 from dataclasses import dataclass
 from typing import Any
 
+from ..records.record import Record
 from .geodesy import checked_position
 from .route import Pose, Route
 
@@ -42,10 +42,14 @@ class Station:
             return pose
         return pose._replace(heading=(pose.heading + self.mounting) % 360)
 
-    def keys(self, angles: Iterable[float], time: float | None) -> dict[str, Any]:
-        """What to add to the record of these bearings. What is not known is left out."""
+    def place(self, record: Record, time: float | None) -> Record:
+        """The record with what is known of the station at `time`. It keeps its own values for the rest."""
         pose = self.pose(time)
         known: dict[str, Any] = {key: value for key, value in zip(Pose._fields, pose, strict=True) if value is not None}
+        if pose.latitude is not None:
+            known["moving"] = self.position is None
         if pose.heading is not None:
-            known["compass"] = [(angle + pose.heading) % 360 for angle in angles]
-        return known | {"station": self.name} if self.name else known
+            known["compass"] = [(angle + pose.heading) % 360 for angle in record.angles]
+        if self.name:
+            known["station"] = self.name
+        return record._replace(**known) if known else record

@@ -42,8 +42,10 @@ def as_record(given: Record | Mapping[str, Any]) -> Record:
     if "kind" not in fields:
         _infer_kind(fields)
     record = Record(**fields)
-    if abs(record.latitude or 0.0) > 90 or abs(record.longitude or 0.0) > 360:
-        raise ValueError("latitude must be from -90 to 90 degrees, and longitude from -180 to 180")
+    if abs(record.latitude or 0.0) > 90:
+        raise ValueError(f"a latitude must be from -90 to 90 degrees, not {record.latitude:g}")
+    if abs(record.longitude or 0.0) > 360:
+        raise ValueError(f"a longitude must be from -180 to 180 degrees, not {record.longitude:g}")
     return record
 
 

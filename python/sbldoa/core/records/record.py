@@ -132,6 +132,13 @@ class Record(NamedTuple):
         return None if self.rx_time is None else sum(self.rx_time) + (self.duration or 0.0) / 2
 
     @property
+    def bearings(self) -> Sequence[float]:
+        """Degrees east of north: `compass`, or else the angles turned by the heading. Absent without either."""
+        if self.compass or self.heading is None:
+            return self.compass
+        return [(angle + self.heading) % 360 for angle in self.angles]
+
+    @property
     def fits_no_bearing(self) -> bool:
         """Whether a clear signal is there, and yet has no bearing. A tracked one may just have no track yet."""
         return not self.angles and (self.kind is Kind.SIGNAL or (self.array_error or 0.0) > STALE_ARRAY_ERROR)

@@ -5,15 +5,13 @@
 from __future__ import annotations
 
 from dataclasses import dataclass
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
 from ..estimation.result import Result
-
-_PER_EMITTER = ("noncircularity", "phase_deg", "elevations")
-_PER_REFLECTION = ("reflections", "reflection_power_db", "reflection_phase_deg")
+from ..records.record import Kind, Record
 
 
 @dataclass(frozen=True, slots=True)
@@ -50,24 +48,38 @@ class Report(NamedTuple):
     emitter: int | None
     """This emitter's place in that result."""
 
-    def record(self, part: Signal) -> dict[str, Any]:
-        """The keys of an `angles` PDU for `part`, which is `signal` or `stretch`, as JSON types."""
-        record, index = self.result.as_dict(), self.emitter
-        copies = [place for place, emitter in enumerate(record["reflection_of"]) if emitter == index]
-        record |= {name: [record[name][place] for place in copies] for name in _PER_REFLECTION}
-        record |= {name: [] if index is None else record[name][index : index + 1] for name in _PER_EMITTER}
-        own = {"angles": part.angle, "angle_std": part.angle_std, "power_db": part.power_db}
-        record |= {name: [] if index is None else [value] for name, value in own.items()}
-        return record | {
-            "reflection_of": [0] * len(copies),
-            "noise_db": part.power_db - part.snr_db,
-            "signal_id": part.signal_id,
-            "frequency": self.signal.frequency,
-            "bandwidth": self.signal.bandwidth,
-            "start": part.start,
-            "duration": part.duration,
-            "snr_db": part.snr_db,
-        }
+    def record(self, part: Signal) -> Record:
+        """The record of `part`, which is `signal` or `stretch`."""
+        result = self.result
+        own = slice(0) if self.emitter is None else slice(self.emitter, self.emitter + 1)
+        copies = result.reflection_of == self.emitter
+        return Record(
+            kind=Kind.SIGNAL,
+            angles=[] if self.emitter is None else [part.angle],
+            angle_std=[] if self.emitter is None else [part.angle_std],
+            power_db=[] if self.emitter is None else [part.power_db],
+            noncircularity=result.noncircularity[own].tolist(),
+            phase_deg=result.phase_deg[own].tolist(),
+            elevations=result.elevations[own].tolist(),
+            reflections=result.reflections[copies].tolist(),
+            reflection_power_db=result.reflection_power_db[copies].tolist(),
+            reflection_phase_deg=result.reflection_phase_deg[copies].tolist(),
+            reflection_of=[0] * int(copies.sum()),
+            coupling=result.coupling.tolist(),
+            dead_channels=result.dead_channels.tolist(),
+            inverted_channels=result.inverted_channels.tolist(),
+            unsynchronised_channels=result.unsynchronised_channels.tolist(),
+            array_error=result.array_error,
+            noise_db=part.power_db - part.snr_db,
+            outlier_fraction=result.outlier_fraction,
+            dc_offset_db=result.dc_offset_db,
+            signal_id=part.signal_id,
+            frequency=self.signal.frequency,
+            bandwidth=self.signal.bandwidth,
+            start=part.start,
+            duration=part.duration,
+            snr_db=part.snr_db,
+        )
 
 
 class Picture(NamedTuple):

@@ -6,14 +6,15 @@ from __future__ import annotations
 
 import math
 from collections import deque
-from collections.abc import Mapping
 from dataclasses import dataclass
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
 from ...core.array.geometry import wrap_degrees
+from ...core.records.frequencies import same_frequency
+from ...core.records.record import Record
 from ...core.survey.picture import coloured
 from ...core.survey.signals import Picture
 
@@ -39,22 +40,17 @@ class Entry:
     transmissions: int = 1
 
     @classmethod
-    def of(cls, record: Mapping[str, Any]) -> Entry:
-        """Raises LookupError, TypeError or ValueError unless the record is a survey's."""
-        if "signal_id" not in record:
+    def of(cls, record: Record) -> Entry:
+        """Raises ValueError unless the record is a survey's."""
+        if not record.kind.surveyed:
             raise ValueError("expected a Band Survey's PDU")
-        frequency, bandwidth, snr_db, start, duration = values = [
-            float(record[name]) for name in ("frequency", "bandwidth", "snr_db", "start", "duration")
-        ]
-        bearing = [float(record[name][0]) for name in ("angles", "angle_std")] if record["angles"] else []
-        if not all(abs(value) < 1e15 for value in values + bearing):
-            raise ValueError("a signal's numbers must be finite")
-        angle, angle_std = bearing or (math.nan, math.nan)
-        return cls(frequency, bandwidth, angle, angle_std, snr_db, start + duration, int(record["signal_id"]))
+        angle, angle_std = (each[0] if each else math.nan for each in (record.angles, record.angle_std))
+        frequency, bandwidth, snr_db = record.frequency or 0.0, record.bandwidth or 0.0, record.snr_db or 0.0
+        heard = (record.start or 0.0) + (record.duration or 0.0)
+        return cls(frequency, bandwidth, angle, angle_std, snr_db, heard, record.signal_id or 0)
 
     def resembles(self, other: Entry) -> bool:
-        narrow, wide = sorted((self.bandwidth, other.bandwidth))
-        if abs(self.frequency - other.frequency) > wide / 2 or wide > 4 * narrow:
+        if not same_frequency(self.frequency, self.bandwidth, other.frequency, other.bandwidth):
             return False
         if math.isnan(self.angle) or math.isnan(other.angle):
             return math.isnan(self.angle) == math.isnan(other.angle)

@@ -8,13 +8,16 @@ while the bearing in `DOA_value.html` runs clockwise, as ours do. None includes 
 
 import math
 import xml.etree.ElementTree as ET
-from collections.abc import Mapping, Sequence
-from typing import Any, NamedTuple
+from collections.abc import Sequence
+from itertools import repeat
+from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
 from ...core.array.geometry import Array, wrap_degrees
+from ...core.records.frequencies import same_frequency
+from ...core.records.record import Record
 from ..recording_segments import DATES
 
 MAX_LINES = 16
@@ -22,6 +25,7 @@ MAX_LINES = 16
 
 _NAMELESS = "sbldoa"
 _RASTER = 1250.0  # Hz; it divides the usual channel spacings, of 5, 6.25, 10, 12.5 and 25 kHz
+_OFF_CHANNEL = 2500.0  # Hz by which a transmitter may miss the frequency that a user knows it by
 _SITE_ERROR = 3.0  # degrees; the phone app adds spectra up on a grid, where needles would miss each other
 _PEAK = 100.0  # over the spectrum's floor
 _LEAST_POWER_DB = -100.0
@@ -43,39 +47,36 @@ class Reading(NamedTuple):
     speed: float = 0.0
 
 
-def readings(record: Mapping[str, Any], now: float, wanted: float | None = None) -> list[Reading]:
+def readings(record: Record, now: float, wanted: float | None = None) -> list[Reading]:
     """The emitters that a record heard. `now` is the Unix time, for a record that has no date.
 
     With `wanted`, in Hz, only a signal that covers it counts, and is given just that frequency. DF-Aggregator crosses
     only bearings whose frequencies are equal, so any other that was measured is rounded to the channel raster.
     """
-    frequency = float(record.get("frequency", wanted or 0.0))
+    frequency, duration = record.frequency or wanted or 0.0, record.duration or 0.0
     if wanted is not None:
-        if abs(frequency - wanted) > record.get("bandwidth", 0.0) / 2 + 2 * _RASTER:
+        if not same_frequency(frequency, (record.bandwidth or 0.0) + 2 * _OFF_CHANNEL, wanted, None):
             return []
         frequency = wanted
-    elif "bandwidth" in record:
+    elif record.kind.surveyed:
         frequency = round(frequency / _RASTER) * _RASTER
-    seconds, fraction = record.get("rx_time", (0, 0.0))
-    place = [float(record[key]) for key in ("latitude", "longitude", "heading") if key in record]
-    duration, speed = (float(record.get(key, 0.0)) for key in ("duration", "speed"))
-    count = len(record["angles"])
-    columns = [record.get(key, [0.0] * count) for key in ("angles", "angle_std", "power_db", "unseen")]
-    if not np.isfinite(np.hstack([*columns, *place, frequency, duration, speed])).all():
-        raise ValueError("a bearing's numbers must be finite")
+    ended = sum(record.rx_time) + duration if record.rx_time and record.rx_time[0] in DATES else now
+    latitude, longitude, heading = record.latitude, record.longitude, record.heading
+    place = None if latitude is None or longitude is None or heading is None else (latitude, longitude, heading)
+    columns = (each or repeat(0.0) for each in (record.angle_std, record.power_db, record.unseen))
     return [
         Reading(
-            round(1000 * (seconds + fraction + duration if int(seconds) in DATES else now)),
+            round(1000 * ended),
             angle,
             angle_std,
             max(power_db, _LEAST_POWER_DB),
             frequency,
             duration,
-            _plain(str(record.get("station", ""))),
-            (place[0], place[1], place[2]) if len(place) == 3 else None,
-            speed,
+            _plain(record.station or ""),
+            place,
+            record.speed or 0.0,
         )
-        for angle, angle_std, power_db, unseen in zip(*columns, strict=True)
+        for angle, angle_std, power_db, unseen in zip(record.angles, *columns, strict=False)
         if not unseen
     ]
 
