@@ -75,8 +75,8 @@ def fetch(page):
         return response.read().decode()
 
 
-def visited(records):
-    return [key for key, _ in itertools.groupby(record.frequency for record in records)]
+def visited(frequencies):
+    return [key for key, _ in itertools.groupby(frequencies)]
 
 
 def printed(capsys):
@@ -84,11 +84,11 @@ def printed(capsys):
 
 
 def test_it_steps_through_frequencies_and_waits_for_each_calibration(kraken, capsys, monkeypatch):
-    interrupt_when(monkeypatch, lambda records: len(visited(records)) > 2)
+    interrupt_when(monkeypatch, lambda records: len(visited(each.frequency for each in records)) > 2)
     options = ["--radius-m", "0.2", "--frequencies", "433M,300M", "--dwell", "0.2", "--snapshots", "1000"]
     assert main([*kraken.command, *options, "--duration", "30"]) == 130
     records = printed(capsys)
-    assert visited(records)[:3] == [433e6, 300e6, 433e6]
+    assert visited(each["frequency"] for each in records)[:3] == [433e6, 300e6, 433e6]
     for record in records:
         assert record["angles"] == [pytest.approx(BEARINGS[record["frequency"]], abs=1)]
     assert kraken.gains[:5] == (207,) * 5
