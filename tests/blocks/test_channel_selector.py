@@ -5,7 +5,7 @@ import pmt
 import pytest
 from gnuradio import blocks, gr, sbldoa
 from gnuradio.sbldoa.blocks.support.tags import make_tag, radio_tags
-from gnuradio.sbldoa.core.survey.channel_filter import ChannelFilter
+from gnuradio.sbldoa.core.stream.channel_filter import ChannelFilter
 
 from flowgraphs import collect, feed, finish, post, records, run, wait_until
 from receivers import GAINS, noise, tags_on, tone

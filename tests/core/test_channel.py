@@ -2,7 +2,7 @@
 # SPDX-License-Identifier: GPL-3.0-or-later
 import numpy as np
 import pytest
-from gnuradio.sbldoa.core.survey.channel_filter import Channel, ChannelFilter
+from gnuradio.sbldoa.core.stream.channel_filter import Channel, ChannelFilter
 from hypothesis import given, settings
 from hypothesis import strategies as st
 

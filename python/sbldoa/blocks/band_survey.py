@@ -7,10 +7,10 @@ from typing import Any
 from gnuradio import gr
 
 from ..core.array.geometry import Array
-from ..core.survey.scope import Scope
+from ..core.stream.survey_stream import SurveySettings
+from ..core.survey.scope import Pairs, Scope
 from ..io.calibration_file import CalibrationLike, as_calibration
 from .support.lifetime import HierBlock
-from .survey.survey_stream import Settings
 from .survey.worker import Outlet, Worker
 
 
@@ -22,7 +22,8 @@ class band_survey(HierBlock):
     `rx_freq` are read from the first input; `samp_rate` and `frequency`, in Hz, serve a stream without them.
 
     Set `max_delay`, in seconds, for a live source: stretches that would wait longer are skipped and counted.
-    `scope` holds the options of `sbldoa.survey`: watch, ignore, channels, min_snr_db and resolution.
+    `scope` holds the options of `sbldoa.survey`: watch, ignore, channels, min_snr_db and resolution. `offsets`
+    are more channels, as (offset, bandwidth), which move with the centre frequency.
     """
 
     def __init__(
@@ -34,15 +35,25 @@ class band_survey(HierBlock):
         *,
         calibration: CalibrationLike = None,
         station: str = "",
+        keep_dc: bool = False,
+        offsets: Pairs = (),
         **scope: Any,
     ) -> None:
-        settings = Settings(
-            array, samp_rate, frequency, max_delay, as_calibration(calibration), station, Scope(**scope)
+        settings = SurveySettings(
+            array,
+            samp_rate,
+            frequency,
+            max_delay,
+            as_calibration(calibration),
+            station,
+            keep_dc,
+            Scope(**scope),
+            offsets,
         )
         streams = gr.io_signature(array.elements, array.elements, gr.sizeof_gr_complex)
         super().__init__("band_survey", streams, gr.io_signature(0, 0, 0))
-        outlet = Outlet(settings)
-        self._worker, self._stream = Worker(settings, outlet.stream), outlet.stream
+        self._outlet = outlet = Outlet(settings)
+        self._worker = Worker(settings, outlet)
         for port in range(array.elements):
             self.connect((self, port), (self._worker, port))
         self.msg_connect(self._worker, "life", outlet, "life")
@@ -55,12 +66,12 @@ class band_survey(HierBlock):
     @property
     def skipped(self) -> int:
         """How many stretches have been skipped to keep within `max_delay`."""
-        return self._stream.skipped
+        return self._outlet.stream.skipped
 
     @property
     def failure(self) -> Exception | None:
         """The error that ended this block, if any did."""
-        return self._worker.failure or self._stream.block.failure
+        return self._worker.failure or self._outlet.failure
 
     def change(self, **changes: Any) -> None:
         """Change settings, from any thread. What is on the air is reported as ended, and then found afresh."""

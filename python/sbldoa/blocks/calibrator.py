@@ -16,6 +16,8 @@ from ..core import checks
 from ..core.array.geometry import Array
 from ..core.calibration.calibrate import DEFAULT_SNAPSHOTS, MIN_SNAPSHOTS, calibrate, check_reference
 from ..core.calibration.calibration import Calibration
+from ..core.stream.clock import Time
+from ..core.stream.driver import Run
 from ..io.calibration_file import CalibrationLike, as_calibration, save_calibration
 from .messages import CALIBRATION, COMMAND, entries
 from .support.array_stream import ArrayStream, Rows
@@ -27,9 +29,9 @@ from .support.calibration_message import (
     calibration_to_message,
 )
 from .support.guard import Pmt, guarded_handler
-from .support.input_tags import input_tags, is_radio_tag, stretches
+from .support.input_tags import TagDriver, input_tags, is_radio_tag
 from .support.tag_relay import TagRelay
-from .support.tags import StreamClock, Time, radio_tags, seconds_between, time_from_pmt
+from .support.tags import radio_tags, time_from_pmt
 
 _MANY_RESTARTS = 20
 _BUTTON_KEY = "pressed"  # what the QT GUI Msg Push Button sends unless told otherwise
@@ -43,11 +45,10 @@ class _Capture:
         self.filled = self.restarts = 0
         self._not_before = not_before
 
-    def add(self, samples: NDArray[np.complex64], time: Time | None, rate: float | None) -> bool:
-        """Take what is wanted of `samples`, which start at `time`, and say whether the capture is complete."""
-        if self._not_before is not None and time is not None and rate is not None:
-            early = seconds_between(time, self._not_before) * rate
-            samples = samples[:, max(round(early), 0) :]
+    def add(self, samples: NDArray[np.complex64], run: Run) -> bool:
+        """Take what is wanted of a run's `samples`, and say whether the capture is complete."""
+        if self._not_before is not None and (first := run.clock.offset_at(self._not_before)) is not None:
+            samples = samples[:, max(first - run.start, 0) :]
         wanted = samples[:, : self.samples.shape[1] - self.filled]
         self.samples[:, self.filled : self.filled + wanted.shape[1]] = wanted
         self.filled += wanted.shape[1]
@@ -98,7 +99,7 @@ class calibrator(ArrayStream):
             self.logger.warn(f"{calibration} does not exist yet, so the streams are uncalibrated until a measurement")
             calibration = None
         self._lock = threading.RLock()
-        self._clock, self._relay = StreamClock(), TagRelay()
+        self._driver, self._relay = TagDriver(self, elements), TagRelay()
         self._capture: _Capture | None = None
         self._in_use = self._tagged = self._unity = Calibration(np.ones(elements))
         self._held = np.empty((elements, 0), np.complex64)
@@ -141,7 +142,7 @@ class calibrator(ArrayStream):
             self._capture = _Capture(self._elements, self._snapshots, not_before)
 
     def start(self) -> bool:
-        self._clock.forget_time()
+        self._driver.begin()
         self._relay, self._held = TagRelay(), self._lead_in(self._in_use)
         self._tagged = self._unity
         if (capture := self._capture) is not None:
@@ -153,22 +154,22 @@ class calibrator(ArrayStream):
         first, produced = self.nitems_read(0), 0
         wanted, measuring = self._calibration or self._unity, self._capture is not None
         self._hold_tags(len(outputs), count, wanted)
-        for start, stop, _, broken in stretches(self, self._clock, count):
-            samples = np.array([row[start:stop] for row in inputs])
+        for run in self._driver.runs(first, first + count):
+            samples = np.array([row[run.start - first : run.stop - first] for row in inputs])
             if measuring:
-                self._gather(samples, first + start, broken)
+                self._gather(samples, run)
                 samples.fill(0)
-            if advice := wanted.frequency_advice(self._tuned_to()):
+            if advice := wanted.frequency_advice(self._tuned_to(run)):
                 self.warn_once(advice)
             if outputs:
-                if wanted is not self._in_use or (broken and self._held.size):
-                    self._restart(wanted, first + start, len(outputs))
-                self._tag_gains(first + start, len(outputs))
-                produced += self._write(samples, first + start, outputs, produced)
+                if wanted is not self._in_use or (run.opens_segment and self._held.size):
+                    self._restart(wanted, run, len(outputs))
+                self._tag_gains(run.start, len(outputs))
+                produced += self._write(samples, run.start, outputs, produced)
         return produced
 
-    def _tuned_to(self) -> float | None:
-        tagged = self._clock.frequency
+    def _tuned_to(self, run: Run) -> float | None:
+        tagged = run.tuning.frequency
         return tagged if tagged is not None and tagged > 0 else self._frequency
 
     def _hold_tags(self, ports: int, count: int, calibration: Calibration) -> None:
@@ -179,10 +180,10 @@ class calibrator(ArrayStream):
                     tag.offset = max(tag.offset - calibration.lags[port], 0)
                 self._relay.hold(port, tag)
 
-    def _restart(self, calibration: Calibration, offset: int, ports: int) -> None:
+    def _restart(self, calibration: Calibration, run: Run, ports: int) -> None:
         """Drop the samples whose partners never came, and tag the break as a radio would."""
         self._in_use, self._held = calibration, self._lead_in(calibration)
-        for tag in radio_tags(offset, self._clock.time_at(offset), self._clock.rate, self._clock.frequency):
+        for tag in radio_tags(run.start, run.clock.time_at(run.start), run.tuning.rate, run.tuning.frequency):
             for port in range(ports):
                 self._relay.hold_unless_present(port, tag)
 
@@ -209,27 +210,27 @@ class calibrator(ArrayStream):
             self._relay.release(self, offset + self._in_use.reach, count, self.nitems_written(0) + at)
         return count
 
-    def _gather(self, samples: NDArray[np.complex64], offset: int, broken: bool) -> None:
+    def _gather(self, samples: NDArray[np.complex64], run: Run) -> None:
         with self._lock:
-            if (capture := self._capture) is None:
+            if (capture := self._capture) is None or not run.settled:
                 return
-            if broken:
+            if run.opens_segment:
                 capture.filled, capture.restarts = 0, capture.restarts + 1
                 if capture.restarts == _MANY_RESTARTS:
                     self.logger.warn("gaps keep restarting the measurement: lower the sample rate, or snapshots")
-            if not capture.add(samples, self._clock.time_at(offset), self._clock.rate):
+            if not capture.add(samples, run):
                 return
             self._capture = None
         try:
-            measured = self._measured(capture.samples)
+            measured = self._measured(capture.samples, run)
         except ValueError as error:
             self.refusal = str(error)
             self.logger.warn(f"the calibration failed, so nothing changes: {error}")
         else:
             self._adopt(measured)
 
-    def _measured(self, samples: NDArray[np.complex64]) -> Calibration:
-        measure = partial(calibrate, frequency=self._tuned_to(), samp_rate=self._clock.rate)
+    def _measured(self, samples: NDArray[np.complex64], run: Run) -> Calibration:
+        measure = partial(calibrate, frequency=self._tuned_to(run), samp_rate=run.tuning.rate)
         measured = measure(samples, *self._reference)
         if measured.delays is None and (old := self._calibration) is not None and old.span:
             # A tone cannot show the delays, so those that are known stay, and the phases are taken after them.

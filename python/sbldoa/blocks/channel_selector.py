@@ -9,12 +9,13 @@ from typing import Any
 import pmt
 
 from ..core import checks
-from ..core.survey.channel_filter import Channel, ChannelFilter
+from ..core.stream.channel_filter import Channel, ChannelFilter
+from ..core.stream.driver import Run
 from .messages import COMMAND, entries
 from .support.array_stream import ArrayStream, Rows
 from .support.guard import Pmt, guarded_handler
-from .support.input_tags import input_tags, is_radio_tag, stretches
-from .support.tags import KEEP_DC, StreamClock, Tag, make_tag, radio_tags, tag_outputs
+from .support.input_tags import TagDriver, input_tags, is_radio_tag
+from .support.tags import KEEP_DC, Tag, make_tag, radio_tags, tag_outputs
 
 _RATE_TOLERANCE = 0.05
 
@@ -44,8 +45,7 @@ class channel_selector(ArrayStream):
         self.channel = Channel(samp_rate, offset, bandwidth)
         super().__init__("channel_selector", elements)
         self.set_frequency(frequency)
-        self._changing, self._clock = threading.Lock(), StreamClock()
-        self._clock.rate = self.channel.samp_rate
+        self._changing, self._driver = threading.Lock(), TagDriver(self, elements, self.channel.samp_rate)
         self._in_use: tuple[Channel, float | None] | None = None
         self._filter = ChannelFilter(self.channel, elements)
         self._centre = self._step = 0  # the input on which the next output is centred, and the way to the one after
@@ -73,7 +73,7 @@ class channel_selector(ArrayStream):
         self._frequency = checks.positive_or_none("frequency", frequency)
 
     def start(self) -> bool:
-        self._clock.forget_time()
+        self._driver.begin()
         self._in_use, self._held = None, []
         return super().start()
 
@@ -83,15 +83,15 @@ class channel_selector(ArrayStream):
         self._held += [
             (port, tag) for port in range(len(inputs)) for tag in input_tags(self, port, count) if not is_radio_tag(tag)
         ]
-        for start, stop, tagged, broken in stretches(self, self._clock, count):
-            if broken or wanted != self._in_use:
+        for run in self._driver.runs(first, first + count):
+            if run.opens_segment or wanted != self._in_use:
                 self._in_use = wanted
-                self._restart(first + start, len(outputs), *wanted)
-            elif tagged:
-                centre = max(first + start + (self._centre - first - start) % self._step, self._centre)
-                stamps = radio_tags(centre, self._clock.time_at(centre))
+                self._restart(run, len(outputs), *wanted)
+            elif "time" in run.marks:
+                centre = max(run.start + (self._centre - run.start) % self._step, self._centre)
+                stamps = radio_tags(centre, run.clock.time_at(centre))
                 self._held += [(port, stamp) for port in range(len(outputs)) for stamp in stamps]
-            samples = self._filter.process([row[start:stop] for row in inputs])
+            samples = self._filter.process([row[run.start - first : run.stop - first] for row in inputs])
             if made := samples.shape[1]:
                 for output, row in zip(outputs, samples, strict=True):
                     output[produced : produced + made] = row
@@ -99,21 +99,21 @@ class channel_selector(ArrayStream):
                 produced += made
         return produced
 
-    def _restart(self, offset: int, ports: int, channel: Channel, frequency: float | None) -> None:
-        rate = self._clock.rate or channel.samp_rate
+    def _restart(self, run: Run, ports: int, channel: Channel, frequency: float | None) -> None:
+        rate = run.tuning.rate or channel.samp_rate
         if abs(rate / channel.samp_rate - 1) > _RATE_TOLERANCE:
             self.warn_once(
                 f"the stream runs at {rate:g} samples a second, not {channel.samp_rate:g}, "
                 f"so the bandwidth is {channel.bandwidth * rate / channel.samp_rate:g} Hz"
             )
-        centre = frequency if self._clock.frequency is None else self._clock.frequency
+        centre = frequency if run.tuning.frequency is None else run.tuning.frequency
         if centre is None and channel.offset:
             self.warn_once("the stream has no rx_freq tags: set frequency, so that the estimator knows the signal's")
         self._filter = ChannelFilter(channel, ports, rate)
-        self._centre, self._step = offset + channel.delay, channel.decimation
+        self._centre, self._step = run.start + channel.delay, channel.decimation
         self._held = [(port, tag) for port, tag in self._held if not is_radio_tag(tag)]
         signal = None if centre is None else centre + channel.offset
-        self._announcement = radio_tags(0, self._clock.time_at(self._centre), rate / channel.decimation, signal)
+        self._announcement = radio_tags(0, run.clock.time_at(self._centre), rate / channel.decimation, signal)
         self._announcement.append(make_tag(0, KEEP_DC, pmt.from_bool(channel.removes_dc)))
 
     def _tag(self, offset: int, count: int, ports: int) -> None:

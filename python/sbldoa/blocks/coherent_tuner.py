@@ -12,11 +12,12 @@ import pmt
 from gnuradio import gr, uhd
 
 from ..core import checks
+from ..core.stream.clock import Time
 from .messages import COMMAND, command_value
 from .support.calibration_message import calibration_request
 from .support.front_ends import UBX_CLOCK, UBX_LOW_BAND, FrontEnds
 from .support.guard import Guard, Pmt, guarded_handler
-from .support.tags import UNSETTLED_UNTIL, Time, make_tag, time_to_pmt
+from .support.tags import UNSETTLED_UNTIL, make_tag, time_to_pmt
 
 TUNED = pmt.intern("tuned")
 

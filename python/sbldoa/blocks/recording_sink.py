@@ -12,11 +12,11 @@ from gnuradio import gr
 
 from ..core import checks
 from ..core.array.geometry import Array
+from ..core.stream.driver import Run
 from ..io.recording_writer import RecordingWriter, recording_files
 from .support.buffers import LargeBuffers
 from .support.guard import Guard, guarded
-from .support.input_tags import breaks, input_tags
-from .support.tags import StreamClock
+from .support.input_tags import TagDriver
 
 _BUFFER = 65_536  # samples
 
@@ -44,10 +44,8 @@ class recording_sink(Guard, LargeBuffers, gr.sync_block):
         self._stem, self._array = recording_files(path)[0].with_suffix(""), array
         self._overwrite = overwrite
         self._writers: list[RecordingWriter] = []
-        self._clock = StreamClock()
-        self._clock.rate = self._open(samp_rate).samp_rate  # a writer checks all now, and makes no file yet
-        self._clock.frequency = checks.positive_or_none("frequency", frequency)
-        self._broken = True
+        rate = self._open(samp_rate).samp_rate  # a writer checks all now, and makes no file yet
+        self._driver = TagDriver(self, array.elements, rate, checks.positive_or_none("frequency", frequency))
         gr.sync_block.__init__(self, "recording_sink", [np.complex64] * array.elements, None)
         self.reserve_input(_BUFFER)
 
@@ -56,37 +54,30 @@ class recording_sink(Guard, LargeBuffers, gr.sync_block):
         return [str(writer.meta_path) for writer in self._writers]
 
     def start(self) -> bool:
-        self._broken = True  # samples may have gone by while the flowgraph stood still
-        self._clock.forget_time()
+        self._driver.begin()
         return super().start()
 
     @guarded
     def work(self, input_items: Any, output_items: Any) -> int:
         first, count = self.nitems_read(0), len(input_items[0])
-        done = 0
-        for tag in [*input_tags(self, 0, count), None]:
-            stop = count if tag is None else tag.offset - first
-            if (settled := self._clock.settled_from - first) > done:
-                self._broken, done = True, min(settled, stop)
-            if stop > done:
-                self._write(np.stack([stream[done:stop] for stream in input_items], axis=1).T, first + done)
-                done = stop
-            if tag is not None:
-                self._broken |= breaks(self, self._clock, tag)
+        for run in self._driver.runs(first, first + count):
+            if run.settled:
+                streams = [stream[run.start - first : run.stop - first] for stream in input_items]
+                self._write(np.stack(streams, axis=1).T, run)
         return count
 
-    def _write(self, samples: Any, offset: int) -> None:
-        if self._broken:
-            self._begin(offset)
-            self._broken = False
+    def _write(self, samples: Any, run: Run) -> None:
+        if run.opens_segment:
+            self._begin(run)
         self._writers[-1].write(samples)
 
-    def _begin(self, offset: int) -> None:
-        if not self._writers or self._clock.rate != self._writers[-1].samp_rate:
-            self._writers.append(self._open(self._clock.rate))
+    def _begin(self, run: Run, bearing: float | None = None) -> None:
+        """Open a capture at the run's first sample."""
+        if not self._writers or run.tuning.rate != self._writers[-1].samp_rate:
+            self._writers.append(self._open(run.tuning.rate))
             self.gateway.logger.info(f"recording to {self.paths[-1]}")
-        time = self._clock.time_at(offset)
-        self._writers[-1].begin(None if time is None else time[0] + Fraction(time[1]), self._clock.frequency)
+        time = run.clock.time_at(run.start)
+        self._writers[-1].begin(None if time is None else time[0] + Fraction(time[1]), run.tuning.frequency, bearing)
 
     def _open(self, samp_rate: float | None) -> RecordingWriter:
         overwrite = self._overwrite and not self._writers

@@ -2,28 +2,28 @@
 # SPDX-License-Identifier: GPL-3.0-or-later
 """One emitter's waveform, ready for a demodulator."""
 
-import copy
 import itertools
 import threading
 import time
+from operator import attrgetter
 from typing import Any
 
 import numpy as np
-import pmt
 from gnuradio import blocks, gr
 
 from ..core.array.geometry import Array
 from ..core.extraction.following import HOLD_FRAMES, Follower
+from ..core.stream.driver import Run, Tuning
+from ..core.stream.frame_settings import FrameSettings
+from ..core.stream.framing import safe_batch
+from ..core.stream.tuned_estimator import TunedEstimator
 from ..io.calibration_file import CalibrationLike, as_calibration
 from .estimation.backlog import turn_length
-from .estimation.framing import safe_batch
-from .estimation.settings import Settings
-from .estimation.tuned_estimator import TunedEstimator
 from .support.buffers import LargeBuffers, items_in
 from .support.guard import Guard, guarded
-from .support.input_tags import breaks
+from .support.input_tags import TagDriver
 from .support.lifetime import HierBlock
-from .support.tags import KEEP_DC, UNSETTLED_UNTIL, StreamClock, Tag, in_order
+from .support.tags import in_order
 
 _BUFFER_BYTES = 2**21  # for all inputs together
 
@@ -50,7 +50,7 @@ class source_extractor(HierBlock):
         keep_dc: bool = False,
         hold_frames: int = HOLD_FRAMES,
     ) -> None:
-        settings = Settings(array, snapshots, sources, calibration=as_calibration(calibration), keep_dc=keep_dc)
+        settings = FrameSettings(array, snapshots, sources, calibration=as_calibration(calibration), keep_dc=keep_dc)
         size = gr.sizeof_gr_complex
         inputs, output = gr.io_signature(array.elements, array.elements, size), gr.io_signature(1, 1, size)
         super().__init__("source_extractor", inputs, output)
@@ -85,11 +85,13 @@ class _Extractor(Guard, LargeBuffers, gr.basic_block):
     A Python block cannot see that its inputs have ended, but it can see that `inlet`, the block before it, has.
     """
 
-    def __init__(self, inlet: Any, settings: Settings, bearing: float | None, hold_frames: int) -> None:
+    def __init__(self, inlet: Any, settings: FrameSettings, bearing: float | None, hold_frames: int) -> None:
         gr.basic_block.__init__(self, "source_extractor", [np.complex64] * settings.array.elements, [np.complex64])
         self._inlet, self._settings = inlet, settings
         self._wanted, self._hold_frames = bearing, hold_frames
-        self._clock, self._estimator, self._lock = StreamClock(), TunedEstimator(self), threading.Lock()
+        self._driver = TagDriver(self, settings.array.elements, delay=settings.overlap)
+        self._estimator = TunedEstimator(self.warn_once, self.gateway.logger.warn, self.logging_warnings)
+        self._tuning, self._lock = Tuning(), threading.Lock()
         self.follower: Follower | None = self._follower_of(bearing)
         self.set_output_multiple(settings.snapshots)
         self.set_history(settings.overlap + 1)
@@ -105,7 +107,7 @@ class _Extractor(Guard, LargeBuffers, gr.basic_block):
 
     def start(self) -> bool:
         self._all_arrived, self._batch = False, 1
-        self._clock.forget_time()
+        self._driver.begin()
         self._estimator.forget()
         return super().start()
 
@@ -120,56 +122,48 @@ class _Extractor(Guard, LargeBuffers, gr.basic_block):
         if not self._all_arrived:
             count -= count % snapshots
         self._all_arrived = self._inlet.detail().done()  # for the next call: this one's inputs were counted before
-        done = 0
+        self._pass_tags(first, count)
         with self._lock:
-            for tag in self._pass_tags(first, count):
-                clock = copy.copy(self._clock)  # the samples before the tag belong to the old one
-                if breaks(self, clock, tag) or pmt.eq(tag.key, KEEP_DC) or pmt.eq(tag.key, UNSETTLED_UNTIL):
-                    self._extract(input_items, output, done, tag.offset - first)
-                    done = tag.offset - first
-                    self._estimator.forget()
-                self._adopt(clock, tag)
-            self._extract(input_items, output, done, count)
+            for _, alike in itertools.groupby(self._driver.runs(first, first + count), attrgetter("segment", "tuning")):
+                runs = list(alike)
+                self._adopt(runs[0].tuning)
+                self._extract(input_items, output, runs[0], runs[0].start - first, runs[-1].stop - first)
         self.consume_each(count)
         in_a_turn = int(count / snapshots * turn_length(None) / (time.perf_counter() - began))
         self._batch = max(min(in_a_turn, safe_batch(len(input_items), snapshots)), 1)
         return count
 
-    def _pass_tags(self, first: int, count: int) -> list[Tag]:
-        """Put out the tags that belong to the next `count` output samples, and return them in order."""
+    def _pass_tags(self, first: int, count: int) -> None:
+        """Put out the tags that belong to the next `count` output samples."""
         delay = self._settings.overlap
-        tags = in_order(self.get_tags_in_range(0, max(first - delay, 0), max(first + count - delay, 0)))
-        for tag in tags:
+        for tag in in_order(self.get_tags_in_range(0, max(first - delay, 0), max(first + count - delay, 0))):
             tag.offset += delay
             self.add_item_tag(0, tag)
-        return tags
 
-    def _extract(self, inputs: Any, output: Any, start: int, stop: int) -> None:
+    def _extract(self, inputs: Any, output: Any, run: Run, start: int, stop: int) -> None:
         """Fill `output[start:stop]`. Frames keep their places, so a break cuts only the one that it falls in."""
         settings, overlap = self._settings, self._settings.overlap
         output[start:stop] = 0
-        start = max(start, self._clock.settled_from - self.nitems_written(0))
-        if self.follower is None or start >= stop:
+        if self.follower is None or not run.settled:
             return
         edges = [start, *range((start // settings.snapshots + 1) * settings.snapshots, stop, settings.snapshots), stop]
         for begin, end in itertools.pairwise(edges):
             frame = np.array([channel[begin : end + overlap] for channel in inputs])
-            result = self._estimator.process_one(frame, settings, self._clock.frequency)
+            result = self._estimator.process_one(frame, settings, run)
             waveform = None if result is None else self.follower.waveform(result, self._estimator.separate)
             output[begin:end] = 0 if waveform is None else waveform
 
-    def _adopt(self, clock: StreamClock, tag: Tag) -> None:
-        """Go on as `tag` has left `clock`. After an overflow the same emitter is there; after a retune it is not."""
-        frequency, self._clock = self._clock.frequency, clock
-        self._estimator.read_tag(tag, self._settings.array.elements)
-        if clock.frequency == frequency:
+    def _adopt(self, tuning: Tuning) -> None:
+        """After an overflow the same emitter is there; after a retune it is not."""
+        frequency, self._tuning = self._tuning.frequency, tuning
+        if tuning.frequency == frequency:
             return
         try:
             self.follower = self._follower_of(self._wanted)
         except ValueError as error:
             self.follower = None
-            self.warn_once(f"no output while rx_freq is {self._clock.frequency} Hz: {error}")
+            self.warn_once(f"no output while rx_freq is {tuning.frequency} Hz: {error}")
 
     def _follower_of(self, bearing: float | None) -> Follower:
         with self.logging_warnings():
-            return Follower(self._settings.array_at(self._clock.frequency), bearing, self._hold_frames)
+            return Follower(self._settings.array_at(self._tuning), bearing, self._hold_frames)

@@ -5,7 +5,6 @@
 import math
 import os
 import threading
-from fractions import Fraction
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -14,10 +13,10 @@ import pmt
 from ..core import checks
 from ..core.array.geometry import Array
 from ..core.measurement.capture import observe
+from ..core.stream.driver import Run
 from .messages import COMMAND, entries
 from .recording_sink import recording_sink
 from .support.guard import Pmt, guarded_handler
-from .support.tags import Time
 
 DEFAULT_SNAPSHOTS = 16_384
 _MIN_SNAPSHOTS = 64
@@ -25,8 +24,7 @@ _MIN_SNAPSHOTS = 64
 
 class _Capture(NamedTuple):
     bearing: float
-    time: Time | None
-    pieces: list[Any]
+    pieces: list[tuple[Run, Any]]
 
 
 class sweep_recorder(recording_sink):
@@ -72,26 +70,24 @@ class sweep_recorder(recording_sink):
         with self._lock:
             if self._capture is not None:
                 self.logger.warn(f"the capture at {self._capture.bearing:g} degrees was not complete, and is dropped")
-            self._capture = _Capture(self._bearing, None, [])
+            self._capture = _Capture(self._bearing, [])
 
-    def _write(self, samples: Any, offset: int) -> None:
+    def _write(self, samples: Any, run: Run) -> None:
         with self._lock:
             if (capture := self._capture) is None:
                 return
-            if self._broken or not capture.pieces:
-                self._capture = capture = _Capture(capture.bearing, self._clock.time_at(offset), [])
-            self._broken = False
-            capture.pieces.append(samples)
-            if sum(piece.shape[1] for piece in capture.pieces) < self._snapshots:
+            if run.opens_segment:
+                capture.pieces.clear()
+            capture.pieces.append((run, samples))
+            if run.stop - capture.pieces[0][0].start < self._snapshots:
                 return
             self._capture = None
-        self._begin(offset)
         self._save(capture)
 
     def _save(self, capture: _Capture) -> None:
-        samples = np.hstack(capture.pieces)[:, : self._snapshots]
-        time = None if capture.time is None else capture.time[0] + Fraction(capture.time[1])
-        self._writers[-1].begin(time, self._clock.frequency, capture.bearing)
+        runs, pieces = zip(*capture.pieces, strict=True)
+        samples = np.hstack(pieces)[:, : self._snapshots]
+        self._begin(runs[0], capture.bearing)
         self._writers[-1].write(samples)
         self.recorded.append(capture.bearing)
         said = f"capture {len(self.recorded) - 1} is recorded, at {capture.bearing:g} degrees"

@@ -39,6 +39,7 @@ class Recording:
         elements: the number of channels.
         samp_rate: in Hz, or None if unknown.
         frame: the snapshots in each frame if it was stored as frames, which are then its segments, or None.
+        origin: the time of the file's first snapshot, counted as a segment's is, or None.
         segments: its unbroken runs, in order. A frame should never span two.
     """
 
@@ -53,7 +54,7 @@ class Recording:
         if not shortest.snapshots:
             raise ValueError(f"{shortest.name if len(parts) > 1 else 'it'} holds no whole snapshot: record it again")
         self.segments = tuple(merge(parts, shortest.snapshots, self.samp_rate, frequency))
-        self._origin = self.segments[0].time
+        self.origin = self.segments[0].time
         if shortest.snapshots < longest.snapshots:
             fault = f"the channels differ in length: {shortest.name} is shorter than {longest.name}"
         elif cut := [part.name for part in parts if part.cut_short]:
@@ -159,11 +160,24 @@ class Recording:
         cut.segments = tuple(kept)
         return cut
 
+    def dated(self, time: Fraction) -> Recording:
+        """The same recording, with the file's beginning at `time`, in seconds since 1970."""
+        if self.origin is None or self.samp_rate is None:
+            raise RecordingError(f"{self.name}: dating its samples needs the sample rate: give --sample-rate")
+        dated, shift = copy.copy(self), time - self.origin
+        dated.segments = tuple(dataclasses.replace(each, time=(each.time or 0) + shift) for each in self.segments)
+        dated.origin = time
+        return dated
+
+    def segment_at(self, snapshot: int) -> Segment:
+        """The one that holds a snapshot, or else the nearest."""
+        return self.segments[max(bisect.bisect_right(self.segments, snapshot, key=lambda each: each.start) - 1, 0)]
+
     def elapsed(self, segment: Segment, snapshot: int) -> float | None:
         """The seconds from the file's beginning to one of a segment's snapshots, gaps included, where known."""
-        if self._origin is None or segment.time is None or self.samp_rate is None:
+        if self.origin is None or segment.time is None or self.samp_rate is None:
             return None
-        return float(segment.time - self._origin) + (snapshot - segment.start) / self.samp_rate
+        return float(segment.time - self.origin) + (snapshot - segment.start) / self.samp_rate
 
     def __repr__(self) -> str:
         return f"<Recording {self.name!r}: {self.format}, {self.elements} elements, {self.snapshots} snapshots>"

@@ -6,12 +6,11 @@ import numpy as np
 
 from ...core.estimation.result import Group, Results, columns
 from ...core.records.record import Record
+from ...core.stream.frame_settings import FrameSettings
+from ...core.stream.frame_stream import Batch
 from ..messages import ANGLES, BEARING, BearingPace, bearing_message
 from ..support.guard import Guard
-from ..support.tags import StreamClock
-from .framing import Frames
 from .result_pdus import result_pdus
-from .settings import Settings
 
 
 class Reporter:
@@ -23,16 +22,16 @@ class Reporter:
         block.offer(ANGLES)
         block.offer(BEARING)
 
-    def report(self, frames: Frames, results: Results, settings: Settings, clock: StreamClock, skipped: int) -> None:
+    def report(self, frames: Batch, results: Results, settings: FrameSettings, skipped: int) -> None:
         common = Record(
             (),
-            frequency=clock.frequency,
+            frequency=frames.run.tuning.frequency,
             station=settings.station or None,
             skipped=None if settings.max_delay is None else skipped,
             snapshots=None if settings.burst_tags is None else frames.samples.shape[-1],
         )
         groups, publish = list(results.groups()), self._block.gateway.message_port_pub
-        for pdu in result_pdus(groups, frames.offsets, clock.times_at(frames.offsets), common):
+        for pdu in result_pdus(groups, frames.offsets, frames.run.clock.times_at(frames.offsets), common):
             publish(ANGLES, pdu)
         self._point(groups)
 

@@ -2,14 +2,13 @@
 # SPDX-License-Identifier: GPL-3.0-or-later
 """The calibrator's messages: a calibration for other blocks, a request to measure one, and its stream tags."""
 
-import numpy as np
 import pmt
-from numpy.typing import NDArray
 
 from ...core.calibration.calibration import Calibration
+from ...core.stream.clock import Time
 from ...io.calibration_file import as_calibration, from_document, to_document
 from .guard import Pmt
-from .tags import Tag, Time, make_tag, time_to_pmt
+from .tags import Tag, make_tag, time_to_pmt
 
 CALIBRATION_KEY = "calibration"
 REQUEST_KEY = "calibrate"
@@ -60,11 +59,10 @@ def beacon_from_tag(tag: Tag) -> tuple[float, complex] | None:
         return None
 
 
-def gains_from_tag(tag: Tag, elements: int) -> NDArray[np.complex128]:
-    """The value of a `channel_gains` tag. Raises ValueError unless it suits a block with so many elements."""
-    if not (pmt.is_vector(tag.value) and pmt.length(tag.value) == elements):
-        raise ValueError(f"a channel_gains tag must be a vector of {elements} complex numbers")
+def gains_from_tag(tag: Tag, elements: int) -> tuple[complex, ...] | None:
+    """The value of a `channel_gains` tag. None if it describes other channels, as after a Coupling Removal block."""
     try:
-        return Calibration(pmt.to_python(tag.value)).gains
-    except TypeError as error:
-        raise ValueError(f"a channel_gains tag is of no use: {error}") from None
+        suits = pmt.is_vector(tag.value) and pmt.length(tag.value) == elements
+        return tuple(Calibration(pmt.to_python(tag.value)).gains.tolist()) if suits else None
+    except (TypeError, ValueError):
+        return None

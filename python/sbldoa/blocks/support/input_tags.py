@@ -1,25 +1,17 @@
 # Copyright 2027 The gr-sbldoa authors
 # SPDX-License-Identifier: GPL-3.0-or-later
-"""The tags on one call's input, and the unbroken stretches between a radio's."""
+"""The tags on a block's input, and the runs of samples that they mark."""
 
-import itertools
-from collections.abc import Iterator
-from typing import Any, NamedTuple
+from collections.abc import Callable, Iterator
+from functools import partial
+from typing import Any
 
 import pmt
 
-from .guard import Guard
-from .tags import RX_FREQ, RX_RATE, RX_TIME, StreamClock, Tag, in_order
-
-
-class Stretch(NamedTuple):
-    """Samples `start` to `stop` of one call's input, of which only the first may carry a radio's tags."""
-
-    start: int
-    stop: int
-    tagged: bool
-    broken: bool
-    """They do not continue the samples before: there was a gap, or the rate or the frequency changed."""
+from ...core.stream.driver import Driver, Key, Mark, Run
+from .calibration_message import BEACON, CHANNEL_GAINS, beacon_from_tag, gains_from_tag
+from .guard import Guard, Pmt
+from .tags import KEEP_DC, RX_FREQ, RX_RATE, RX_TIME, UNSETTLED_UNTIL, Tag, in_order, number_from_tag, time_from_pmt
 
 
 def is_radio_tag(tag: Tag) -> bool:
@@ -31,24 +23,60 @@ def input_tags(block: Any, port: int, count: int) -> list[Tag]:
     return in_order(block.get_tags_in_window(port, 0, count))
 
 
-def breaks(block: Guard, clock: StreamClock, tag: Tag) -> bool:
-    """`clock.read(tag)`, except that a malformed tag is logged and ignored."""
-    try:
-        return clock.read(tag)
-    except ValueError as error:
-        block.warn_once(f"tag ignored: {error}")
-        return False
+class TagDriver(Driver):
+    """Takes its marks from the tags on a block's first input. Use it inside `work`, and call `begin` from `start`.
 
+    `burst_tags` are an estimator's. The marks take effect `delay` samples after their tags.
+    """
 
-def stretches(block: Guard, clock: StreamClock, count: int) -> Iterator[Stretch]:
-    """Split the next `count` samples at the first input's radio tags. `clock` describes each stretch in turn."""
-    first = block.gateway.nitems_read(0)
-    start, tagged, broken = 0, False, False
-    radio = filter(is_radio_tag, input_tags(block, 0, count))
-    for stop, tags in itertools.groupby(radio, lambda tag: int(tag.offset) - first):
-        if stop > start:
-            yield Stretch(start, stop, tagged, broken)
-        start, tagged, broken = stop, True, False
-        for tag in tags:
-            broken |= breaks(block, clock, tag)
-    yield Stretch(start, count, tagged, broken)
+    def __init__(
+        self,
+        block: Guard,
+        elements: int,
+        rate: float | None = None,
+        frequency: float | None = None,
+        *,
+        burst_tags: tuple[str, str] | None = None,
+        delay: int = 0,
+    ) -> None:
+        super().__init__(rate, frequency)
+        self._block, self._burst_tags, self._delay = block, burst_tags, delay
+        self._readers: list[tuple[Pmt, Key, Callable[[Tag], Any]]] = [
+            (RX_TIME, "time", lambda tag: time_from_pmt(tag.value)),
+            (RX_RATE, "rate", number_from_tag),
+            (RX_FREQ, "frequency", number_from_tag),
+            (UNSETTLED_UNTIL, "settles_at", lambda tag: time_from_pmt(tag.value)),
+            (KEEP_DC, "keep_dc", lambda tag: pmt.eq(tag.value, pmt.PMT_T)),
+            (CHANNEL_GAINS, "gains", partial(gains_from_tag, elements=elements)),
+            (BEACON, "beacon", beacon_from_tag),
+        ]
+
+    def begin(self) -> None:
+        super().begin()
+        self._searched = 0  # the tags before this offset have been read
+
+    def run(self, start: int, stop: int) -> Run:
+        if (head := stop - self._delay) > self._searched:
+            find, self._searched = partial(self._block.gateway.get_tags_in_range, 0, self._searched, head), head
+            self.add([*self._stream_marks(find), *self._burst_marks(find)])
+        return super().run(start, stop)
+
+    def _stream_marks(self, find: Callable[[Pmt], list[Tag]]) -> Iterator[Mark]:
+        """Asking for each key spares Python the tags that other blocks have set, of which there may be many."""
+        for symbol, key, read in self._readers:
+            for tag in find(symbol):
+                try:
+                    yield Mark(tag.offset + self._delay, key, read(tag))
+                except ValueError as error:  # noqa: PERF203
+                    self._block.warn_once(f"tag ignored: {error}")
+
+    def _burst_marks(self, find: Callable[[Pmt], list[Tag]]) -> Iterator[Mark]:
+        if self._burst_tags is None:
+            return
+        start, end = self._burst_tags
+        starts, ends = (find(pmt.intern(key)) for key in (start, end))
+        if start == end:  # as the stock Burst Tagger marks them: true, then false on the first sample after
+            starts = [tag for tag in starts if pmt.is_true(tag.value)]
+            ends = [tag for tag in ends if pmt.is_false(tag.value)]
+        yield from (Mark(tag.offset, "burst_start") for tag in starts)
+        yield from (Mark(tag.offset + (start != end), "burst_end", tag.offset) for tag in ends)

@@ -16,31 +16,53 @@ import numpy as np
 import pmt
 from gnuradio import gr
 
+from ...core.stream.survey_stream import Finding, SurveySettings, SurveyStream
 from ...core.survey.scope import Scope
+from ...core.survey.signals import Picture
 from ...io.calibration_file import as_calibration
 from ..estimation.backlog import Backlog, turn_length
-from ..messages import ANGLES, COMMAND, entries
+from ..messages import ANGLES, COMMAND, entries, record_to_pdu
 from ..support.buffers import LargeBuffers, items_in
 from ..support.calibration_message import calibration_from_value
 from ..support.guard import Guard, Pmt, guarded, guarded_handler
-from ..support.input_tags import input_tags
-from .survey_stream import Settings, SurveyStream
-from .waterfall_message import WATERFALL
+from ..support.input_tags import TagDriver
+from .waterfall_message import WATERFALL, picture_to_pdu
 
 _LIFE = pmt.intern("life")  # carries nothing but the scheduler's word that the worker has ended
 _BUFFER_BYTES = 2**24  # for all inputs together
 _LIVE_BUFFER_BYTES = 2**26  # a radio must never wait while a stretch is searched
 _SCOPE = tuple(field.name for field in fields(Scope))
-_CHANGEABLE = ("samp_rate", "frequency", "calibration", *_SCOPE)
+_CHANGEABLE = ("samp_rate", "frequency", "calibration", "keep_dc", "offsets", *_SCOPE)
 
 
 class Outlet(Guard, gr.basic_block):
-    def __init__(self, settings: Settings) -> None:
+    """Hold `lock` to use `stream`."""
+
+    def __init__(self, settings: SurveySettings) -> None:
         gr.basic_block.__init__(self, "band_survey", None, None)
-        self.stream = SurveyStream(self, settings)
+        self.stream = SurveyStream(settings, self.warn_once, setting_up=self.logging_warnings)
+        self.lock = threading.Lock()
         self.listen(_LIFE, self._on_life)
         self.offer(ANGLES)
         self.offer(WATERFALL)
+
+    def begin(self) -> None:
+        """The stream counts from zero again."""
+        self.publish(self.stream.end())
+        self.stream.draw = None if pmt.is_null(self.gateway.message_subscribers(WATERFALL)) else self._draw
+
+    def publish(self, found: list[Finding]) -> None:
+        settings = self.stream.settings
+        skipped = None if settings.max_delay is None else self.stream.skipped
+        for finding in found:
+            if finding.report.stretch is not None:
+                record = finding.record(finding.report.stretch)._replace(
+                    station=settings.station or None, skipped=skipped
+                )
+                self.gateway.message_port_pub(ANGLES, record_to_pdu(record))
+
+    def _draw(self, picture: Picture) -> None:
+        self.gateway.message_port_pub(WATERFALL, picture_to_pdu(picture))
 
     def _on_publisher_done(self, message: Pmt) -> None:
         self._on_life(message)
@@ -48,15 +70,16 @@ class Outlet(Guard, gr.basic_block):
 
     @guarded_handler
     def _on_life(self, message: Pmt) -> None:
-        with self.stream.lock:
-            self.stream.end()
+        with self.lock:
+            self.publish(self.stream.end())
 
 
 class Worker(Guard, LargeBuffers, gr.basic_block):
-    def __init__(self, settings: Settings, stream: SurveyStream) -> None:
+    def __init__(self, settings: SurveySettings, outlet: Outlet) -> None:
         elements = settings.array.elements
         gr.basic_block.__init__(self, "band_survey", [np.complex64] * elements, None)
-        self._settings, self._stream, self._changing = settings, stream, threading.Lock()
+        self._settings, self._outlet, self._changing = settings, outlet, threading.Lock()
+        self._driver = TagDriver(self, elements)
         self._backlog: Backlog | None = None
         self._busy = self._called_at = 0.0
         size = _BUFFER_BYTES if settings.max_delay is None else _LIVE_BUFFER_BYTES
@@ -79,6 +102,7 @@ class Worker(Guard, LargeBuffers, gr.basic_block):
         self.change(**changes)
 
     def start(self) -> bool:
+        self._driver.begin()
         max_delay = self._settings.max_delay
         self._backlog = None if max_delay is None else Backlog(max_delay, self._input_items)
         return super().start()
@@ -96,10 +120,10 @@ class Worker(Guard, LargeBuffers, gr.basic_block):
         if overdue <= first and any(listener.is_swamped() for listener in self.audience()):
             time.sleep(turn / 2)
             return 0
-        with self._stream.lock:
+        with self._outlet.lock:
             if not first:
-                self._stream.begin()
-            self._stream.adopt(self._settings)
+                self._outlet.begin()
+            self._outlet.stream.settings = self._settings
             used = self._take(input_items, first, waiting, overdue, self._called_at + turn)
         self._busy = time.monotonic() - self._called_at
         self.gateway.consume_each(used)
@@ -109,12 +133,12 @@ class Worker(Guard, LargeBuffers, gr.basic_block):
         return 0
 
     def _take(self, rows: Any, first: int, count: int, overdue: int, deadline: float) -> int:
-        used, tags = 0, input_tags(self, 0, count)[::-1]
+        used = 0
         while used < count and (not used or time.monotonic() < deadline):
-            while tags and tags[-1].offset == first + used:
-                self._stream.read(tags.pop())
-            stop = tags[-1].offset - first if tags else count
-            used += self._stream.advance([row[used:stop] for row in rows], overdue)
+            run = self._driver.run(first + used, first + count)
+            taken, found = self._outlet.stream.advance(run, [row[used:] for row in rows], overdue)
+            self._outlet.publish(found)
+            used += taken
         return used
 
     @guarded_handler
@@ -122,7 +146,7 @@ class Worker(Guard, LargeBuffers, gr.basic_block):
         changes = {name: pmt.to_python(value) for name, value in entries(command).items()}
         if "calibration" in changes:
             changes["calibration"] = calibration_from_value(changes["calibration"])
-        for name in ("watch", "ignore", "channels"):
+        for name in ("watch", "ignore", "channels", "offsets"):
             if name in changes:  # PMT's vectors are flat
                 changes[name] = np.reshape([] if changes[name] is None else changes[name], (-1, 2))
         self.change(**changes)

@@ -95,12 +95,10 @@ class _Report:
         summary = Summary(bool(recording.samp_rate), source.station.has_heading)
         if left_out := sum(segment.is_calibration for segment in recording.segments):
             say(f"note: {whose}segments that hold a calibration signal are left out ({left_out})")
-        for batch in source.batches(self._progress.advance):
-            lines, begins = [], recording.elapsed(batch.segment, batch.segment.start)
-            for frame, offset in zip(source.records(batch), batch.offsets.tolist(), strict=True):
-                seconds = (
-                    None if begins is None else begins + (offset - batch.segment.start) / (recording.samp_rate or 1)
-                )
+        for records, results in source.batches(self._progress.advance):
+            lines = []
+            for frame in records:
+                offset, seconds = frame.offset or 0, source.seconds(frame)
                 record = frame._replace(recording=recording.name) if self._several else frame
                 lines.append(self._as_text(record, seconds))
                 if self._for_a_reader:
@@ -109,7 +107,7 @@ class _Report:
                     within = (offset - recording.segments[0].start) / recording.snapshots
                     self._plot.add(index + within if self._several else offset if seconds is None else seconds, record)
             self._write("".join(lines))
-            for advice in advisor.review(batch.results):
+            for advice in advisor.review(results):
                 say(f"warning: {whose}{advice}")
         self._write(self._table.flush())
         if crowding := source.crowding():
@@ -129,7 +127,7 @@ class _Report:
 
 
 def _arrays(sources: Sequence[FramedRecording]) -> Iterator[Array]:
-    return (source.array(segment) for source in sources for segment in source.segments)
+    return (array for source in sources for array in source.arrays.all)
 
 
 def _finish(plot: Plot, sources: Sequence[FramedRecording]) -> None:

@@ -12,7 +12,7 @@ from ...blocks.doa_estimator import doa_estimator
 from ...core.array.geometry import Array
 from ...core.calibration.calibration import Calibration
 from ..support import options
-from ..support.scope_options import scope_from
+from ..support.scope_options import offsets_from, scope_from
 
 _SURVEY_ONLY = ("survey", "watch", "ignore", "min_snr", "resolution")
 _ESTIMATOR_ONLY = ("snapshots", "frame", "sources", "estimates_per_second", "keep_dc")
@@ -40,10 +40,7 @@ class Survey:
     """From the centre to where the array's size is judged, in Hz."""
 
     def __init__(self, args: argparse.Namespace, frequencies: Sequence[float]) -> None:
-        scopes = [scope_from(args, centre) for centre in dict.fromkeys(frequencies)]
-        self._scope: dict[str, Any] = scopes[0] | {
-            "channels": [channel for scope in scopes for channel in scope["channels"]]
-        }
+        self._scope: dict[str, Any] = vars(scope_from(args)) | {"offsets": offsets_from(args)}
         self._max_delay = args.max_delay
 
     def blocks(self, array: Array, samp_rate: float, calibration: Calibration | None) -> list[Any]:

@@ -12,7 +12,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ...core.calibration.calibration import Calibration
-from ...core.survey.channel_filter import ChannelFilter
+from ...core.stream.channel_filter import ChannelFilter
 from ...io.formats.errors import blamed_on
 from ...io.recording import Recording, Segment
 from . import options

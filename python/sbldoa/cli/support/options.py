@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
     from ...core.array.geometry import Array
-    from ...core.survey.channel_filter import Channel
+    from ...core.stream.channel_filter import Channel
     from ...io.recording import Recording, Segment
 
 DEFAULT_SNAPSHOTS = 1024
@@ -167,8 +167,9 @@ def add_recording_options(
 
 
 def recordings_from(args: argparse.Namespace, paths: list[str] | None = None) -> list[Recording]:
-    """Every recording that the options name, or those in `paths`, cut to their time span."""
+    """Every recording that the options name, or those in `paths`, dated and cut to their time span."""
     from ...io.recording import open_recordings
+    from ...io.times import unix_time
 
     recordings = open_recordings(
         paths or args.recordings,
@@ -179,6 +180,8 @@ def recordings_from(args: argparse.Namespace, paths: list[str] | None = None) ->
         variable=args.variable,
         axes=args.axes,
     )
+    if getattr(args, "recorded_at", None) is not None:
+        recordings = [recording.dated(unix_time(args.recorded_at, "--recorded-at")) for recording in recordings]
     if args.start is None and args.duration is None:
         return recordings
     return [recording.span(args.start or 0.0, args.duration) for recording in recordings]
@@ -193,7 +196,7 @@ def add_channel_options(parser: argparse.ArgumentParser) -> None:
 
 def channel_from(args: argparse.Namespace, samp_rate: float | None) -> Channel | None:
     """The channel that the options pick out of a stream, or None for the whole band."""
-    from ...core.survey.channel_filter import Channel
+    from ...core.stream.channel_filter import Channel
 
     if args.offset is None and args.bandwidth is None:
         return None

@@ -14,7 +14,6 @@ from ...core.location.station import Station
 from ...core.records.record import Record
 from ...io.location.route_file import load_route
 from ...io.recording import Recording, Segment
-from ...io.times import unix_time
 
 
 class RecordingStation:
@@ -22,7 +21,6 @@ class RecordingStation:
 
     def __init__(self, args: argparse.Namespace, recording: Recording) -> None:
         self._recording = recording
-        self._began = None if args.recorded_at is None else float(unix_time(args.recorded_at, "--recorded-at"))
         route = self._recorded_route() if args.track is None else _stored_route(args)
         given = Station(args.station, args.location, args.heading, route, args.mounting)
         if args.track is not None:
@@ -42,8 +40,9 @@ class RecordingStation:
         """At the recording's snapshot `offset`, which lies in `segment`."""
         return self._stations[segment.start].pose(self._time(segment, offset))
 
-    def place(self, record: Record, segment: Segment, offset: int) -> Record:
+    def place(self, record: Record, offset: int) -> Record:
         """The record of bearings that were taken around snapshot `offset`, with what is known of the station."""
+        segment = self._recording.segment_at(offset)
         station = self._stations[segment.start]
         if station.route is None:
             return station.place(record, None)
@@ -53,10 +52,8 @@ class RecordingStation:
         return placed
 
     def _time(self, segment: Segment, offset: int) -> float | None:
-        if self._began is None and (time := self._recording.time_at(segment, offset)) is not None:
-            return float(time)
-        elapsed = self._recording.elapsed(segment, offset)
-        return None if elapsed is None else (self._began or 0.0) + elapsed
+        time = self._recording.time_at(segment, offset)
+        return None if time is None else float(time)
 
     def _recorded_route(self) -> Route | None:
         """The captures' positions, if they differ and can be timed."""

@@ -2,11 +2,16 @@
 # SPDX-License-Identifier: GPL-3.0-or-later
 """The options that narrow a survey, in a recording or live."""
 
+from __future__ import annotations
+
 import argparse
 import re
-from typing import Any
+from typing import TYPE_CHECKING
 
 from . import options
+
+if TYPE_CHECKING:
+    from ...core.survey.scope import Scope
 
 
 def span(text: str) -> tuple[float, float]:
@@ -16,7 +21,7 @@ def span(text: str) -> tuple[float, float]:
 
 
 def add_scope_options(parser: argparse.ArgumentParser) -> None:
-    """The options of `scope_from`."""
+    """The options of `scope_from` and `offsets_from`."""
     group = parser.add_argument_group("narrowing the survey", "nothing here is needed")
     for name, meaning in (
         ("--watch", "report only signals in this range"),
@@ -31,17 +36,17 @@ def add_scope_options(parser: argparse.ArgumentParser) -> None:
     group.add_argument("--bandwidth", type=options.hertz, action="append", metavar="HZ", help=meaning)
 
 
-def scope_from(args: argparse.Namespace, centre: float | None) -> dict[str, Any]:
-    """Keyword arguments for a survey of the band around `centre`."""
+def scope_from(args: argparse.Namespace) -> Scope:
+    from ...core.survey.scope import Scope
+
+    return Scope(args.watch or (), args.ignore or (), min_snr_db=args.min_snr, resolution=args.resolution)
+
+
+def offsets_from(args: argparse.Namespace) -> list[tuple[float, float]]:
+    """The fixed channels, as (offset, bandwidth)."""
     widths = list(args.bandwidth or ())
     offsets = args.offset or [0.0] * bool(widths)
     if offsets and len(widths) not in (1, len(offsets)):
         raise ValueError("--offset needs the channel's width: give one --bandwidth for all, or one for each")
     widths *= len(offsets) if len(widths) == 1 else 1
-    return {
-        "watch": args.watch or (),
-        "ignore": args.ignore or (),
-        "channels": [((centre or 0.0) + offset, width) for offset, width in zip(offsets, widths, strict=True)],
-        "min_snr_db": args.min_snr,
-        "resolution": args.resolution,
-    }
+    return list(zip(offsets, widths, strict=True))

@@ -65,15 +65,16 @@ def run(args: argparse.Namespace) -> int:
         progress.print(rows.header, more_to_do)
         for source, writer in zip(sources, writers, strict=True):
             annotations, count = [], 0
-            for segment, report in source.reports(progress.advance, plot.add_picture if plot else None):
+            for finding in source.findings(progress.advance, plot.add_picture if plot else None):
+                report = finding.report
                 part = report.stretch if source.by_stretch else report.signal if report.ended else None
                 if part is not None:
-                    progress.print(rows.text(source, source.record(segment, report, part)), more_to_do)
+                    progress.print(rows.text(source, source.record(finding, part)), more_to_do)
                 count += report.ended
                 if plot is not None and report.stretch is not None:
                     plot.add_signal(report.stretch)
                 if writer is not None and report.ended:
-                    annotations.append(annotation(report.signal, *source.snapshots(segment, report.signal)))
+                    annotations.append(annotation(report.signal, *finding.span(report.signal)))
             if not count:
                 say(f"note: {source.recording.name}: no signal was found")
             if writer is not None:

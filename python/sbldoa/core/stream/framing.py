@@ -10,7 +10,7 @@ import numpy as np
 from numpy.lib.stride_tricks import as_strided
 from numpy.typing import NDArray
 
-Channels = Sequence[NDArray[np.complex64]] | NDArray[np.complex64]
+Channels = Sequence[NDArray[Any]] | NDArray[Any]
 """One row of samples for each element."""
 
 _BATCH_BYTES = 2**22
@@ -26,7 +26,7 @@ def safe_batch(elements: int, length: int) -> int:
 
 class Frames(NamedTuple):
     offsets: NDArray[np.int64]
-    samples: NDArray[np.complex64]
+    samples: NDArray[Any]
     """(frames, elements, length). It is a view of what was pushed, or else only valid until the framer is next used."""
 
 
@@ -39,7 +39,7 @@ class Framer:
     def __init__(self, elements: int, length: int, period: float) -> None:
         self.position = 0
         """The offset of the next sample that `push` expects."""
-        self._store = np.empty((elements, 0), np.complex64)
+        self._store: NDArray[Any] = np.empty((elements, 0), np.complex64)
         self._first = 0  # the offset of the store's first sample
         self._origin = self._index = 0  # the next frame is number `_index`, counting from one at `_origin`
         self._length, self._period = 0, period
@@ -58,7 +58,7 @@ class Framer:
         self._origin = self._first = self.position - held.shape[1]
         self._index, self._length, self._period = 0, length, period
         batch = _BATCH_BYTES // (len(held) * held.itemsize)
-        self._store = np.empty((len(held), max(length, held.shape[1]) + batch), np.complex64)
+        self._store = np.empty((len(held), max(length, held.shape[1]) + batch), held.dtype)
         self._store[:, : held.shape[1]] = held
 
     def restart(self, offset: int) -> None:
@@ -81,6 +81,9 @@ class Framer:
 
         `first` is the offset of the first sample in `channels`. Frames that lie whole in one matrix are not copied.
         """
+        if channels[0].itemsize > self._store.itemsize:  # a recording in double precision
+            with np.errstate(invalid="ignore"):  # the store's unused part may hold anything
+                self._store = self._store.astype(channels[0].dtype)
         if isinstance(channels, np.ndarray) and first <= self.start and self._whole_by(stop):
             frames = self._take(channels, first, stop)
             self.position = self._first = min(self.start, stop)

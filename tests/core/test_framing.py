@@ -5,7 +5,7 @@
 import math
 
 import numpy as np
-from gnuradio.sbldoa.blocks.estimation.framing import Framer
+from gnuradio.sbldoa.core.stream.framing import Framer
 from hypothesis import given
 from hypothesis import strategies as st
 
