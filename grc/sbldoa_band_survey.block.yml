@@ -33,6 +33,11 @@ parameters:
     dtype: string
     default: ''
     hide: ${ 'none' if station else 'part' }
+-   id: keep_dc
+    label: Keep DC
+    dtype: bool
+    default: 'False'
+    hide: part
 -   id: watch
     label: Watch (Hz)
     category: Scope
@@ -97,6 +102,7 @@ templates:
             max_delay=${max_delay} or None,
             calibration=${calibration},
             station=${station},
+            keep_dc=${keep_dc},
             watch=${watch},
             ignore=${ignore},
             channels=${channels},
@@ -104,7 +110,7 @@ templates:
             resolution=${resolution} or None,
         )
     callbacks:
-    - "try_set('settings', {'calibration': ${calibration}})"
+    - "try_set('settings', {'calibration': ${calibration}, 'keep_dc': ${keep_dc}})"
     - "try_set('settings', {'samp_rate': ${samp_rate} or None, 'frequency': ${frequency} or None})"
     - >-
         try_set('settings', {'watch': ${watch}, 'ignore': ${ignore}, 'channels': ${channels},
@@ -121,7 +127,7 @@ documentation: |-
     waterfall: pictures for the Survey Display.
 
     Commands
-    A dictionary or a (key . value) pair changes samp_rate, frequency, calibration, watch, ignore, channels, min_snr_db or resolution.
+    A dictionary or a (key . value) pair changes samp_rate, frequency, calibration, keep_dc, watch, ignore, channels, min_snr_db or resolution.
 
     Parameters
     Array: the ID of an Antenna Array block, or an sbldoa.Array. Give its lengths in metres, so that each signal is steered at its own frequency.
@@ -129,6 +135,7 @@ documentation: |-
     Max Delay: set it for a live radio, to 0.5 for example. Stretches that would wait longer are skipped, and counted in the PDUs. 0 never skips, which is right for a file.
     Calibration File: gains, phases and delays to take out of the channels first.
     Station Name: carried by every PDU, so that a collector can tell stations apart.
+    Keep DC: treats a constant on the channels as a carrier, and not as the receiver's offset.
     Watch, Ignore: lists of (low, high), such as [(433.05e6, 434.79e6)]. A signal counts by its centre.
     Channels: a list of (centre, bandwidth), to search in place of the whole band.
     Least SNR: None reports every signal.

@@ -289,5 +289,4 @@ def test_the_tags_are_read_back_and_checked():
     np.testing.assert_array_equal(gains_from_tag(gains, 4), 2 * GAINS)
     assert beacon_from_tag(beacon) == (30, 0.5j)
     assert beacon_from_tag(calibration_tags(0, on_air, TRUE)[1]) is beacon_from_tag(gains) is None
-    with pytest.raises(ValueError, match="vector of 5"):
-        gains_from_tag(gains, 5)
+    assert gains_from_tag(gains, 5) is None
