@@ -2,15 +2,17 @@
 # SPDX-License-Identifier: GPL-3.0-or-later
 """Failures end the flowgraph, and slow listeners hold the estimators back."""
 
+import threading
 import time
 
 import numpy as np
 import pmt
+import pytest
 from gnuradio import blocks, gr, sbldoa
-from gnuradio.sbldoa.blocks.messages import ANGLES
+from gnuradio.sbldoa.blocks.messages import ANGLES, record_to_pdu
 from gnuradio.sbldoa.blocks.support.guard import Guard, guarded_handler
 
-from flowgraphs import feed, play_messages, run
+from flowgraphs import collect, feed, play_messages, records, run
 
 PAIR = sbldoa.Array.linear(2)
 
@@ -52,12 +54,39 @@ def test_a_failure_two_messages_downstream_ends_it_too():
 
 
 def test_a_bad_message_is_dropped_and_logged_once(capfd):
-    seen = []
-    graph, block = gr.top_block(), listener(lambda message: seen.append(pmt.to_long(message)))
-    source = play_messages(graph, block, [pmt.PMT_T, pmt.PMT_T, pmt.from_long(7)])
+    graph, block = gr.top_block(), sbldoa.station()
+    play_messages(graph, block, [pmt.PMT_T, pmt.PMT_T, record_to_pdu({"angles": [7.0]})])
+    sink = collect(graph, block)
     run(graph)
-    assert (seen, block.failure, source.nitems_read(0)) == ([7], None, 1)
+    assert (records(sink), block.failure) == ([{"angles": [7.0]}], None)
     assert "".join(capfd.readouterr()).count("message dropped") == 1
+
+
+@pytest.mark.parametrize("mistake", [TypeError, KeyError, ValueError, ZeroDivisionError])
+def test_a_programming_error_is_a_failure_and_no_dropped_message(mistake, monkeypatch, capfd):
+    def update(*_, **__):
+        raise mistake("ours")
+
+    monkeypatch.setattr(sbldoa.Tracker, "update", update)
+    graph, block, tracker = gr.top_block(), sbldoa.doa_estimator(PAIR, 20), sbldoa.bearing_tracker()
+    feed(graph, block, np.zeros((2, 100), complex), repeat=True)
+    graph.msg_connect(block, "angles", tracker, "angles")
+    run(graph)
+    said = "".join(capfd.readouterr())
+    assert (type(tracker.failure), mistake.__name__ in said, "dropped" in said) == (mistake, True, False)
+
+
+def test_a_blocks_log_takes_no_warning_from_another_thread(capfd):
+    def warn_in_both():
+        sbldoa.Array.linear(4, 0.6)
+        other = threading.Thread(target=sbldoa.Array.linear, args=(4, 0.7))
+        other.start()
+        other.join()
+
+    with pytest.warns(UserWarning, match="0.7 wavelengths") as caught, listener(print).logging_warnings():
+        warn_in_both()
+    said = "".join(capfd.readouterr())
+    assert (len(caught), "0.6 wavelengths" in said, "0.7 wavelengths" in said) == (1, True, False)
 
 
 def test_a_listener_outlasts_the_first_of_two_publishers():

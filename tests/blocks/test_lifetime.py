@@ -4,6 +4,8 @@
 
 import gc
 import json
+import subprocess
+import sys
 import weakref
 from itertools import pairwise
 from pathlib import Path
@@ -11,7 +13,6 @@ from pathlib import Path
 import numpy as np
 import pytest
 from gnuradio import blocks, gr, sbldoa
-from gnuradio.sbldoa.blocks.support import lifetime
 from gnuradio.sbldoa.blocks.support.tags import radio_tags
 
 from flowgraphs import collect, feed, finish, records, run, wait_until
@@ -84,20 +85,45 @@ def test_a_block_that_is_disconnected_while_running_lasts_until_the_unlock():
     assert alive() is None
 
 
-def test_blocks_are_kept_and_a_warning_given_if_gnu_radio_connects_them_another_way(monkeypatch, request):
-    def connect(graph, *ends):
-        graph.primitive_connect(*(part for end in ends for part in (end.to_basic_block(), 0)[: len(ends)]))
-
-    monkeypatch.setattr(gr.hier_block2, "connect", connect)
-    monkeypatch.setattr(lifetime, "_kept_for_good", set())
-    lifetime._can_tie.cache_clear()
-    request.addfinalizer(lifetime._can_tie.cache_clear)
-    graph, block = gr.top_block(), sbldoa.noncircular_augment(2)
-    with pytest.warns(UserWarning, match="until the program ends"):
-        graph.connect(blocks.null_source(16), block)
+def test_a_block_in_the_middle_of_a_chain_is_kept_while_one_side_is_connected():
+    graph, source, block = gr.top_block(), blocks.null_source(16), sbldoa.noncircular_augment(2)
+    graph.connect(source, block, blocks.null_sink(32))
+    graph.disconnect(source, block)
     alive, block = weakref.ref(block), None
     gc.collect()
     assert alive() is not None
+
+
+def test_a_block_inside_a_users_hierarchical_block_is_kept_with_it():
+    def augmenter():
+        outer = gr.hier_block2("outer", gr.io_signature(1, 1, 16), gr.io_signature(1, 1, 32))
+        outer.connect(outer, block := sbldoa.noncircular_augment(2), outer)
+        alive.add(block)
+        return outer
+
+    graph, sink, alive = gr.top_block(), blocks.vector_sink_c(4), weakref.WeakSet()
+    graph.connect(blocks.vector_source_c([1, 2], False, 2), augmenter(), sink)
+    gc.collect()
+    assert len(alive) == 1
+    run(graph)
+    assert sink.data() == [2, 1, 1, 2]
+
+
+def test_a_programs_first_block_may_be_made_inside_connect_and_run_twice():
+    program = """
+import gc
+from gnuradio import sbldoa
+from gnuradio import blocks, gr
+graph, source, pair = gr.top_block(), blocks.vector_source_c([1] * 200, False, 2), sbldoa.Array.linear(2)
+graph.connect(source, sbldoa.alternating_sbl(pair, 10))
+for _ in range(2):
+    gc.collect()
+    source.rewind()
+    graph.run()
+    print(source.nitems_written(0))
+"""
+    ended = subprocess.run([sys.executable, "-c", program], capture_output=True, text=True, timeout=60, check=True)
+    assert ended.stdout.split().count("100") == 2
 
 
 @pytest.mark.parametrize(

@@ -46,8 +46,9 @@ class angles_to_stream(Guard, gr.sync_block):
 
     @guarded_handler
     def _on_angles(self, pdu: Pmt) -> None:
-        angles = pdu_angles(pdu)[: self._emitters]
-        self._rows.append((sorted(angles) if self._sort else angles) + [self._fill] * (self._emitters - len(angles)))
+        for angles in self.readable([pdu], pdu_angles):
+            row = sorted(angles[: self._emitters]) if self._sort else angles[: self._emitters]
+            self._rows.append(row + [self._fill] * (self._emitters - len(row)))
 
     def _waiting(self) -> int:
         return super()._waiting() + len(self._rows)

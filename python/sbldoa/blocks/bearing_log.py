@@ -48,5 +48,5 @@ class bearing_log(Guard, gr.basic_block):
 
     @guarded_handler
     def _on_angles(self, pdu: Pmt) -> None:
-        records = map(read_pdu, self.with_queued(pdu, ANGLES))
+        records = self.readable(self.with_queued(pdu, ANGLES), read_pdu)
         self._file.write(each for each in records if self._empty_frames or each.angles or each.fits_no_bearing)

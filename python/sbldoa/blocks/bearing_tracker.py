@@ -2,6 +2,7 @@
 # SPDX-License-Identifier: GPL-3.0-or-later
 """The block that turns an estimator's or a survey's PDUs into tracks."""
 
+from collections import defaultdict
 from functools import partial
 from itertools import islice
 
@@ -10,9 +11,10 @@ from gnuradio import gr
 
 from ..core import checks
 from ..core.records.record import ABSENT, Record
+from ..core.tracking.track_set import MAX_TRACKS
 from ..core.tracking.tracker import Track, Tracker
 from .messages import ANGLES, BEARING, COMMAND, BearingPace, amended_pdu, bearing_message, command_value, read_pdu
-from .support.guard import Guard, Pmt, guarded_handler
+from .support.guard import Guard, Pmt, command_handler, guarded_handler
 
 TRACKS = pmt.intern("tracks")
 MAX_STATIONS = 256
@@ -42,7 +44,7 @@ class bearing_tracker(Guard, gr.basic_block):
         self.set_heading(heading)
         self._samp_rate = checks.positive_or_none("samp_rate", samp_rate)
         gr.basic_block.__init__(self, "bearing_tracker", None, None)
-        self._trackers: dict[str | None, Tracker] = {}
+        self._trackers: defaultdict[str | None, Tracker] = defaultdict(self._new_tracker)
         self._dropped = 0
         self._pace = BearingPace()
         self.listen(ANGLES, self._on_angles)
@@ -54,7 +56,7 @@ class bearing_tracker(Guard, gr.basic_block):
         """Where the array's straight ahead points, in degrees east of north; None for no compass bearings."""
         self._heading = self._new_tracker(heading).heading
 
-    @guarded_handler
+    @command_handler
     def _on_command(self, command: Pmt) -> None:
         self.set_heading(command_value(command, "heading"))
 
@@ -63,16 +65,22 @@ class bearing_tracker(Guard, gr.basic_block):
         pdus = self.with_queued(pdu, ANGLES)
         if (waiting := self.gateway.nmsgs(ANGLES)) > MAX_BACKLOG:
             self.warn_once("PDUs come faster than they can be tracked: some are dropped, and counted in 'skipped'")
-            self._track(next(pdus))
             self._dropped += sum(1 for _ in islice(pdus, waiting - MAX_BACKLOG // 10))
-        for each in pdus:
-            self._track(each)
+        for each, record in self.readable(pdus, self._trackable):
+            self._track(each, record)
 
-    def _track(self, pdu: Pmt) -> None:
+    def _trackable(self, pdu: Pmt) -> tuple[Pmt, Record]:
         record = read_pdu(pdu)
         if len(record.angle_std) != len(record.angles):
             raise ValueError("a PDU needs angle_std, as an f64 vector, to be tracked")
-        tracker = self._tracker_for(record.station)
+        if len(record.angles) > MAX_TRACKS:
+            raise ValueError(f"a PDU may have at most {MAX_TRACKS} bearings to be tracked")
+        if record.station not in self._trackers and len(self._trackers) == MAX_STATIONS:
+            raise ValueError(f"one tracker follows at most {MAX_STATIONS} stations")
+        return pdu, record
+
+    def _track(self, pdu: Pmt, record: Record) -> None:
+        tracker = self._trackers[record.station]
         tracker.heading = self._heading if record.heading is None else record.heading
         tracks = tracker.update(
             record.angles,
@@ -92,13 +100,6 @@ class bearing_tracker(Guard, gr.basic_block):
             strongest = max(heard, key=lambda track: track.power_db)
             degrees = strongest.angle if strongest.compass is None else strongest.compass
             self.gateway.message_port_pub(BEARING, bearing_message(degrees, strongest.elevation))
-
-    def _tracker_for(self, station: str | None) -> Tracker:
-        if station not in self._trackers:
-            if len(self._trackers) == MAX_STATIONS:
-                raise ValueError(f"one tracker follows at most {MAX_STATIONS} stations")
-            self._trackers[station] = self._new_tracker()
-        return self._trackers[station]
 
     def _time(self, record: Record) -> float | None:
         if record.moment is not None:

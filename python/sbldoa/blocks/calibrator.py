@@ -28,7 +28,7 @@ from .support.calibration_message import (
     calibration_tags,
     calibration_to_message,
 )
-from .support.guard import Pmt, guarded_handler
+from .support.guard import Pmt, command_handler
 from .support.input_tags import TagDriver, input_tags, is_radio_tag
 from .support.tag_relay import TagRelay
 from .support.tags import radio_tags, time_from_pmt
@@ -248,7 +248,7 @@ class calibrator(ArrayStream):
                 self.logger.error(f"the calibration is in use, but was not saved: {error}")
         self.message_port_pub(CALIBRATION, calibration_to_message(measured))
 
-    @guarded_handler
+    @command_handler
     def _on_command(self, message: Pmt) -> None:
         commands = entries(message) if pmt.is_pair(message) else {REQUEST_KEY: message}
         for key, value in commands.items():

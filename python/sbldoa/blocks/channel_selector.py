@@ -13,7 +13,7 @@ from ..core.stream.channel_filter import Channel, ChannelFilter
 from ..core.stream.driver import Run
 from .messages import COMMAND, entries
 from .support.array_stream import ArrayStream, Rows
-from .support.guard import Pmt, guarded_handler
+from .support.guard import Pmt, command_handler
 from .support.input_tags import TagDriver, input_tags, is_radio_tag
 from .support.tags import KEEP_DC, Tag, make_tag, radio_tags, tag_outputs
 
@@ -128,7 +128,7 @@ class channel_selector(ArrayStream):
                 self._held.append((port, tag))
         self._centre += count * self._step
 
-    @guarded_handler
+    @command_handler
     def _on_command(self, message: Pmt) -> None:
         changes: dict[str, Any] = {name: pmt.to_python(value) for name, value in entries(message).items()}
         if not changes or not set(changes) <= {"offset", "bandwidth"}:

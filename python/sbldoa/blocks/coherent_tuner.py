@@ -16,7 +16,7 @@ from ..core.stream.clock import Time
 from .messages import COMMAND, command_value
 from .support.calibration_message import calibration_request
 from .support.front_ends import UBX_CLOCK, UBX_LOW_BAND, FrontEnds
-from .support.guard import Guard, Pmt, guarded_handler
+from .support.guard import Guard, Pmt, command_handler
 from .support.tags import UNSETTLED_UNTIL, make_tag, time_to_pmt
 
 TUNED = pmt.intern("tuned")
@@ -183,7 +183,7 @@ class coherent_tuner(Guard, gr.basic_block):
         self._retagging.daemon = True
         self._retagging.start()
 
-    @guarded_handler
+    @command_handler
     def _on_command(self, message: Pmt) -> None:
         self.set_frequency(command_value(message, "freq"))
 

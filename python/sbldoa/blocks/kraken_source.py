@@ -14,7 +14,7 @@ from ..io.kraken.protocol import DATA_PORT
 from ..io.recording_segments import rx_time
 from .messages import COMMAND, entries
 from .support.buffers import LargeBuffers
-from .support.guard import WORK_DONE, Guard, Pmt, guarded, guarded_handler
+from .support.guard import WORK_DONE, Guard, Pmt, command_handler, guarded
 from .support.tags import make_tag, radio_tags, tag_outputs
 
 OVERDRIVE = pmt.intern("overdrive")
@@ -126,7 +126,7 @@ class kraken_source(Guard, LargeBuffers, gr.sync_block):
         """The radio goes on when whatever sent it commands has ended."""
         return False
 
-    @guarded_handler
+    @command_handler
     def _on_command(self, message: Pmt) -> None:
         setters = {"freq": self.set_frequency, "gain": self.set_gain}
         commands = entries(message)

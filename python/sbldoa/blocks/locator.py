@@ -65,8 +65,8 @@ class locator(Ticking, gr.basic_block):
 
     @guarded_handler
     def _on_angles(self, pdu: Pmt) -> None:
-        for each in self.with_queued(pdu, ANGLES):
-            self._locator.add(read_pdu(each))
+        for record in self.readable(self.with_queued(pdu, ANGLES), read_pdu):
+            self._locator.add(record)
 
     def _publish(self) -> None:
         with self._publishing:

@@ -78,13 +78,14 @@ class map_server(Guard, gr.basic_block):
 
     @guarded_handler
     def _on_angles(self, pdu: Pmt) -> None:
-        for each in self.with_queued(pdu, ANGLES):
-            if (record := read_pdu(each)).angles:
+        for record in self.readable(self.with_queued(pdu, ANGLES), read_pdu):
+            if record.angles:
                 self._board.post(record, self._frequency)
 
     @guarded_handler
     def _on_fixes(self, message: Pmt) -> None:
-        self._board.fixes = message_to_fixes(message)
+        for fixes in self.readable([message], message_to_fixes):
+            self._board.fixes = fixes
 
 
 class _Board:

@@ -135,13 +135,15 @@ def fixes_message(fixes: Fixes) -> Pmt:
 
 
 def message_to_fixes(message: Pmt) -> Fixes:
-    """What a message from a locator holds. Raises ValueError or LookupError for any other."""
+    """What a message from a locator holds. Raises ValueError for any other."""
     from ..core.location.fixes import Fix, Fixes
 
-    found = {key: _plain(value) for key, value in entries(message).items()}
-    found["frequency"] = [None if math.isnan(each) else each for each in found["frequency"]]
-    fixes = Fixes(Fix(*row) for row in zip(*(found[name] for name in _FIX_FIELDS), strict=True))
-    return fixes or Fixes.none(found["reason"])
+    found = entries(message)
+    if "reason" not in found or not all(pmt.is_uniform_vector(found.get(name, pmt.PMT_NIL)) for name in _FIX_FIELDS):
+        raise ValueError("expected a Locator's message")
+    columns = {name: pmt.to_python(found[name]).real.astype(held).tolist() for name, held in _FIX_FIELDS.items()}
+    columns["frequency"] = [None if math.isnan(each) else each for each in columns["frequency"]]
+    return Fixes(Fix(*row) for row in zip(*columns.values(), strict=True)) or Fixes.none(str(found["reason"]))
 
 
 def entries(message: Pmt) -> dict[str, Pmt]:
@@ -151,7 +153,7 @@ def entries(message: Pmt) -> dict[str, Pmt]:
     found: dict[str, Pmt] = {}
     try:
         while not pmt.is_null(message):
-            found[pmt.symbol_to_string(pmt.caar(message))] = pmt.cdar(message)
+            found.setdefault(pmt.symbol_to_string(pmt.caar(message)), pmt.cdar(message))
             message = pmt.cdr(message)
     except ValueError:
         raise ValueError("expected a dictionary with symbols as keys, or a (key . value) pair") from None

@@ -19,7 +19,7 @@ from ..io.location.coordinates import parse_position
 from ..io.location.gpsd import GpsdClient
 from ..io.location.route_file import load_route
 from .messages import ANGLES, COMMAND, amended_pdu, entries, read_pdu
-from .support.guard import Pmt, guarded_handler
+from .support.guard import Pmt, command_handler, guarded_handler
 from .support.ticking import Ticking
 
 _TICK = 0.02  # seconds
@@ -85,7 +85,7 @@ class station(Ticking, gr.basic_block):
             self._on_angles(self.delete_head_nowait(ANGLES))
         self._release(everything=True)
 
-    @guarded_handler
+    @command_handler
     def _on_command(self, command: Pmt) -> None:
         changes = {key: pmt.to_python(value) for key, value in entries(command).items()}
         if not changes.keys() <= {"heading", "position"}:
@@ -94,8 +94,7 @@ class station(Ticking, gr.basic_block):
 
     @guarded_handler
     def _on_angles(self, pdu: Pmt) -> None:
-        for each in self.with_queued(pdu, ANGLES):
-            record = read_pdu(each)
+        for each, record in self.readable(self.with_queued(pdu, ANGLES), lambda each: (each, read_pdu(each))):
             moment = record.moment
             if self._gpsd is None:
                 self._publish(moment, record, each)

@@ -16,7 +16,7 @@ from ..core.measurement.capture import observe
 from ..core.stream.driver import Run
 from .messages import COMMAND, entries
 from .recording_sink import recording_sink
-from .support.guard import Pmt, guarded_handler
+from .support.guard import Pmt, command_handler
 
 DEFAULT_SNAPSHOTS = 16_384
 _MIN_SNAPSHOTS = 64
@@ -96,7 +96,7 @@ class sweep_recorder(recording_sink):
         else:
             self.logger.info(said)
 
-    @guarded_handler
+    @command_handler
     def _on_command(self, message: Pmt) -> None:
         for key, value in entries(message).items():
             if key not in ("record", "pressed"):  # the latter is a QT GUI Msg Push Button's

@@ -4,6 +4,10 @@
 
 import math
 import numbers
+import warnings
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from contextvars import ContextVar
 from typing import Any, TypeVar
 
 import numpy as np
@@ -16,6 +20,26 @@ MAX_COUPLING_TAPS = 8
 MAX_APERTURE = 1000.0  # wavelengths
 
 _T = TypeVar("_T")
+
+_listener: ContextVar[Callable[[str], None] | None] = ContextVar("listener", default=None)
+
+
+def warn(text: str, stacklevel: int = 1) -> None:
+    """As `warnings.warn`, unless this thread is inside `warnings_to`. For code that blocks run."""
+    if (listener := _listener.get()) is None:
+        warnings.warn(text, stacklevel=stacklevel + 1)
+    else:
+        listener(text)
+
+
+@contextmanager
+def warnings_to(listener: Callable[[str], None]) -> Iterator[None]:
+    """Give what this thread says through `warn` to `listener`. Python's warning filters are left alone."""
+    token = _listener.set(listener)
+    try:
+        yield
+    finally:
+        _listener.reset(token)
 
 
 def whole_number(name: str, value: object, low: int, high: float = math.inf) -> int:

@@ -32,8 +32,8 @@ class _Inbox:
         self.count = 0
         self._kept: defaultdict[int, deque[tuple[int, Record]]] = defaultdict(lambda: deque(maxlen=_KEPT_ALIKE))
 
-    def put(self, pdus: Iterable[Pmt]) -> None:
-        for record in map(read_pdu, pdus):
+    def put(self, records: Iterable[Record]) -> None:
+        for record in records:
             alike = min(len(record.angles), checks.MAX_SOURCES) or -record.fits_no_bearing
             self._kept[alike].append((self.count, record))
             self.count += 1
@@ -108,11 +108,11 @@ class bearing_display(Guard, gr.basic_block):
 
     @guarded_handler
     def _on_angles(self, pdu: Pmt) -> None:
-        self._frames.put(self.with_queued(pdu, ANGLES))
+        self._frames.put(self.readable(self.with_queued(pdu, ANGLES), read_pdu))
 
     @guarded_handler
     def _on_reference(self, pdu: Pmt) -> None:
-        self._references.put(self.with_queued(pdu, REFERENCE))
+        self._references.put(self.readable(self.with_queued(pdu, REFERENCE), read_pdu))
 
     def _follow_array(self) -> None:
         """The usable sector of an array given in metres depends on the frequency."""

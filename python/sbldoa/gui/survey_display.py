@@ -71,7 +71,7 @@ class survey_display(Guard, gr.basic_block):
     def _try(self, use: Callable[[Pmt], None], pdu: Pmt) -> None:
         try:
             use(pdu)
-        except (ArithmeticError, LookupError, TypeError, ValueError) as error:
+        except ValueError as error:
             self.warn_once(f"message dropped: {error}")
 
     def _add_signal(self, pdu: Pmt) -> None:

@@ -35,16 +35,9 @@ class BearingFile:
         self._append(header)
 
     def write(self, records: Iterable[Record]) -> None:
-        """If a record cannot be written, those before it still are."""
-        texts: list[str] = []
-        try:
-            for record in records:
-                texts.append(self._text_of(record))
-                if len(texts) == _RECORDS_A_WRITE:
-                    full, texts = texts, []
-                    self._append("".join(full))
-        finally:
-            self._append("".join(texts))
+        texts = map(self._text_of, records)
+        while text := "".join(itertools.islice(texts, _RECORDS_A_WRITE)):
+            self._append(text)
 
     def close(self) -> None:
         self._file.close()

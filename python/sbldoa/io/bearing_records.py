@@ -25,14 +25,10 @@ _FORMULA = ("=", "+", "-", "@")  # a spreadsheet would run a cell that begins so
 
 
 def json_line(record: Record) -> str:
-    """The whole record on one line. Raises ValueError if JSON cannot hold one of the user's own values."""
-    try:
-        line: str = ujson.dumps(record.as_dict(), allow_nan=False, escape_forward_slashes=False)  # json is half as fast
-    except (OverflowError, TypeError) as error:
-        if not record.extras:
-            raise
-        raise ValueError(f"JSON cannot hold one of {', '.join(record.extras)}: {error}") from None
-    return line + "\n"
+    """The whole record on one line. A value of the user's own that JSON cannot hold, such as NaN, becomes null."""
+    if record.extras:
+        record = record._replace(extras={key: _or_null(value) for key, value in record.extras.items()})
+    return _json(record.as_dict()) + "\n"
 
 
 def csv_rows(record: Record) -> str:
@@ -71,6 +67,18 @@ def format_time(time: tuple[int, float]) -> str:
     seconds, fraction = time
     seconds, nanoseconds = divmod(int(seconds) * 10**9 + round(fraction * 1e9), 10**9)
     return f"{seconds}.{nanoseconds:09d}"
+
+
+def _json(value: object) -> str:
+    return str(ujson.dumps(value, allow_nan=False, escape_forward_slashes=False))  # twice as quick as json
+
+
+def _or_null(value: object) -> object:
+    try:
+        _json(value)
+    except (OverflowError, TypeError):
+        return None
+    return value
 
 
 def _number(value: float) -> str:

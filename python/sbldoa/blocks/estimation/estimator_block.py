@@ -18,7 +18,7 @@ from ...core.stream.tuned_estimator import TunedEstimator
 from ...io.calibration_file import CalibrationLike, as_calibration
 from ..messages import COMMAND
 from ..support.buffers import LargeBuffers, items_in
-from ..support.guard import Guard, Pmt, guarded, guarded_handler
+from ..support.guard import Guard, Pmt, command_handler, guarded
 from ..support.input_tags import TagDriver
 from .backlog import Backlog, call_interval, turn_length
 from .commands import CHANGEABLE, changes_in
@@ -164,7 +164,7 @@ class EstimatorBlock(Guard, LargeBuffers, gr.basic_block):
         if (rest := self._called_at + interval - time.monotonic()) > 0:
             time.sleep(rest)
 
-    @guarded_handler
+    @command_handler
     def _on_command(self, command: Pmt) -> None:
         with self.logging_warnings():
             changes = changes_in(command, self._settings.array.elements)

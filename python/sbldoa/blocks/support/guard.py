@@ -14,7 +14,7 @@ handler silently kills the block. A block avoids both like this::
         @guarded
         def work(self, input_items, output_items): ...
 
-        @guarded_handler
+        @command_handler
         def _on_command(self, message): ...
 """
 
@@ -23,12 +23,12 @@ import math
 import time
 import traceback
 import weakref
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from typing import Any, TypeVar, cast
 
 import pmt
 
-from .lifetime import tie_to_flowgraph
+from .lifetime import Kept
 from .log import Log
 
 Pmt = Any
@@ -41,9 +41,10 @@ _listeners: "weakref.WeakSet[Guard]" = weakref.WeakSet()
 _running: set["Guard"] = set()  # a block that is disconnected in a locked flowgraph runs on until the unlock
 
 _Block = TypeVar("_Block", bound="Guard")
+_Read = TypeVar("_Read")
 
 
-class Guard(Log):
+class Guard(Kept, Log):
     """A mixin for Python blocks. List it first, and call `super()` from any `start` or `stop`.
 
     `start` is also called after an `unlock()`. Each time, GNU Radio counts the streams' offsets from zero again.
@@ -61,12 +62,8 @@ class Guard(Log):
     _publishers_done = 0
     _stale_endings = 0
 
-    def to_basic_block(self) -> Any:
-        tie_to_flowgraph(self)
-        return self.gateway.to_basic_block()
-
     def listen(self, port: Pmt, handler: Callable[[Pmt], None]) -> None:
-        """Open a message input. `handler` is a method of this block, marked `@guarded_handler`."""
+        """Open a message input. `handler` is a method of this block, marked as guarded or a command's."""
         self.gateway.message_port_register_in(port)
         self.set_msg_handler(port, handler)
         self.set_msg_handler(_SYSTEM, self._on_publisher_done)
@@ -79,6 +76,16 @@ class Guard(Log):
         for _ in range(self.gateway.nmsgs(port)):
             self._handled_at = time.monotonic()
             yield self.gateway.delete_head_nowait(port)
+
+    def readable(self, messages: Iterable[Pmt], read: Callable[[Pmt], _Read]) -> Iterator[_Read]:
+        """What `read` makes of each message. One that it refuses with a ValueError is logged and dropped."""
+        for message in messages:
+            try:
+                contents = read(message)
+            except ValueError as error:
+                self.warn_once(f"message dropped: {error}")
+                continue
+            yield contents
 
     def offer(self, port: Pmt) -> None:
         """Open a message output. If one of our blocks fails downstream of it, this one ends too."""
@@ -172,11 +179,7 @@ def guarded(work: Callable[[_Block, Any, Any], int]) -> Callable[[_Block, Any, A
 
 
 def guarded_handler(handler: Callable[[_Block, Pmt], None]) -> Callable[[_Block, Pmt], None]:
-    """Marks a message handler.
-
-    An error of value, type, lookup or arithmetic means a bad message, which is logged and dropped. Any other
-    exception is logged and ends the flowgraph.
-    """
+    """Marks a message handler: any exception is logged and ends the flowgraph. See `Guard.readable`."""
 
     @functools.wraps(handler)
     def guarded_handle(block: _Block, message: Pmt) -> None:
@@ -185,9 +188,21 @@ def guarded_handler(handler: Callable[[_Block, Pmt], None]) -> Callable[[_Block,
         block._handled_at = time.monotonic()
         try:
             handler(block, message)
-        except (ArithmeticError, LookupError, TypeError, ValueError) as error:
-            block.warn_once(f"message dropped: {error}")
         except Exception as error:
             block.fail(error)
 
     return guarded_handle
+
+
+def command_handler(handler: Callable[[_Block, Pmt], None]) -> Callable[[_Block, Pmt], None]:
+    """Marks a handler that only passes a message's values to setters. If they refuse one, that is logged."""
+
+    @functools.wraps(handler)
+    def obey(block: _Block, command: Pmt) -> None:
+        try:
+            handler(block, command)
+        except (OverflowError, TypeError, ValueError) as error:
+            block.warn_once(f"message dropped: {error}")
+            block.gateway.logger.debug("".join(traceback.format_exception(error)))
+
+    return guarded_handler(obey)

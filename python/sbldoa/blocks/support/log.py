@@ -3,14 +3,12 @@
 """A block's log, which does not repeat itself."""
 
 import functools
-import threading
-import warnings
-from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import AbstractContextManager
 from typing import Any
 
+from ...core import checks
+
 _REMEMBERED_WARNINGS = 1000
-_warning_filters = threading.RLock()  # catch_warnings swaps state that all threads share
 
 
 class Log:
@@ -26,14 +24,9 @@ class Log:
             self._warned.add(text)
             self.gateway.logger.warn(text)
 
-    @contextmanager
-    def logging_warnings(self) -> Iterator[None]:
-        """Send the Python warnings raised inside to `warn_once`. It takes a global lock: keep it brief."""
-        with _warning_filters, warnings.catch_warnings(record=True) as caught:
-            warnings.simplefilter("always")
-            yield
-        for warning in caught:
-            self.warn_once(str(warning.message))
+    def logging_warnings(self) -> AbstractContextManager[None]:
+        """Send the module's own warnings to `warn_once`, while this thread is inside."""
+        return checks.warnings_to(self.warn_once)
 
     def try_set(self, name: str, *values: Any) -> None:
         """Call `set_<name>`, or log why not. GRC's callbacks use it, since an exception there aborts Qt."""

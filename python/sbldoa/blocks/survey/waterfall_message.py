@@ -24,10 +24,12 @@ def picture_to_pdu(picture: Picture) -> Pmt:
 
 
 def pdu_to_picture(pdu: Pmt) -> Picture:
-    """Raises ValueError or LookupError for any other message."""
+    """Raises ValueError for any other message."""
     if not (pmt.is_pair(pdu) and pmt.is_u8vector(pmt.cdr(pdu))):
         raise ValueError("expected a PDU from a Band Survey's waterfall port")
     fields = {name: pmt.to_python(value) for name, value in entries(pmt.car(pdu)).items()}
+    if not all(isinstance(fields.get(name), float) for name in _EXTENT) or type(fields.get("columns")) is not int:
+        raise ValueError(f"a waterfall's PDU needs the numbers {', '.join(_EXTENT)} and columns")
     pixels = np.frombuffer(pmt.serialize_str(pmt.cdr(pdu))[len(_header(0)) :], "<f4")
     snr_db, angles = pixels.reshape(2, -1, fields["columns"])
     start, duration, low, high = (float(fields[name]) for name in _EXTENT)

@@ -24,7 +24,7 @@ from ..estimation.backlog import Backlog, turn_length
 from ..messages import ANGLES, COMMAND, entries, record_to_pdu
 from ..support.buffers import LargeBuffers, items_in
 from ..support.calibration_message import calibration_from_value
-from ..support.guard import Guard, Pmt, guarded, guarded_handler
+from ..support.guard import Guard, Pmt, command_handler, guarded, guarded_handler
 from ..support.input_tags import TagDriver
 from .waterfall_message import WATERFALL, picture_to_pdu
 
@@ -141,7 +141,7 @@ class Worker(Guard, LargeBuffers, gr.basic_block):
             used += taken
         return used
 
-    @guarded_handler
+    @command_handler
     def _on_command(self, command: Pmt) -> None:
         changes = {name: pmt.to_python(value) for name, value in entries(command).items()}
         if "calibration" in changes:

@@ -13,7 +13,6 @@ import cmath
 import copy
 import math
 import numbers
-import warnings
 from functools import cached_property
 from typing import Any, TypeVar
 
@@ -308,7 +307,7 @@ class Array:
         half = 90.0 if step <= 0.5 + 1e-9 else math.degrees(math.asin(0.5 / step))
         self._sector = (broadside - half, broadside + half)
         if half < 90.0:
-            warnings.warn(
+            checks.warn(
                 f"a spacing of {step:.4g} wavelengths is above 0.5, so only the alias-free sector from "
                 f"{self._sector[0]:.1f} to {self._sector[1]:.1f} degrees is searched, and an emitter "
                 "outside it appears inside it"

@@ -5,7 +5,6 @@
 from __future__ import annotations
 
 import cmath
-import warnings
 from dataclasses import dataclass, fields, replace
 from functools import cached_property
 from typing import Any
@@ -170,7 +169,7 @@ class Calibration:
         if elements != self.elements:
             raise ValueError(f"the calibration is for {self.elements} channels, not {elements}")
         if advice := self.frequency_advice(frequency):
-            warnings.warn(advice, stacklevel=2)
+            checks.warn(advice, stacklevel=2)
 
     def frequency_advice(self, frequency: float | None) -> str | None:
         """A sentence for the log if `frequency` is far from where this was measured."""

@@ -7,7 +7,6 @@ from __future__ import annotations
 import logging
 import math
 import os
-import warnings
 from collections.abc import Callable, Sequence
 from functools import lru_cache, partial
 from typing import Any
@@ -62,7 +61,7 @@ class Estimator:
             beacon = calibration.beacon or beacon
         corrected = channel_gains is not None and np.any(np.asarray(channel_gains) != 1)
         if corrected and beacon is None and (advice := splitter_advice(array)):
-            warnings.warn(advice, stacklevel=2)
+            checks.warn(advice, stacklevel=2)
         self._array, self._calibration, self._grid = array, calibration, None
         self._advisor = Advisor(patience=1)
         if method == "grid":
