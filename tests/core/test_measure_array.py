@@ -190,6 +190,49 @@ def test_labels_that_are_all_wrong_are_named(array, bearings, relabel, cause, rn
         sbldoa.measure_array(array, sweep(rng, array, bearings), relabel(bearings))
 
 
+def broken_sweep(seed, slip=0.0, jump=0.0):
+    """A random array, sweep and receiver, with a break after a random capture."""
+    rng = np.random.default_rng(seed)
+    array, labels = [(CIRCLE, AROUND), (CIRCLE, AROUND[::-1]), (CIRCLE, AROUND[:20]), (LINE, AROUND[10:27])][seed % 4]
+    first = int(len(labels) * rng.uniform(0.4, 0.6))
+    later = np.arange(len(labels)) >= first
+    true = labels + rng.normal(0, rng.uniform(0, 0.5), len(labels)) + slip * later
+    drift = np.outer(np.linspace(0, 1, len(labels)), rng.normal(0, 0.03, array.elements))
+    phases = drift + np.outer(later, jump * rng.permutation(np.linspace(-1, 1, array.elements)))
+    captures = sweep(rng, array, true, level=rng.uniform(0.02, 0.2))
+    return (
+        array,
+        np.exp(1j * phases)[..., None] * captures,
+        labels,
+    ), f"between capture {first - 1} .* capture {first} "
+
+
+@pytest.mark.parametrize("seed", range(4))
+def test_a_skipped_step_or_a_restart_half_way_is_named_and_a_sound_sweep_passes(seed):
+    assert sbldoa.measure_array(*broken_sweep(seed)[0]).report.error < 1
+    slip = (-1) ** seed * 10
+    arguments, place = broken_sweep(seed, slip=slip)
+    with pytest.raises(ValueError, match=f"labels slip {place}") as caught:
+        sbldoa.measure_array(*arguments)
+    assert float(str(caught.value).split("add about ")[1].split()[0]) == pytest.approx(slip, abs=1)
+    arguments, place = broken_sweep(seed, jump=0.6 + 0.6 * seed)
+    with pytest.raises(ValueError, match=f"phases jump {place}.*radio restarts"):
+        sbldoa.measure_array(*arguments)
+
+
+def test_a_restart_at_the_very_end_costs_only_the_captures_after_it(captures):
+    restarted = [*captures[:34], *(np.exp(1j * np.arange(5))[:, None] * capture for capture in captures[34:])]
+    with pytest.warns(UserWarning, match="left out"):
+        array = sbldoa.measure_array(CIRCLE, restarted, AROUND)
+    assert [capture.bearing for capture in array.report.left_out] == [*AROUND[34:]]
+
+
+def test_a_late_clock_is_no_slip_on_a_drive_that_goes_round_both_ways(rng):
+    labels = np.r_[0:200:5, 200:-160:-5]
+    late = np.where(np.arange(len(labels)) < 40, -2, 2)
+    assert sbldoa.measure_array(CIRCLE, sweep(rng, CIRCLE, labels + late), labels).report.error < 4
+
+
 def test_bearings_that_cannot_be_told_apart_are_reported():
     square = sbldoa.Array([(0, 0), (0.5, 0), (0.5, 0.5), (0, 0.5)])
     report = sbldoa.array_from_table(square, AROUND, square.steering(AROUND)).report

@@ -27,6 +27,7 @@ from ..array.response import (
 )
 from ..calibration.alignment import name_channels
 from ..calibration.calibration import Calibration
+from .breaks import check_unbroken
 from .capture import MIN_SNAPSHOTS, NO_SIGNAL, Observation, observe
 from .labels import MIN_BEARINGS, check_sense, count_bearings, fit_without_outliers
 from .pattern_fit import PatternFit, Sweep
@@ -64,7 +65,8 @@ def measure_array(
     `calibrated` says that the captures have had one already. Otherwise the receiver is part of the result.
 
     A capture with no signal, two emitters or a wrong label is left out, and a warning names it as `names` do.
-    Raises ValueError if too few remain, or if all the labels run the wrong way.
+    Raises ValueError if too few remain, if all the labels run the wrong way, or if the captures, taken in their
+    order, show a skipped step or a restart of the radio.
     """
     entries = _entries(require_array(array), bearings, frequencies, names)
     if calibration is not None and not isinstance(calibration, Calibration):
@@ -169,7 +171,7 @@ def _measured(
 
 
 def _bands(entries: list[CaptureReport]) -> list[list[int]]:
-    """The usable captures, grouped by frequency. Those of a group that is too small get their fault."""
+    """The usable captures, by frequency and then in order. Those of a group that is too small get their fault."""
     usable = sorted((i for i, entry in enumerate(entries) if not entry.fault), key=lambda i: entries[i].frequency or 0)
     everywhere = count_bearings(np.array([entries[i].bearing for i in usable]))
     for width in _BANDS:
@@ -187,7 +189,7 @@ def _bands(entries: list[CaptureReport]) -> list[list[int]]:
     checks.whole_number("the number of frequencies", len(full), 1, MAX_FREQUENCIES)
     for i in set(usable).difference(*full):
         entries[i] = entries[i]._replace(fault=f"fewer than {MIN_BEARINGS} bearings share its frequency")
-    return full
+    return list(map(sorted, full))
 
 
 def _too_few(count: int, entries: list[CaptureReport], several_frequencies: bool = False) -> ValueError:
@@ -238,6 +240,7 @@ def _measure_band(
     positions = array.positions - array.positions.mean(axis=0)
     check_sense(positions, sweep)
     fit, kept = fit_without_outliers(positions, sweep, array.kappa)
+    check_unbroken(array, sweep, fit, kept, [entries[i].name for i in band])
     trial, used = Trial(array, fit), sweep.take(kept)
     for place in np.flatnonzero(~kept):
         entries[band[place]] = entries[band[place]]._replace(fault=_blame(fit, trial, sweep.take(np.array([place]))))

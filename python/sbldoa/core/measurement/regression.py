@@ -48,10 +48,10 @@ class Regression:
     def __init__(
         self, bearings: NDArray[np.float64], values: NDArray[Any], variances: NDArray[np.float64], prior: Prior
     ) -> None:
-        self.prior, self._bearings = prior, bearings
+        self.prior, self._bearings, self._values = prior, bearings, values
         covariance = prior.covariance(_chords(bearings, bearings)) + np.diag(variances + prior.noise**2)
         self.precision = linalg.cho_solve(linalg.cho_factor(covariance), np.eye(len(bearings)))
-        self._weights = self.precision @ values
+        self.weights = self.precision @ values
 
     def predict(self, bearings: NDArray[np.float64]) -> tuple[NDArray[Any], NDArray[np.float64]]:
         """The means (bearings, columns), and the variance of each row without the noise."""
@@ -65,16 +65,21 @@ class Regression:
         influence = cross @ self.precision
         variances = self.prior.covariance(np.zeros(1)) - np.sum(influence * cross, axis=1)
         own, residuals = np.where(points >= 0, influence[np.arange(len(points)), points], 0), self.residuals()
-        means = cross @ self._weights - own[:, None] * residuals[points]
+        means = cross @ self.weights - own[:, None] * residuals[points]
         return means, variances.clip(0) + own**2 / self.precision.diagonal()[points]
 
     def influence(self, bearings: NDArray[np.float64]) -> NDArray[np.float64]:
         """(bearings, points): the weight of each point's value in each mean."""
         return np.asarray(self.prior.covariance(_chords(bearings, self._bearings)) @ self.precision)
 
+    def evidence(self) -> float:
+        """The log-likelihood of the values, but for a constant."""
+        free = self._values.shape[1] - 1
+        return float(free * np.linalg.slogdet(self.precision)[1] - np.vdot(self._values, self.weights).real)
+
     def residuals(self) -> NDArray[Any]:
         """Each point's value, less what the others predict of it."""
-        return np.asarray(self._weights / self.precision.diagonal()[:, None])
+        return np.asarray(self.weights / self.precision.diagonal()[:, None])
 
 
 def likeliest_prior(
