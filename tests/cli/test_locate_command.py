@@ -19,6 +19,16 @@ DATA = Path(__file__).parents[1] / "data"
 CLEAN = "latitude,longitude,bearing\n48.2,-11.65,90\n48.25,-11.6,180\n48.15,-11.6,0\n"
 
 
+def table(*lines):
+    return "\n".join(lines) + "\n"
+
+
+def around_home(header, row):
+    """CLEAN's rows, with the degrees `north` and `west`, and the `true` and `magnetic` bearing at 4 degrees west."""
+    taken = [(48.2, 11.65, 90), (48.25, 11.6, 180), (48.15, 11.6, 0)]
+    return table(header, *(row.format(north=a, west=b, true=c, magnetic=c + 4) for a, b, c in taken))
+
+
 @pytest.fixture
 def locate(tmp_path, monkeypatch, capsys):
     """Runs it on a text or on files, and gives the fixes, or None after an error, and what it said."""
@@ -66,10 +76,93 @@ def test_a_frequency_as_a_spreadsheet_shows_it(locate, cell):
     assert fix["frequency"] == pytest.approx(433.92e6, abs=1)
 
 
-def test_magnetic_bearings_are_turned_by_the_declination(locate):
-    text = "lat,lon,bearing (magnetic)\n48.2,-11.65,94\n48.25,-11.6,184\n48.15,-11.6,4\n"
-    assert "give --declination" in locate(text)[1]
+SIGNED = ["(E/W)", "E/W", "(negative for W)", "(W negative)", "(-W)", "(+E)", "(°E)", "(E+, W-)", "(WGS84)", "(+/-)"]
+WESTERN = ["(West)", "(°W)", "W", "- W", "(deg-W)", "[degrees west]", "(positive for W)", "(W+)", "(east is negative)"]
+
+
+@pytest.mark.parametrize(("remark", "sign"), [*((each, "-") for each in SIGNED), *((each, "") for each in WESTERN)])
+def test_a_heading_says_which_way_longitudes_count(locate, remark, sign):
+    (fix,), said = locate(around_home(f'Lat (N/S),"Lon {remark}",bearing', f"{{north}},{sign}{{west}},{{true}}"))
+    assert (metres_off(fix) < 2, said) == (True, "")
+
+
+@pytest.mark.parametrize(
+    "header", ["Lat (N/S),Lon (E/W)", "Lat (negative for S),Longitude (negative for W)", "Lat (d m s),Lon (d m s)"]
+)
+def test_a_hemisphere_that_a_heading_only_mentions_is_not_taken(locate, header):
+    (fix,), _ = locate(table(f"{header},bearing", "48.2,11.55,90", "48.25,11.6,180", "48.15,11.6,0"))
+    assert metres_off(fix, (48.2, 11.6)) < 2
+
+
+@pytest.mark.parametrize(
+    ("header", "row"),
+    [
+        ("lat,N/S,lon,E/W,bearing", "{north},N,{west},W,{true}"),
+        ("lat,hemisphere,lon,hemisphere,bearing", "{north},north,{west},west,{true}"),
+        ("Lat,Lat N/S,Lon,Lon (E/W),bearing", "{north},N,-{west},W,{true}"),
+        ("position,bearing,Hemisphere", "{north} {west},{true},NW"),
+        ("lat,lon,bearing\ndeg N,deg W,deg", "{north},{west},{true}"),
+        ("lat,Lon (E),bearing", "{north},{west} W,{true}"),
+        ("lat,lon,bearing (M),declination", "{north},-{west},{magnetic},4 W"),
+        ("lat,lon,bearing,T/M,Variation (°W)", "{north},-{west},{magnetic},M,4"),
+        ("lat,lon,heading,Bearing (relative)", "{north},-{west},{magnetic},-4"),
+        ("station,lat,lon,bearing", "#{true},{north},-{west},{true}"),
+    ],
+)
+def test_what_a_column_of_its_own_says_is_read(locate, header, row):
+    (fix,), said = locate(around_home(header, row))
+    assert (metres_off(fix) < 2, fix["bearings"], said) == (True, 3, "")
+
+
+def test_the_southern_hemisphere(locate):
+    (fix,), _ = locate(
+        around_home("Latitude (South),lon,E/W,bearing", "{north},{west},W,{true}")
+        .replace("180", "360", 1)
+        .replace(",0\n", ",180\n")
+    )
+    assert metres_off(fix, (-48.2, -11.6)) < 2
+
+
+@pytest.mark.parametrize(
+    ("header", "row"),
+    [
+        *((heading, "{magnetic}") for heading in ("bearing (magnetic)", "Bearing (°M)", "Az M", "Mag bearing")),
+        ("bearing", "{magnetic}°M"),
+        ("Heading (°M),angle", "{magnetic},0"),
+    ],
+)
+def test_magnetic_bearings_are_turned_by_the_declination(locate, header, row):
+    text = around_home(f"lat,lon,{header}", "{north},-{west}," + row)
+    assert "is magnetic: give --declination" in locate(text)[1]
     assert metres_off(locate(text, "--declination", -4)[0][0]) < 2
+
+
+@pytest.mark.parametrize(
+    ("header", "row"), [("Bearing (°T)", "{true}"), ("bearing", "{true} T"), ("true heading,angle", "{true},0")]
+)
+def test_true_bearings_are_not(locate, header, row):
+    text = around_home(f"lat,lon,{header}", "{north},-{west}," + row)
+    assert metres_off(locate(text, "--declination", -4)[0][0]) < 2
+
+
+@pytest.mark.parametrize(
+    ("header", "row", "words"),
+    [
+        ("error (m)", "30", "'error (m)' is left out"),
+        ("error (m),std (°)", "30,±5°", "'error (m)' is left out"),
+        ("wind", "W", "'W' in the column 'wind' may belong to the longitude, and is not read"),
+    ],
+)
+def test_a_column_that_only_looks_like_ours_is_named_and_changes_nothing(locate, header, row, words):
+    fixes, said = locate(around_home(f"lat,lon,bearing,{header}", "{north},-{west},{true}," + row))
+    assert (fixes, words in said, said.count("\n")) == (locate(CLEAN)[0], True, 1)
+
+
+def test_a_row_of_means_and_a_row_that_is_struck_out_are_no_bearings(locate):
+    text = around_home("site,lat,lon,bearing", "a,{north},-{west},{true}") + "#b,48,-11,5\nAverage,48.2,-11.62,90\n"
+    fixes, said = locate(text)
+    assert fixes == locate(CLEAN)[0]
+    assert re.search("line 5 begins with #.*\n.*line 6 begins with 'Average'", said)
 
 
 @pytest.mark.parametrize(
@@ -85,7 +178,22 @@ def test_magnetic_bearings_are_turned_by_the_declination(locate):
         ("lat,lon,heading,bearing\n", "'true bearing' or 'relative bearing'"),
         ("lat,lon,bearing,azimuth\n", "both the bearing"),
         ("lat,lon,bearing\n", "no bearing"),
-        ('{"angles":[1]}\n[]\n', "line 2 is no JSON object"),
+        ('{"angle":[1]}\n[]\n', "line 1: a record must be an object with 'angles'"),
+        (table("lat,Lon (W),bearing", "48.2,-11.65,90"), "'-11.65' in the column 'Lon (W)' could be east or west"),
+        (table("lat,Lon (use W for west),bearing"), "'Lon (use W for west)' could mean east or west"),
+        (table("lat,Lon (+E -W),bearing"), "'Lon (+E -W)' could mean"),
+        (table("Lat (rad),lon,bearing"), "'Lat (rad)' must be in degrees"),
+        (table('"Position (lon, lat)",bearing'), "must have the latitude first"),
+        (table("lat,lon,,bearing", "48.2,11.65,W,90"), "'W' in the column 3 may belong to the longitude"),
+        (table("lat,lon,E/W,bearing", "48.2,-11.65,E,90"), "contradicts"),
+        (table("lat,lon,E/W,bearing", "48.2,11.65,W,90", "48.25,11.6,,180"), "line 3: it needs either E or W"),
+        (table("lat,lon,E/W,bearing", "48.2,11.65,O,90"), "the column 'E/W' must hold"),
+        (table("lat,lon,Bearing (T/M)", "48.2,-11.65,90"), "'Bearing (T/M)' could be true or magnetic"),
+        (table("lat,lon,bearing,declination", "48.2,-11.65,90,4"), "'bearing' could be true or magnetic"),
+        *(
+            (table(f"lat,lon,Bearing ({unit})"), f"'Bearing ({unit})'")
+            for unit in ("mils", "rad", "grid", "ccw", "back")
+        ),
         ('{"angles":[1],"heading":"n","latitude":1,"longitude":2}\n', "line 1"),
     ],
 )

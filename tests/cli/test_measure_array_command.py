@@ -79,6 +79,14 @@ def test_a_csv_lists_files_beside_it(captures, header, row):
     assert error() < 0.2
 
 
+@pytest.mark.parametrize("last", ["Total,6300", "TOTAL:,", "Count,36"])
+def test_a_lists_total_is_no_capture(captures, last, capsys):
+    rows = map("{},{}\n".format, raw_files(captures), BEARINGS)
+    Path("list.csv").write_text("file,bearing\n" + "".join(rows) + last)
+    assert main(["measure-array", "list.csv", *GEOMETRY]) == 0
+    assert "Measured on 36 of 36" in capsys.readouterr().out
+
+
 def test_each_row_may_have_the_calibration_of_its_own_start(captures):
     starts = [np.exp(1j * np.array(phases)) for phases in ([0, 1, 2, 3, 4], [0, -2, 1, 0.5, 3])]
     delays = [0, 3, -2, 0, 1]

@@ -133,7 +133,7 @@ class AnnotatedCopy:
         for segment in recording.segments:
             tuning = {} if segment.frequency is None else {"core:frequency": segment.frequency}
             places = zip(segment.positions_m or (), segment.heights_m or repeat(0.0), strict=False)
-            points = [{"point": [ahead, 0.0 - right, up]} for (right, ahead), up in places]
+            points: list[Fields] = [{"point": [ahead, 0.0 - right, up]} for (right, ahead), up in places]
             geometry = points or [{"unknown": True}] * recording.elements
             captures.append({"core:sample_start": segment.start - first, **tuning, _GEOMETRY: geometry})
         whole = {

@@ -2,15 +2,13 @@
 # SPDX-License-Identifier: GPL-3.0-or-later
 """Lists of a sweep's recordings and their bearings, as a spreadsheet saves them."""
 
-import io
 import os
-import re
 from collections.abc import Iterator
 from pathlib import Path
 from typing import NamedTuple
 
 from .location.coordinates import parse_degrees
-from .typed_table import read_table
+from .typed_table import TITLE_LINES, Table, find_table, name_column
 
 SUFFIXES = (".csv", ".tsv", ".txt")
 
@@ -48,17 +46,20 @@ def read_sweep_list(path: str | os.PathLike[str]) -> list[Listed]:
 
 def _rows(text: str) -> Iterator[tuple[int, dict[str, str]]]:
     """Without headings, the columns are the file and then its bearing."""
-    if table := read_table(io.StringIO(text), _COLUMNS, lambda names: names >= {"file", "bearing"}):
-        # A row of units under the headings has no file and no digit.
-        return (row for row in table.rows if "file" in row[1] or re.search(r"\d", row[1].get("bearing", "")))
-    delimiter = next((mark for mark in ";\t," if mark in text.lstrip().partition("\n")[0]), " ")
-    table = read_table(io.StringIO(f"file{delimiter}bearing\n{text}"), _COLUMNS, lambda names: len(names) == 2)
-    try:
-        rows = [(line - 1, cells) for line, cells in (table.rows if table else ())]
-        parse_degrees(rows[0][1]["bearing"], "bearing")
-    except (LookupError, ValueError):
-        raise ValueError("it needs a row of headings, with the columns file and bearing") from None
-    return iter(rows)
+    lines = text.splitlines(keepends=True)
+    table = find_table(
+        lines[:TITLE_LINES],
+        lambda headings: [name_column(_COLUMNS, heading) for heading in headings],
+        lambda names: names >= {"file", "bearing"},
+    )
+    if table is None:
+        delimiter = next((mark for mark in ";\t," if mark in text.lstrip().partition("\n")[0]), " ")
+        table = Table(delimiter, ["file", "bearing"], {"file": 0, "bearing": 1})
+        try:
+            parse_degrees(next(table.rows(lines))[1][1], "bearing")
+        except (StopIteration, ValueError):
+            raise ValueError("it needs a row of headings, with the columns file and bearing") from None
+    return ((line, table.known(cells)) for line, cells in table.rows(lines))
 
 
 def _listed(line: int, cells: dict[str, str], folder: Path) -> Listed:

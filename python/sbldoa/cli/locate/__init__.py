@@ -34,7 +34,12 @@ def placed_station(text: str) -> tuple[str, tuple[float, float], float]:
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("logs", nargs="+", metavar="LOG", help="JSON Lines or CSV")
+    parser.add_argument(
+        "logs",
+        nargs="+",
+        metavar="LOG",
+        help="JSON Lines, CSV or a KrakenSDR's log; also .gz, .bz2 or .xz, or - for standard input",
+    )
     logs = parser.add_argument_group("logs")
     logs.add_argument(
         "--station",
@@ -47,7 +52,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     logs.add_argument(
         "--station-error", type=options.number, metavar="DEG", help="what a station adds to angle_std (default: 2)"
     )
-    typed = parser.add_argument_group("typed bearings")
+    typed = parser.add_argument_group("typed bearings, and a KrakenSDR's")
     typed.add_argument(
         "--bearing-std", type=options.number, default=5.0, metavar="DEG", help="their standard error (default: 5)"
     )

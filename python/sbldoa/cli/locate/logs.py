@@ -3,23 +3,31 @@
 """Reads the files of `sbldoa locate` into locators."""
 
 import argparse
+import bz2
+import gzip
 import io
-import os
+import lzma
+import sys
+import warnings
+import zlib
 from collections import defaultdict
 from collections.abc import Iterator
+from contextlib import nullcontext
 from functools import partial
 from pathlib import Path
+from typing import Any
 
 from ...core import checks
-from ...core.location.geodesy import checked_position
 from ...core.location.locator import STATION_ERROR, Finding, Locator
 from ...core.location.trail import Trail
 from ...core.records.frequencies import MAX_FREQUENCIES
+from ...core.records.record import ABSENT, Record
 from ...io.formats.errors import blamed_on
-from ...io.location.bearing_reader import Record, read_bearings
+from ...io.location.bearing_reader import BearingReader
 from ..support.console import Progress
 
-_PROGRESS_LINES = 4096
+_PROGRESS_RECORDS = 4096
+_COMPRESSIONS: dict[str, Any] = {".gz": gzip.open, ".bz2": bz2.open, ".xz": lzma.open}
 
 
 class Logs:
@@ -34,9 +42,9 @@ class Logs:
         self._locators: defaultdict[str, Locator] = defaultdict(partial(Locator, error))
         self._unplaced = 0
         self.trails: defaultdict[str, Trail] = defaultdict(Trail)
-        with Progress(sum(Path(log).stat().st_size for log in args.logs) or 1) as progress:
+        with Progress(sum(Path(log).stat().st_size for log in args.logs if log != "-") or 1) as progress:
             for log in args.logs:
-                with blamed_on(log):
+                with blamed_on("standard input" if log == "-" else log):
                     self._read(log, progress)
         if self._unused:
             raise ValueError(f"--station names {min(self._unused)!r}, which is neither a log nor a station in one")
@@ -69,29 +77,36 @@ class Logs:
                     yield f"no fix{which}: {fixes.reason}"
 
     def _read(self, log: str, progress: Progress) -> None:
-        # Another encoding garbles only names and degree signs.
-        with Path(log).open(encoding="utf-8-sig", errors="replace") as opened:
-            file = opened if opened.seekable() else io.StringIO(opened.read())
-            done = 0
-            for line, record in read_bearings(file, self._args.bearing_std, self._args.declination):
-                try:
+        unpack = _COMPRESSIONS.get(Path(log).suffix.lower(), nullcontext)
+        with nullcontext(sys.stdin.buffer) if log == "-" else Path(log).open("rb") as stored, unpack(stored) as plain:
+            # Another encoding garbles only names and degree signs.
+            text = io.TextIOWrapper(plain, encoding="utf-8-sig", errors="replace")
+            reader, count, done = BearingReader(text, self._args.bearing_std, self._args.declination), 0, 0
+            try:
+                for count, record in enumerate(reader, 1):
                     self._add(record, log)
-                except (AttributeError, KeyError, TypeError, ValueError) as error:
-                    raise ValueError(f"line {line}: {error}") from None
-                if file is opened and not line % _PROGRESS_LINES:
-                    before, done = done, os.lseek(opened.fileno(), 0, os.SEEK_CUR)
-                    progress.advance(done - before)
+                    if not count % _PROGRESS_RECORDS and log != "-" and stored.seekable():
+                        before, done = done, stored.tell()
+                        progress.advance(done - before)
+            except (OSError, lzma.LZMAError, zlib.error) as error:
+                raise ValueError(f"it cannot be read: {error}") from None
+            finally:
+                text.detach()  # standard input stays open
+        if reader.damaged and not count:
+            raise ValueError(reader.first_damage)
+        if reader.damaged:
+            lines = f"{reader.damaged} damaged line{'s' * (reader.damaged > 1)}"
+            warnings.warn(f"{log} has {lines}, and the rest is read ({reader.first_damage})", stacklevel=1)
 
     def _add(self, record: Record, log: str) -> None:
-        name = str(record.get("station", ""))
+        name = record.station or ""
         if self._placed and (known := self._placed.keys() & {name, log, Path(log).name}):
             self._unused -= known
             (latitude, longitude), heading = self._placed[name if name in known else min(known)]
-            record.pop("compass", None)
-            record |= {"latitude": latitude, "longitude": longitude, "heading": heading}
-        if record["angles"]:
-            self._locators[str(record.get("target", ""))].add(record)
-            self._unplaced += "latitude" not in record or not ("heading" in record or "compass" in record)
-        if "latitude" in record:
+            record = record._replace(latitude=latitude, longitude=longitude, heading=heading, compass=ABSENT)
+        if record.angles:
+            self._locators[record.target or ""].add(record)
+            self._unplaced += record.latitude is None or record.longitude is None or not record.bearings
+        if record.latitude is not None and record.longitude is not None:
             name = name or Path(log).name * (len(self._args.logs) > 1)
-            self.trails[name].add(checked_position((record["latitude"], record["longitude"])))
+            self.trails[name].add((record.latitude, record.longitude))

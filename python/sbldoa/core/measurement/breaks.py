@@ -24,8 +24,8 @@ _ROUNDS = 3
 _DECISIVE = 20.0  # nats, and one more for each number that is fitted
 _LEAST_SLIP = (2.0, 0.7)  # in degrees, and in steps of the sweep
 _LEAST_JUMP = 8.0  # rms degrees of phase; a receiver that warms up drifts by less
-# Labels that are set by hand stray, at times in runs. So a step must also be this many times the median error left.
-_CLEAR_SLIP, _CLEAR_JUMP = 7.0, 2.0
+# Labels that are set by hand stray, at times in runs. So a step must stand out from four fifths of the errors.
+_CLEAR = 3.5
 
 
 class _Break(NamedTuple):
@@ -39,14 +39,15 @@ def check_unbroken(array: Array, sweep: Sweep, fit: PatternFit, kept: NDArray[np
     """Raise ValueError for a break among the captures that `fit` has `kept`. `sweep` is in the order of time."""
     if kept.sum() < 2 * _FEWEST:
         return
-    # Outliers can hide a break or feign a weak one, but leaving out the captures beside a break hides it too.
+    # Outliers can hide a break or feign a short one, but leaving out the captures beside a break hides it too.
     whole = [] if kept.all() else [(PatternFit(fit.positions, sweep, array.kappa), np.ones_like(kept))]
     for tried, used in [*whole, (fit, kept)]:
         slip, jump = (_likeliest(array, tried, sweep.take(used), in_labels) for in_labels in (True, False))
         # On a line, a slip is much like a jump in each phase. It is the simpler cause, so it wins a close contest.
         found = slip if slip.evidence > max(jump.evidence - _DECISIVE / 2, _DECISIVE) else jump
         before, after = np.flatnonzero(used)[[found.first - 1, found.first]]
-        if found.evidence < _DECISIVE * (1 if used is kept else 2) or not kept[after:].any():
+        too_short = used is not kept and min(found.first, len(kept) - found.first) < 2 * _FEWEST
+        if found.evidence < _DECISIVE or too_short or not kept[after:].any():
             continue
         place = f"between {names[before]} and {names[after]}"
         if found is slip:
@@ -81,11 +82,8 @@ def _likeliest(array: Array, fit: PatternFit, sweep: Sweep, in_labels: bool) -> 
         if size < least / 2**remaining:  # the first rounds fall short, because the bent fit has taken up a part
             return none
         refit = PatternFit(fit.positions, mended, array.kappa)
-    if in_labels:
-        bars = _CLEAR_SLIP * abs(Trial(array, refit).errors_held_out(mended))
-    else:
-        bars = _CLEAR_JUMP * np.degrees(np.sqrt(refit.held_out(mended)[0]))
-    if np.mean(bars > size) > 0.5:
+    errors = Trial(array, refit).errors_held_out(mended) if in_labels else np.degrees(refit.held_out(mended)[0] ** 0.5)
+    if np.mean(_CLEAR * abs(errors) > size) > 0.2:
         return none
     return _Break(refit.regression.evidence() - fit.regression.evidence() - len(degrees), first, degrees)
 
