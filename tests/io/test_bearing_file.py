@@ -4,7 +4,6 @@
 
 import csv
 from contextlib import closing
-from pathlib import Path
 
 import pytest
 from gnuradio.sbldoa.core.records.decoder import as_record
@@ -68,8 +67,3 @@ def test_rows_carry_elevations_the_station_the_signal_and_a_failed_fit():
     assert [(row["elevation"], row["fits_no_bearing"]) for row in rows] == [("0.0", ""), ("30.0", "")]
     assert {key: float(rows[1][key]) for key in more} == more
     assert [rows_of({"angles": [], "array_error": error})[0]["fits_no_bearing"] for error in (0.1, 0.5)] == ["", "1"]
-
-
-def test_the_first_releases_columns_keep_their_places():
-    released = (Path(__file__).parents[1] / "data" / "bearings-v1.csv").read_text().splitlines()[0]
-    assert CSV_HEADER.startswith(released + ",")

@@ -90,7 +90,7 @@ class _Extractor(Guard, LargeBuffers, gr.basic_block):
         self._inlet, self._settings = inlet, settings
         self._wanted, self._hold_frames = bearing, hold_frames
         self._driver = TagDriver(self, settings.array.elements, delay=settings.overlap)
-        self._estimator = TunedEstimator(self.warn_once, self.gateway.logger.warn, self.logging_warnings)
+        self._estimator = TunedEstimator(self.warn_once, self.gateway.logger.warn)
         self._tuning, self._lock = Tuning(), threading.Lock()
         self.follower: Follower | None = self._follower_of(bearing)
         self.set_output_multiple(settings.snapshots)

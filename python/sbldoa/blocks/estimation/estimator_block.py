@@ -47,7 +47,7 @@ class EstimatorBlock(Guard, LargeBuffers, gr.basic_block):
         self._changing = threading.Lock()
         self._stream = FrameStream(self._settings, self.warn_once)
         self._driver = TagDriver(self, self._settings.array.elements, burst_tags=self._settings.burst_tags)
-        self._estimator = TunedEstimator(self.warn_once, self.gateway.logger.warn, self.logging_warnings)
+        self._estimator = TunedEstimator(self.warn_once, self.gateway.logger.warn)
         self._reporter = Reporter(self)
         self._backlog: Backlog | None = None
         self._called_at = self._busy = 0.0  # the last call's time, and the seconds that it spent on estimates

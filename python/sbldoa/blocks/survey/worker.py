@@ -40,7 +40,7 @@ class Outlet(Guard, gr.basic_block):
 
     def __init__(self, settings: SurveySettings) -> None:
         gr.basic_block.__init__(self, "band_survey", None, None)
-        self.stream = SurveyStream(settings, self.warn_once, setting_up=self.logging_warnings)
+        self.stream = SurveyStream(settings, self.warn_once)
         self.lock = threading.Lock()
         self.listen(_LIFE, self._on_life)
         self.offer(ANGLES)

@@ -4,7 +4,6 @@
 
 import math
 from collections.abc import Callable, Sequence
-from contextlib import AbstractContextManager, nullcontext
 from dataclasses import dataclass, field, replace
 from typing import Any, NamedTuple
 
@@ -85,10 +84,9 @@ class SurveyStream:
         warn: Callable[[str], None],
         draw: Callable[[Picture], None] | None = None,
         epoch: Time | None = None,
-        setting_up: Callable[[], AbstractContextManager[None]] = nullcontext,
     ) -> None:
         self.settings, self.draw, self.skipped = settings, draw, 0
-        self._warn, self._epoch, self._setting_up = warn, epoch, setting_up
+        self._warn, self._epoch = warn, epoch
         self._surveyor: Surveyor | None = None
         self._tuned_for: tuple[SurveySettings, Tuning] | None = None
         self._usable = False  # whether the surveyor took that tuning
@@ -142,7 +140,7 @@ class SurveyStream:
     def _tune(self, tuning: Tuning) -> None:
         """A receiver may well be tuned back."""
         try:
-            with self._setting_up():
+            with checks.warnings_to(self._warn):
                 self.tune(tuning)
         except ValueError as error:
             self._warn(f"no survey at this tuning: {error}")

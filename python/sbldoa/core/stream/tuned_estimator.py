@@ -3,11 +3,11 @@
 """The estimator for a stream whose settings and tuning change under it."""
 
 from collections.abc import Callable
-from contextlib import AbstractContextManager, nullcontext
 from typing import Any
 
 from numpy.typing import NDArray
 
+from .. import checks
 from ..estimation.advice import Advisor, needs_advice
 from ..estimation.estimator import Estimator
 from ..estimation.kernel import Separation
@@ -19,7 +19,7 @@ _PATIENCE = 4  # frames in a row that must show a fault
 
 
 class TunedEstimator:
-    """Makes a new `Estimator`, inside `setting_up()`, whenever one is due.
+    """Makes a new `Estimator` whenever one is due.
 
     `warn` is told why there can be none, and `advise` of each fault that the results show.
     """
@@ -28,9 +28,8 @@ class TunedEstimator:
         self,
         warn: Callable[[str], None],
         advise: Callable[[str], None] | None = None,
-        setting_up: Callable[[], AbstractContextManager[None]] = nullcontext,
     ) -> None:
-        self._warn, self._advise, self._setting_up = warn, advise, setting_up
+        self._warn, self._advise = warn, advise
         self._advisor = Advisor(_PATIENCE)
         self._sound_frames = 0  # in a row, of those that came one at a time
         self._estimator: Estimator | None = None
@@ -85,7 +84,7 @@ class TunedEstimator:
     def _make_estimator(self, settings: FrameSettings, tuning: Tuning) -> Estimator | None:
         """None if the array is of no use at this frequency. A receiver may well be tuned back."""
         try:
-            with self._setting_up():
+            with checks.warnings_to(self._warn):
                 estimator = Estimator(**settings.estimator_arguments(tuning))
                 if settings.calibration is not None:
                     settings.calibration.check(settings.array.elements, tuning.frequency)
