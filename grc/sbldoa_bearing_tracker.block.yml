@@ -63,7 +63,7 @@ templates:
     - try_set('heading', ${heading})
 
 documentation: |-
-    Turns each frame's bearings into emitters with stable ids. It weights bearings by their standard error, wraps at 180 degrees, ignores strays, and keeps an id through fades, pauses and crossings. Emitters are told apart by frequency too.
+    Turns each frame's bearings into emitters with stable ids. It weights bearings by their standard error, wraps at 180 degrees, ignores false alarms, and keeps an id through fades, pauses and crossings. Emitters are told apart by frequency too.
 
     Inputs
       angles: the PDUs of an estimator or a survey. Their own heading, from a Station block, comes before the one below.

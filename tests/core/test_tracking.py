@@ -152,7 +152,7 @@ def test_a_slow_crossing_may_outlast_hold():
     assert [(track.id, round(track.angle / 30)) for track in history[-1]] == [(1, 1), (2, -1)]
 
 
-def test_strays_make_no_track_and_move_none():
+def test_false_alarms_make_no_track_and_move_none():
     rng = np.random.default_rng(2)
     history = follow([[5.0, rng.uniform(-90, 90)] if frame % 5 == 4 else [5.0] for frame in range(3000)])
     assert ids(history) == {1}
@@ -279,7 +279,7 @@ def test_a_surveys_signals_are_told_apart_by_frequency_as_well_as_bearing():
 
 
 @pytest.mark.parametrize("share", [0.01, 0.05, 0.1])
-def test_minutes_of_strays_are_not_taken_for_pulses(share):
+def test_minutes_of_false_alarms_are_not_taken_for_pulses(share):
     rng = np.random.default_rng(5)
     frames = [[rng.uniform(-90, 90)] * (rng.random() < share) for _ in range(10_000)]
     assert ids(follow(frames, std=1.0, period=0.02)) == set()

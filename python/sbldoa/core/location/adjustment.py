@@ -27,7 +27,7 @@ _MOST_SITES = 64
 _ROUTE = 6  # sites from which on they are taken for one vehicle's
 _OWN_PRIOR = {1 / 16: 0.02, 1 / 4: 0.08, 1.0: 0.9}  # the share of the stated variance that a site cannot average out
 _COMMON_PRIOR = {0.0: 0.5, 0.25: 0.25, 1.0: 0.25}  # the variance that a vehicle's sites share, over their own
-_LENGTH_PRIOR = {1e-6: 0.4, 1.0: 0.4, 4.0: 0.2}  # stretches over which errors stay alike
+_LENGTH_PRIOR = {1e-6: 0.4, 1.0: 0.4, 4.0: 0.2}  # road sections over which errors stay alike
 _LARGEST_EXTRA = np.radians(30.0)
 _PLAIN_ODDS = 30.0
 _FARTHER = 2.0  # standard errors by which the truth may lie beyond the fix
@@ -42,7 +42,7 @@ class Adjusted(NamedTuple):
     """The standard error along the long axis, over the distance from the sites."""
     taken: Flags
     """The bearings that it explains."""
-    witnesses: Flags
+    inliers: Flags
     """The sites that agree with it."""
 
 
@@ -63,16 +63,16 @@ def adjust(sites: Sites, left: Flags, candidate: Candidate) -> Adjusted | None:
     """None if fewer than two sites agree."""
     position, heard = sites.position_of(candidate.point), sites.sum(candidate.members)
     inside, taken = _site_clusters(sites, left, _sight(sites, position)[0], candidate)
-    # A stray bearing among a site's many is no witness.
+    # A stray bearing among a site's many does not make it an inlier.
     firm = (sites.sum(inside * sites.steady) > 1) | (sites.sum(inside) > sites.sizes / 4)
-    witnesses = firm & (heard > 0.5)
-    if witnesses.sum() < 2:
+    inliers = firm & (heard > 0.5)
+    if inliers.sum() < 2:
         return None
     chosen = _spread(np.flatnonzero(firm & (heard > 0.1)), abs(sites.centres - candidate.point))
     means = _means(sites, inside, position, chosen)
-    covariances, priors, plain = _error_models(means, sites.centres[chosen] / sites.stretch)
-    # A site counts for less if it may be a reflection, or if only a part of its stretch of road agrees.
-    partial = np.clip(np.median(means.counts) / means.counts - 1, 0, 4) * sites.is_stretch[chosen]
+    covariances, priors, plain = _error_models(means, sites.centres[chosen] / sites.section_m)
+    # A site counts for less if it may be a reflection, or if only a part of its section of road agrees.
+    partial = np.clip(np.median(means.counts) / means.counts - 1, 0, 4) * sites.is_road[chosen]
     covariances += np.diag(means.stated * (partial + 4 / heard[chosen].clip(max=1) - 4))
     precisions, sizes = np.linalg.inv(covariances), np.linalg.slogdet(covariances)[1]
     for _ in range(3):
@@ -87,7 +87,7 @@ def adjust(sites: Sites, left: Flags, candidate: Candidate) -> Adjusted | None:
     blunted = means.slopes * (means.ranges / np.hypot(means.ranges, _FARTHER * doubt))[:, None]
     spreads = _solutions(means._replace(slopes=blunted), precisions, np.log(priors))[1]
     spreads += (steps - step)[:, :, None] * (steps - step)[:, None, :]
-    return Adjusted(position, _ellipse(spreads, weights), looseness, taken, witnesses)
+    return Adjusted(position, _ellipse(spreads, weights), looseness, taken, inliers)
 
 
 def _sight(sites: Sites, position: tuple[float, float]) -> tuple[Floats, Floats, Floats]:
@@ -137,7 +137,7 @@ def _means(sites: Sites, inside: Floats, position: tuple[float, float], chosen: 
 def _error_models(means: _Means, centres: NDArray[np.complex128]) -> tuple[Floats, Floats, Flags]:
     """Covariance matrices of the sites' means, their prior chances, and which are independent.
 
-    `centres` are in stretches.
+    `centres` are in road sections.
     """
     noise = np.minimum(means.scatter, means.stated) / means.counts
     own = [(share * (means.stated - noise), chance * (1 - UNDERSTATED)) for share, chance in _OWN_PRIOR.items()]

@@ -131,25 +131,20 @@ def _is_supported(sites: Sites, left: Flags, candidate: Candidate, adjusted: Adj
     """Any two bearings may cross, so a further emitter needs three sites. One may see it in line with an earlier."""
     first = left.all()
     in_line = sites.sum(1.0 * (_points_at(sites, candidate) & ~left)) > sites.sizes / 2
-    witnesses = (adjusted.witnesses | (in_line & (sites.count < 2 * adjusted.witnesses.sum() + 2))).sum()
+    inliers = (adjusted.inliers | (in_line & (sites.count < 2 * adjusted.inliers.sum() + 2))).sum()
     enough = _FIRST_EVIDENCE if first else _FURTHER_EVIDENCE
-    if witnesses > sites.count / 2:  # a few sites cannot give much evidence, however well they agree
+    if inliers > sites.count / 2:  # a few sites cannot give much evidence, however well they agree
         enough = -np.inf if sites.count <= _FEW_SITES else _MAJORITY_EVIDENCE
-    return bool((first or witnesses > 2) and candidate.evidence > enough)
+    return bool((first or inliers > 2) and candidate.evidence > enough)
 
 
 def _doubt(sites: Sites, adjusted: Adjusted, best: Candidate, rivals: list[Candidate]) -> str:
     """Why a place on which sites agree is no fix, if it is none."""
-    distance = np.median(abs(sites.centres[adjusted.witnesses] - best.point))
+    distance = np.median(abs(sites.centres[adjusted.inliers] - best.point))
     loosest = max(_LOOSEST, 2 * np.sqrt(np.median(sites.variances)))  # vague bearings are loose at any angle
     if adjusted.looseness > loosest or distance < 10 * POSITION_ERROR:
         return "the bearings are too nearly parallel to give a distance: move sideways, or add a station"
-    if (
-        rivals
-        and rivals[0].evidence > best.evidence - _TIE
-        and adjusted.witnesses.sum() == 2
-        and _is_steady(sites, best)
-    ):
+    if rivals and rivals[0].evidence > best.evidence - _TIE and adjusted.inliers.sum() == 2 and _is_steady(sites, best):
         return "the bearings cross equally well in several places: add a station"
     return ""
 

@@ -22,7 +22,9 @@ from .sample import Bearings, Sample
 STATION_ERROR = 2.0
 """Degrees: what a well set up station's surroundings and heading add to its bearings."""
 
-_FEWEST_ON_THE_MOVE = 5  # a vehicle gathers strays on many frequencies, and three of five such agree once in six times
+_FEWEST_ON_THE_MOVE = (
+    5  # a vehicle gathers false alarms on many frequencies, and three of five such agree once in six times
+)
 
 
 class Finding(NamedTuple):

@@ -29,13 +29,13 @@ class Bearings(NamedTuple):
 class Sample:
     """Keeps equally many bearings from each place, so that hours in a car park do not crowd out the drive.
 
-    Each bearing draws a lot and the lowest stay, which keeps a place's old and new bearings in proportion.
+    Each gets a random priority, and the first stay. That keeps a place's old and new bearings in proportion.
     """
 
     def __init__(self) -> None:
-        self._rows = np.empty((0, 6))  # the columns of Bearings, a time, and the lot
+        self._rows = np.empty((0, 6))  # the columns of Bearings, a time, and the priority
         self._new: list[tuple[float, ...]] = []
-        self._lots = np.random.default_rng(0)
+        self._rng = np.random.default_rng(0)
 
     def add(self, latitude: float, longitude: float, bearing: float, std: float, time: float) -> None:
         self._new.append((latitude, longitude, bearing, std, time))
@@ -46,7 +46,7 @@ class Sample:
         """Add many, each row as for `add`."""
         for first in range(0, len(rows), 8 * SAMPLE_SIZE):
             new = rows[first : first + 8 * SAMPLE_SIZE]
-            self._rows = _thinned(np.vstack([self._rows, np.column_stack([new, self._lots.random(len(new))])]))
+            self._rows = _thinned(np.vstack([self._rows, np.column_stack([new, self._rng.random(len(new))])]))
 
     def bearings(self, since: float = -math.inf) -> Bearings:
         """The sample, in the order of arrival. Those from before `since` are dropped for good."""

@@ -2,8 +2,8 @@
 # SPDX-License-Identifier: GPL-3.0-or-later
 """Bearings on a local plane, grouped by the site where they were taken.
 
-A site is a fixed station or a stretch of road. Its bearings share their errors and their reflections, so it is one
-witness however many it gives.
+A site is a fixed station or a section of road. Its bearings share their errors and their reflections, so it is one
+observation however many it gives.
 """
 
 from __future__ import annotations
@@ -20,8 +20,8 @@ Flags = NDArray[np.bool_]
 POSITION_ERROR = 3.0
 """Metres, of a consumer GPS receiver."""
 
-_STRETCH = 250.0  # metres of road that share their surroundings
-_LEAST_STRETCHES = 8  # across a small area, since whatever is found from there is near
+_SECTION = 250.0  # metres of road that share their surroundings
+_LEAST_SECTIONS = 8  # across a small area, since whatever is found from there is near
 _CHANCE = 0.02  # that a site's wild bearings hold a clump that is taken for a steady direction
 _LEAST_WINDOW = np.radians(2.0)
 _WIDEST_SCATTER = np.radians(20.0)
@@ -36,8 +36,8 @@ class Sites:
         leaving, arriving, metres = geodesic(self._origin, bearings[:2])
         points = metres * np.exp(1j * np.radians(leaving))
         self.extent = max(float(np.hypot(np.ptp(points.real), np.ptp(points.imag))), POSITION_ERROR)
-        self.stretch = float(np.clip(self.extent / _LEAST_STRETCHES, 4 * POSITION_ERROR, _STRETCH))
-        site = _group(points, self.stretch)
+        self.section_m = float(np.clip(self.extent / _LEAST_SECTIONS, 4 * POSITION_ERROR, _SECTION))
+        site = _group(points, self.section_m)
         order = np.argsort(site, kind="stable")
         self.bearings, self.site, self.points = bearings.take(order), site[order], points[order]
         self.directions = np.radians(bearings.bearings + np.where(metres > 0, leaving - arriving, 0.0))[order]
@@ -47,7 +47,7 @@ class Sites:
         self.count = len(self.sizes)
         self._starts = np.cumsum(self.sizes) - self.sizes
         self.centres = self.sum(self.points) / self.sizes
-        self.is_stretch = self.sum(abs(self.points - self.centres[self.site])) / self.sizes > self.stretch / 10
+        self.is_road = self.sum(abs(self.points - self.centres[self.site])) / self.sizes > self.section_m / 10
         self.steady = self._find_steady()
 
     def sum(self, values: NDArray[np.generic]) -> Floats:

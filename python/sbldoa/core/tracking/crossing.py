@@ -12,10 +12,10 @@ from __future__ import annotations
 import math
 
 from ..array.geometry import wrap_degrees
-from .track_filter import FIT, Bearing, TrackFilter
+from .track_filter import GATE_SIGMAS, Bearing, TrackFilter
 
 _NEAR = 20.0  # degrees within which a small array's bearings disturb each other
-_TOUCHING = 6.0  # degrees
+_MERGING = 6.0  # degrees
 _SMOOTHED = 5  # frames
 _COURSE_VARIANCE = 16.0  # square degrees, of a place that is known from the course alone
 
@@ -29,7 +29,7 @@ class Crossing:
         self._lead = wrap_degrees(other.expected - one.expected)  # of `other`, by the courses; negative once past
         self._middle = one.expected + self._lead / 2
         self._gap = self._lead  # between their bearings, smoothed
-        self._touched = False
+        self._merged = False
 
     @classmethod
     def between(cls, one: TrackFilter, other: TrackFilter, time: float) -> Crossing | None:
@@ -47,13 +47,13 @@ class Crossing:
         elapsed, self._time = time - self._time, time
         self._middle += sum(self._courses) / 2 * elapsed
         self._lead -= (self._courses[0] - self._courses[1]) * elapsed
-        if not self._touched:
+        if not self._merged:
             return self._lead > 0
-        if self._gap > 2 * _TOUCHING and self._lead > 0:  # sooner than the courses said
+        if self._gap > 2 * _MERGING and self._lead > 0:  # sooner than the courses said
             self._lead = -self._gap
         return self._gap < _NEAR and self._lead > -2 * _NEAR
 
-    def claim(self, bearings: list[Bearing], step: float) -> None:
+    def associate(self, bearings: list[Bearing], step: float) -> None:
         """Update both tracks, and take their bearings out of the list."""
         owned = self._share_out(bearings, step)
         sides = (-self._lead / 2, self._lead / 2)
@@ -61,7 +61,7 @@ class Crossing:
             if (bearing := owned.get(index)) is not None:
                 angle, variance, *_ = bearing
                 miss, spread = track.miss(angle, variance)
-                if miss * miss > FIT * FIT * spread:
+                if miss * miss > GATE_SIGMAS * GATE_SIGMAS * spread:
                     track.move_to(angle, max(variance, miss * miss), self._courses[index], self._time)
                 track.correct(bearing, self._time, step)
                 bearings.remove(bearing)
@@ -75,12 +75,12 @@ class Crossing:
         nearest = sorted(bearings, key=lambda each: abs(self._offset(each)))[:2]
         theirs = sorted((each for each in nearest if abs(self._offset(each)) < _NEAR), key=self._offset)
         left, right = (0, 1) if self._lead > 0 else (1, 0)
-        if len(theirs) == 2 or (theirs and abs(self._lead) < 2 * _TOUCHING):  # further apart, a lone bearing is a fade
+        if len(theirs) == 2 or (theirs and abs(self._lead) < 2 * _MERGING):  # further apart, a single bearing is a fade
             self._gap += (self._offset(theirs[-1]) - self._offset(theirs[0]) - self._gap) / _SMOOTHED
             # Bearings that stay clearly apart have not changed sides, however near they come.
             lag = _SMOOTHED * step * (self._courses[0] - self._courses[1])
-            blur = FIT * math.sqrt(theirs[0][1] + theirs[1][1]) + lag if len(theirs) == 2 else _TOUCHING
-            self._touched |= self._gap < min(blur, _TOUCHING)
+            blur = GATE_SIGMAS * math.sqrt(theirs[0][1] + theirs[1][1]) + lag if len(theirs) == 2 else _MERGING
+            self._merged |= self._gap < min(blur, _MERGING)
         if len(theirs) == 1:
             return {left if self._offset(theirs[0]) < 0 else right: theirs[0]}
         return dict(zip((left, right), theirs, strict=False))

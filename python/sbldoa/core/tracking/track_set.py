@@ -13,8 +13,8 @@ from collections.abc import Iterator
 
 from ..array.geometry import wrap_degrees
 from .crossing import Crossing
-from .silent import Silent, is_no_stray
-from .track_filter import FIT, Bearing, TrackFilter
+from .dormant import DormantTracks, is_no_false_alarm
+from .track_filter import GATE_SIGMAS, Bearing, TrackFilter
 
 MAX_TRACKS = 64
 UNTIMED_FRAME = 0.01
@@ -22,7 +22,7 @@ UNTIMED_FRAME = 0.01
 VAGUE = 30.0
 """Degrees of standard error beyond which a bearing says nothing."""
 
-_WIDEST_DOUBT = 20.0  # degrees by which a long fade may widen a gate
+_WIDEST_GATE = 20.0  # degrees by which a long fade may widen a gate
 _CANDIDATE_MISSES = 2
 _FADE_FRAMES = 5  # so that frames further apart than `hold` still make tracks
 _LEAST_HOLD, _MOST_HOLD = 2.5, 30.0  # seconds, where the hold follows the emitter's pauses
@@ -35,26 +35,28 @@ class TrackSet:
     def __init__(self, hold: float | None, confirm: int, gate: float, ids: Iterator[int]) -> None:
         self.time = self.heading = 0.0
         self._hold, self._confirm, self._gate, self._ids = hold, confirm, gate, ids
-        self._adrift_since: float | None = -math.inf
+        self._no_heading_since: float | None = -math.inf
         self.clear()
 
     def clear(self) -> None:
         self._filters: list[TrackFilter] = []
         self._crossings: list[Crossing] = []
-        self._silent = Silent(self._gate, self._hold or _MOST_HOLD)
+        self._dormant = DormantTracks(self._gate, self._hold or _MOST_HOLD)
 
-    def face(self, heading: float | None, angles: list[float]) -> None:
+    def set_heading(self, heading: float | None, angles: list[float]) -> None:
         """Take the heading of the next frame, whose bearings on the array, `angles`, may show it to be a correction."""
         if heading is None:
-            if self._adrift_since is None:
-                self._adrift_since = self.time
+            if self._no_heading_since is None:
+                self._no_heading_since = self.time
             return
         turn = wrap_degrees(heading - self.heading)
-        if self._adrift_since is not None:  # what has been heard since is right on the array, and the rest on the map
-            self._turn(turn, self._adrift_since)
+        if (
+            self._no_heading_since is not None
+        ):  # what has been heard since is right on the array, and the rest on the map
+            self._turn(turn, self._no_heading_since)
         elif abs(turn) > self._gate and self._fits(self.heading, angles) and not self._fits(heading, angles):
             self._turn(turn, -math.inf)  # the heading has been corrected, and the array has not moved
-        self.heading, self._adrift_since = heading, None
+        self.heading, self._no_heading_since = heading, None
 
     def update(self, bearings: list[Bearing], now: float, every_frame: bool) -> list[TrackFilter]:
         """Return the tracks to report. `every_frame` says that empty frames come too, so that a miss means a frame."""
@@ -63,7 +65,7 @@ class TrackSet:
             step = UNTIMED_FRAME
         crossing = self._advance(step)
         for passing in self._crossings:
-            passing.claim(bearings, step)
+            passing.associate(bearings, step)
         for bearing, owner in zip(bearings, self._assign(bearings), strict=True):
             if owner is None:
                 self._start(bearing)
@@ -80,7 +82,7 @@ class TrackSet:
         return [
             each
             for each in self._filters
-            if each.id and each.doubt < VAGUE**2 and (each.misses < frames or self._is_fresh(each))
+            if each.id and each.variance < VAGUE**2 and (each.misses < frames or self._is_fresh(each))
         ]
 
     def _advance(self, step: float) -> list[TrackFilter]:
@@ -92,7 +94,7 @@ class TrackSet:
         for each in self._filters[:]:
             if each.misses and not self._is_held(each) and each not in crossing:
                 self._filters.remove(each)
-                self._silent.remember(each)
+                self._dormant.remember(each)
             else:
                 each.predict(self.time, step)
         return crossing
@@ -104,7 +106,9 @@ class TrackSet:
         return self.time - track.heard <= (self._hold or min(max(_PAUSES_HELD * track.pause, _LEAST_HOLD), _MOST_HOLD))
 
     def _is_confirmed(self, track: TrackFilter) -> bool:
-        return track.hits >= self._confirm or (track.hits + track.earlier_hits >= self._confirm and is_no_stray(track))
+        return track.hits >= self._confirm or (
+            track.hits + track.earlier_hits >= self._confirm and is_no_false_alarm(track)
+        )
 
     def _assign(self, bearings: list[Bearing]) -> list[TrackFilter | None]:
         """Each bearing's track: the likeliest pairs first, and candidates after confirmed tracks."""
@@ -113,7 +117,7 @@ class TrackSet:
             for index, bearing in enumerate(bearings if track.misses else ()):
                 miss, spread = track.miss(bearing[0], bearing[1])
                 beyond = abs(miss) - self._gate
-                if beyond < 0 or (beyond < _WIDEST_DOUBT and beyond * beyond < FIT * FIT * spread):
+                if beyond < 0 or (beyond < _WIDEST_GATE and beyond * beyond < GATE_SIGMAS * GATE_SIGMAS * spread):
                     # Heavy tails, or a vague fading track would outbid a sharp one whose emitter has just turned.
                     cost = (spread + miss * miss) ** 2 / spread * track.misses**2
                     pairs.append((not track.id, cost, place, index))
@@ -133,7 +137,7 @@ class TrackSet:
         if len(self._filters) == MAX_TRACKS:
             self._filters.remove(min(self._filters, key=lambda each: (bool(each.id), each.heard)))
         self._filters.append(TrackFilter(bearing, self.time))
-        self._silent.recognise(self._filters[-1])
+        self._dormant.recognise(self._filters[-1])
 
     def _fits(self, heading: float, angles: list[float]) -> bool:
         """Whether, with this heading, a bearing would lie on a track that was heard just now."""
@@ -142,6 +146,6 @@ class TrackSet:
 
     def _turn(self, degrees: float, heard_after: float) -> None:
         self._crossings = []
-        for each in (*self._filters, *self._silent.filters):
+        for each in (*self._filters, *self._dormant.filters):
             if each.heard > heard_after:
                 each.turn(degrees)

@@ -106,7 +106,7 @@ class Tracker:
                 now = tracks.time
             else:
                 tracks.clear()
-        tracks.face(self._heading, places if heading_std is None else [])
+        tracks.set_heading(self._heading, places if heading_std is None else [])
         heading, shared = tracks.heading, _FINEST**2 + (heading_std or 0.0) * (heading_std or 0.0)
         bearings = [
             (angle + heading, error * error + shared, power, height)

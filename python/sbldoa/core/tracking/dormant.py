@@ -2,28 +2,28 @@
 # SPDX-License-Identifier: GPL-3.0-or-later
 """Remembers emitters that have fallen silent, so that a tag's pulses add up to one track.
 
-A pulse may last a single frame, and so may a stray. What tells them apart is that pulses come back to one bearing more
-often, or more regularly, than the strays that are about would by chance.
+A pulse may last a single frame, and so may a false alarm. What tells them apart is that pulses come back to one
+bearing more often, or more regularly, than false alarms would by chance.
 """
 
 import math
 from collections import deque
 
 from ..array.geometry import wrap_degrees
-from .track_filter import FIT, TrackFilter
+from .track_filter import GATE_SIGMAS, TrackFilter
 
 UNLIKELY = 5e-5
-"""The chance below which strays are no explanation."""
+"""The chance below which false alarms are no explanation."""
 
 _REMEMBERED = 64
 _CANDIDATE_SECONDS = 10.0
 _DRIFT, _MOST_DRIFT = 3.0, 12.0  # degrees a second, and degrees, that an emitter may move in silence
-_IN_SUCCESSION = 0.1  # the chance that a stray lasts another frame
-_REGULAR = 0.05  # the share by which a tag's pauses may differ, and about the chance that strays' agree as well
+_IN_SUCCESSION = 0.1  # the chance that a false alarm lasts another frame
+_REGULAR = 0.05  # the share by which a tag's pauses may differ, and about the chance that false alarms' agree as well
 _KNOWN = 2e-4  # so that one match in a quiet band brings a track back
 
 
-class Silent:
+class DormantTracks:
     def __init__(self, gate: float, seconds: float) -> None:
         self.filters: deque[TrackFilter] = deque(maxlen=_REMEMBERED)
         self._gate, self._seconds = gate, seconds
@@ -37,24 +37,24 @@ class Silent:
 
     def recognise(self, new: TrackFilter) -> None:
         """If a new candidate lies where one fell silent, it takes over what that one had earned."""
-        best, least, strays = None, math.inf, 0
+        best, least, false_alarms = None, math.inf, 0
         for old in self.filters:
             silence = new.heard - old.heard
             if silence <= (self._seconds if old.former_id else min(self._seconds, _CANDIDATE_SECONDS)):
-                strays += not old.former_id
-                reach = self._gate + FIT * math.sqrt(2 * new.doubt) + min(_DRIFT * silence, _MOST_DRIFT)
+                false_alarms += not old.former_id
+                reach = self._gate + GATE_SIGMAS * math.sqrt(2 * new.variance) + min(_DRIFT * silence, _MOST_DRIFT)
                 if (miss := abs(wrap_degrees(new.expected - old.last_angle))) < min(reach, least):
                     best, least, width = old, miss, 2 * reach
         if best is not None:
             self.filters.remove(best)
-            others = strays - (not best.former_id)
+            others = false_alarms - (not best.former_id)
             pause = new.heard - best.heard
-            # A line sees only half the circle, and strays are twice as dense in parts of it.
+            # A line sees only half the circle, and false alarms are twice as dense in parts of it.
             chance = (others + 0.5) * width / 90 * (_REGULAR if abs(pause - best.pause) < _REGULAR * pause else 1)
             new.chance = min(best.chance * chance, 1.0)
             new.former_id, new.earlier_hits = best.former_id, best.earlier_hits
             new.pause = max(pause, best.pause) if best.former_id else pause
 
 
-def is_no_stray(candidate: TrackFilter) -> bool:
+def is_no_false_alarm(candidate: TrackFilter) -> bool:
     return candidate.chance * _IN_SUCCESSION ** (candidate.hits - 1) < UNLIKELY
