@@ -87,8 +87,8 @@ def test_a_newer_run_appended_to_a_torn_csv_and_a_quote_that_never_closes():
 
 
 def test_a_typed_row_that_nuls_cut_off_is_left_out():
-    records, damaged = read("lat,lon,bearing\n1,2,30\n1,2,18\0\0\0\0\n\0\0\0001,3,40\n")
-    assert (taken(records), damaged) == ([(1, 2, 30), (1, 3, 40)], 2)
+    records, damaged = read("lat,lon,bearing\n1,2,30\n1,2,18\0\0\0\0\n\0\0\0001,3,40\n1,\0005,6\n")
+    assert (taken(records), damaged) == ([(1, 2, 30), (1, 3, 40)], 3)
 
 
 @pytest.mark.parametrize("clockwise", [True, False], ids=["since July 2024", "before"])

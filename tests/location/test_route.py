@@ -110,6 +110,24 @@ def test_a_track_that_cannot_serve_is_named_with_the_cause(tmp_path, name, text,
         load_route(tmp_path / name)
 
 
+@pytest.mark.parametrize("after", ["", "\n", "\0" * 50])
+def test_a_torn_sentence_costs_only_itself(tmp_path, after):
+    lines = [nmea(NOON + n, 48.2, -11.6, 0, 0).splitlines()[-1] + "\n" for n in range(3)]
+    for kept in range(7, len(lines[1]) - 1):
+        (tmp_path / "a.nmea").write_text(lines[0] + lines[1][:kept] + after + lines[2])
+        with pytest.warns(UserWarning, match=r"damaged sentences are left out \(1\)"):
+            route = load_route(tmp_path / "a.nmea")
+        assert [route.at(NOON + n)[:2] for n in range(3)] == [pytest.approx((48.2, -11.6))] * 3
+
+
+@pytest.mark.parametrize("after", ["", "\0" * 50])
+def test_a_gpx_file_that_was_cut_short_gives_the_points_before(tmp_path, after):
+    text = gpx(NOON + np.arange(4), [48.2] * 4, [-11.6] * 4)
+    (tmp_path / "a.gpx").write_text(text[: text.rfind("<time>")] + after)
+    with pytest.warns(UserWarning, match="the 3 points before that are read"):
+        assert load_route(tmp_path / "a.gpx").at(NOON + 2)[:2] == pytest.approx((48.2, -11.6))
+
+
 @pytest.mark.parametrize("offset", [0.0, -NOON, 500.0])
 def test_another_clock_is_put_on_ours_without_the_jitter_of_its_news(offset):
     link, delays = ClockLink(latency=1.0), np.random.default_rng(1).uniform(0, 0.8, 100)

@@ -3,6 +3,7 @@
 """Lists of a sweep's recordings and their bearings, as a spreadsheet saves them."""
 
 import os
+import re
 from collections.abc import Iterator
 from pathlib import Path
 from typing import NamedTuple
@@ -59,7 +60,9 @@ def _rows(text: str) -> Iterator[tuple[int, dict[str, str]]]:
             parse_degrees(next(table.rows(lines))[1][1], "bearing")
         except (StopIteration, ValueError):
             raise ValueError("it needs a row of headings, with the columns file and bearing") from None
-    return ((line, table.known(cells)) for line, cells in table.rows(lines))
+    rows = ((line, table.known(cells)) for line, cells in table.rows(lines))
+    # A remark under the headings has no file and no digit.
+    return (row for row in rows if "file" in row[1] or re.search(r"\d", row[1].get("bearing", "")))
 
 
 def _listed(line: int, cells: dict[str, str], folder: Path) -> Listed:

@@ -15,6 +15,7 @@ from numpy.typing import NDArray
 
 from ..array.geometry import Array, wrap_degrees
 from ..array.response import plane_waves
+from .labels import fit_without_outliers
 from .pattern_fit import PatternFit, Sweep
 from .trial import Trial
 
@@ -39,15 +40,14 @@ def check_unbroken(array: Array, sweep: Sweep, fit: PatternFit, kept: NDArray[np
     """Raise ValueError for a break among the captures that `fit` has `kept`. `sweep` is in the order of time."""
     if kept.sum() < 2 * _FEWEST:
         return
-    # Outliers can hide a break or feign a short one, but leaving out the captures beside a break hides it too.
+    # Outliers can hide a break, and so can leaving out the captures beside it.
     whole = [] if kept.all() else [(PatternFit(fit.positions, sweep, array.kappa), np.ones_like(kept))]
     for tried, used in [*whole, (fit, kept)]:
         slip, jump = (_likeliest(array, tried, sweep.take(used), in_labels) for in_labels in (True, False))
         # On a line, a slip is much like a jump in each phase. It is the simpler cause, so it wins a close contest.
         found = slip if slip.evidence > max(jump.evidence - _DECISIVE / 2, _DECISIVE) else jump
         before, after = np.flatnonzero(used)[[found.first - 1, found.first]]
-        too_short = used is not kept and min(found.first, len(kept) - found.first) < 2 * _FEWEST
-        if found.evidence < _DECISIVE or too_short or not kept[after:].any():
+        if found.evidence < _DECISIVE or not kept[after:].any():
             continue
         place = f"between {names[before]} and {names[after]}"
         if found is slip:
@@ -81,11 +81,13 @@ def _likeliest(array: Array, fit: PatternFit, sweep: Sweep, in_labels: bool) -> 
             mended = sweep._replace(vectors=sweep.vectors * np.exp(-1j * np.outer(later, np.radians(degrees))))
         if size < least / 2**remaining:  # the first rounds fall short, because the bent fit has taken up a part
             return none
-        refit = PatternFit(fit.positions, mended, array.kappa)
+        refit = PatternFit(fit.positions, mended, array.kappa) if remaining else refit
+    refit, kept = fit_without_outliers(fit.positions, mended, array.kappa)
+    mended, unmended = mended.take(kept), PatternFit(fit.positions, sweep.take(kept), array.kappa)
     errors = Trial(array, refit).errors_held_out(mended) if in_labels else np.degrees(refit.held_out(mended)[0] ** 0.5)
     if np.mean(_CLEAR * abs(errors) > size) > 0.2:
         return none
-    return _Break(refit.regression.evidence() - fit.regression.evidence() - len(degrees), first, degrees)
+    return _Break(refit.regression.evidence() - unmended.regression.evidence() - len(degrees), first, degrees)
 
 
 def _steps(fit: PatternFit, sweep: Sweep, moments: NDArray[Any], in_labels: bool) -> tuple[NDArray[Any], NDArray[Any]]:

@@ -9,7 +9,7 @@ from ...core.records.record import Record
 
 CELLS = 377
 """17 fields, and then the spectrum at each whole degree anticlockwise."""
-MARK = re.compile(r'([,;\t]) *"?(?:UCA|ULA|Custom)"? *\1(?:[^,;\t]*[,;\t]){360}')
+MARK = re.compile(r'([,;\t])[ "]*(?:UCA|ULA|Custom)[ "]*\1(?:[^,;\t]*[,;\t]){360}')
 """What only such a line has. Its group is the delimiter, which a spreadsheet may have changed."""
 
 _SPECTRUM = CELLS - 360
@@ -22,7 +22,7 @@ def record_from_kraken(cells: list[str], bearing_std: float) -> Record:
     def number(at: int) -> float:
         return float(cells[at].replace(",", "."))
 
-    if len(cells) != CELLS or cells[5] not in ("UCA", "ULA", "Custom"):
+    if len(cells) < CELLS or any(cells[CELLS:]) or cells[5] not in ("UCA", "ULA", "Custom"):
         raise ValueError(f"it does not have the {CELLS} fields of a KrakenSDR's log")
     # The bearing is clockwise, but releases from March 2023 to July 2024 wrote it anticlockwise. The spectrum has
     # always run anticlockwise, and peaks at the bearing, so it tells which.

@@ -47,7 +47,9 @@ class BearingReader:
         if table := find_table(plain, _log_columns, _is_log_header):
             return self._csv_log(lines, table)
         if table := find_table(plain, name_columns, is_header):
-            return TypedBearings(table, self._bearing_std, self._declination).records(self._unpadded(lines))
+            return TypedBearings(table, self._bearing_std, self._declination).records(self._unpadded(lines, table))
+        if not head:
+            raise ValueError("it is empty")
         raise ValueError("it needs a header with latitude, longitude and bearing, and to be CSV in UTF-8")
 
     def _lines(self) -> Iterator[str]:
@@ -99,7 +101,7 @@ class BearingReader:
                 if line[: header.start()].strip("\ufeff"):
                     raise ValueError("it is cut short")
                 return None
-            if not any(cells := split(line, table.delimiter)):
+            if not any(cells := split(line.replace("−", "-"), table.delimiter)):
                 return None
             if len(cells) < len(table.headings) or any(cells[len(table.headings) :]):
                 raise ValueError(f"it has {len(cells)} cells, and the header has {len(table.headings)}")
@@ -108,17 +110,18 @@ class BearingReader:
         lines = chain([""] * table.skipped, islice(lines, table.skipped, None))
         return self._log(lines, parse, lambda line: _last_cells(line, table.delimiter, len(table.headings)))
 
-    def _unpadded(self, lines: Iterable[str]) -> Iterator[str]:
-        """Nothing shows whether a typed row before NULs is whole."""
+    def _unpadded(self, lines: Iterable[str], table: Table) -> Iterator[str]:
+        """Nothing shows whether a typed row before NULs is whole. One after them is, if it has all its cells."""
         for number, line in enumerate(lines, 1):
-            if "\0" in line:
+            _, padded, rest = line.rpartition("\0")
+            if padded:
                 self._note_damage(number, "it holds NUL bytes")
-            yield line.rpartition("\0")[2]
+            yield "" if padded and len(split(rest, table.delimiter)) != len(table.headings) else rest
 
 
 def _json_record(line: str) -> Record:
     try:
-        return as_record(json.loads(line.lstrip("\ufeff")))
+        return as_record(json.loads(line.strip("\ufeff, \n")))
     except (json.JSONDecodeError, RecursionError):
         raise ValueError("it is no whole JSON object") from None
 

@@ -3,6 +3,8 @@
 """Reads a GPS track: GPX, or a log of NMEA sentences."""
 
 import os
+import re
+import warnings
 from collections.abc import Iterator
 from contextlib import suppress
 from datetime import datetime, timezone
@@ -17,6 +19,7 @@ from ..times import unix_time
 
 _KNOT = 1852 / 3600  # m/s
 _DAY = 86400
+_SENTENCE = re.compile(r"\$\w{5},[^$*\0]*(?:\*\w{0,2})?")
 
 _Readings = tuple[list[Report], list[tuple[float, float]]]
 """Positions, and a compass's (time, heading)."""
@@ -39,8 +42,8 @@ def load_route(path: str | os.PathLike[str]) -> Route:
 
 def _read_gpx(file: Path) -> _Readings:
     reports = []
-    for _, point in ET.iterparse(file):
-        if point.tag.rpartition("}")[2] == "trkpt":
+    try:
+        for point in (each for _, each in ET.iterparse(file) if each.tag.rpartition("}")[2] == "trkpt"):
             # GPX 1.0 has speed and course beside the time, and GPX 1.1 in extensions.
             fields = {child.tag.rpartition("}")[2]: (child.text or "").strip() for child in point.iter()}
             if fields.get("time") and fields.get("fix") != "none":
@@ -48,6 +51,10 @@ def _read_gpx(file: Path) -> _Readings:
                 latitude, longitude = (float(point.get(name, "nan")) for name in ("lat", "lon"))
                 reports.append(Report(float(unix_time(fields["time"])), latitude, longitude, speed, course))
             point.clear()
+    except ET.ParseError as error:
+        if not reports:
+            raise
+        warnings.warn(f"{file} is damaged ({error}): the {len(reports)} points before that are read", stacklevel=1)
     if not reports:
         raise ValueError("it has no track point with a time: export the recorded track, not a planned route")
     return reports, []
@@ -88,11 +95,21 @@ def _spread(headings: dict[float, list[float]]) -> list[tuple[float, float]]:
 
 
 def _sentences(file: Path) -> Iterator[pynmea2.NMEASentence]:
-    """A serial line's log holds broken sentences, and may have other text or binary between them."""
+    """A serial line's log holds broken sentences, and may have other text or binary between them.
+
+    A torn one can still make sense. So once a sentence has had a checksum, all of its type need one.
+    """
+    damaged, checked = 0, set()
     with file.open(encoding="ascii", errors="replace") as lines:
-        for line in lines:
-            with suppress(pynmea2.ParseError, LookupError):
-                yield pynmea2.parse(line[line.rfind("$") :].strip())
+        for text in (text for line in lines for text in _SENTENCE.findall(line)):
+            if "*" in text:
+                checked.add(text[:6])
+            try:
+                yield pynmea2.parse(text.strip(), check=text[:6] in checked)
+            except (pynmea2.ParseError, LookupError) as error:
+                damaged += not isinstance(error, pynmea2.SentenceTypeError)
+    if damaged:
+        warnings.warn(f"{file}: damaged sentences are left out ({damaged})", stacklevel=1)
 
 
 def _utc(moment: datetime) -> float:
