@@ -15,6 +15,7 @@ _HOMES = {
     "Calibration": "core.calibration.calibration",
     "Estimator": "core.estimation.estimator",
     "Locator": "core.location.locator",
+    "Receiver": "receiver.receiver",
     "Result": "core.estimation.result",
     "Results": "core.estimation.result",
     "Route": "core.location.route",
@@ -81,4 +82,4 @@ def __getattr__(name: str) -> Any:
 
 
 def __dir__() -> list[str]:
-    return sorted([*_HOMES, "simulation", "__version__"])
+    return sorted([*_HOMES, "receiver", "simulation", "__version__"])

@@ -14,9 +14,9 @@ from pathlib import Path
 import numpy as np
 import pytest
 from gnuradio import sbldoa, uhd
-from gnuradio.sbldoa.cli.live import receiver as live_receiver
-from gnuradio.sbldoa.cli.live import usrp as live_usrp
 from gnuradio.sbldoa.cli.main import main
+from gnuradio.sbldoa.receiver import inbox
+from gnuradio.sbldoa.receiver import usrp as usrp_radio
 
 from receivers import GAINS, Air, MockUsrp, noise, tone
 
@@ -36,7 +36,7 @@ def emitter(bearing, length=40_000):
 @pytest.fixture
 def receive(monkeypatch, capsys, tmp_path):
     """Runs the command on `samples` until a few bearings are out. Returns its status, records, messages and radio."""
-    real_records, seen, least_visits = live_receiver.Receiver.records, [], [1]
+    real_records, seen, least_visits = sbldoa.Receiver.records, [], [1]
 
     def records_until_interrupted(receiver):
         visits = len(list(groupby(record.frequency for record in seen)))
@@ -58,7 +58,7 @@ def receive(monkeypatch, capsys, tmp_path):
         out, err = capsys.readouterr()
         return status, [json.loads(line) for line in out.splitlines()], err, opened[-1]
 
-    monkeypatch.setattr(live_receiver.Receiver, "records", records_until_interrupted)
+    monkeypatch.setattr(sbldoa.Receiver, "records", records_until_interrupted)
     monkeypatch.chdir(tmp_path)
     monkeypatch.setenv("GR_CONF_LOG_LOG_FILE", "stderr")
     sbldoa.save_calibration(sbldoa.Calibration(GAINS), "cal.json")
@@ -163,6 +163,12 @@ def test_it_surveys_the_band(receive, options, count):
     assert found == set([(915.025e6, 40), (914.975e6, -10)][:count])
 
 
+def test_keep_dc_leaves_the_survey_on(receive):
+    samples = np.outer(ARRAY.steering(40), np.ones(600_000))
+    _, records, _, _ = receive(samples, "--calibration", "cal.json", "--survey", "--keep-dc")
+    assert {(round(record["frequency"], -3), round(record["angles"][0])) for record in records} == {(915e6, 40)}
+
+
 def test_it_calibrates_at_the_start_and_gives_no_bearing_before(receive):
     _, records, _, _ = receive(emitter(20), "--calibrate", "20")
     assert records[0]["angles"] == []
@@ -177,7 +183,7 @@ def test_a_failed_calibration_ends_it_without_a_bearing(receive):
 
 
 def test_it_ends_when_the_radio_falls_silent(receive, monkeypatch):
-    monkeypatch.setattr(live_usrp, "_IDLE_CHECKS", 3)
+    monkeypatch.setattr(usrp_radio, "_POLLS_UNTIL_GIVEN_UP", 3)
     monkeypatch.setattr(Air, "work", lambda *_: time.sleep(0.01) or 0)
     status, _, err, _ = receive(emitter(0), "--calibration", "cal.json")
     assert status == 1
@@ -189,7 +195,7 @@ def test_it_ends_after_its_duration(receive):
 
 
 def test_frames_that_nobody_reads_are_counted_as_skipped(receive, monkeypatch):
-    monkeypatch.setattr(live_receiver, "_QUEUE_LENGTH", 1)
+    monkeypatch.setattr(inbox, "_LENGTH", 1)
     _, records, err, _ = receive(emitter(0), "--snapshots", "100")
     assert "without --calibration" in err
     assert records[-1]["skipped"] > 0
@@ -218,16 +224,17 @@ def test_a_fault_gives_one_line(arguments, cause, monkeypatch, capsys):
 
 
 _PROCESS = """
-import signal, sys
+import os, signal, sys
 from gnuradio.sbldoa.cli import live, main
 
-def with_mock_radio(args, receiver=live._receiver):
+def with_mock_radio(args, run=live.run):
+    os.environ["GR_CONF_LOG_LOG_FILE"] = "stderr"
     from test_live import Air, MockUsrp, air, emitter, uhd
     uhd.usrp_source = lambda address, stream: MockUsrp(Air({915e6: air(emitter(0))}))
-    return receiver(args)
+    return run(args)
 
 signal.signal(signal.SIGINT, signal.default_int_handler)
-live._receiver = with_mock_radio
+live.run = with_mock_radio
 sys.exit(main.main(sys.argv[1:]))
 """
 

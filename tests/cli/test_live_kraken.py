@@ -18,7 +18,6 @@ from datetime import datetime, timezone
 import numpy as np
 import pytest
 from gnuradio import sbldoa
-from gnuradio.sbldoa.cli.live import receiver as live_receiver
 from gnuradio.sbldoa.cli.main import main
 from gnuradio.sbldoa.core.location.geodesy import geodesic
 from gnuradio.sbldoa.io.kraken.loopback import LoopbackKraken
@@ -59,7 +58,7 @@ def kraken(monkeypatch):
 
 def interrupt_when(monkeypatch, enough):
     """Ctrl-C, once the records so far are enough."""
-    real_records, seen = live_receiver.Receiver.records, []
+    real_records, seen = sbldoa.Receiver.records, []
 
     def records(receiver):
         if enough(seen):
@@ -67,7 +66,7 @@ def interrupt_when(monkeypatch, enough):
         seen.extend(fresh := real_records(receiver))
         return fresh
 
-    monkeypatch.setattr(live_receiver.Receiver, "records", records)
+    monkeypatch.setattr(sbldoa.Receiver, "records", records)
 
 
 def fetch(page):
@@ -107,6 +106,12 @@ def test_a_line_is_numbered_from_the_left_as_kraken_has_it(kraken, capsys, tmp_p
         main([*kraken.command, *array.split(), "--frequency", "300M", "--snapshots", "1000", "--duration", "30"]) == 130
     )
     assert printed(capsys)[0]["angles"] == [pytest.approx(truth, abs=1)]
+
+
+def test_keep_dc_does_not_turn_its_survey_into_frames(kraken, capsys, monkeypatch):
+    interrupt_when(monkeypatch, len)
+    assert main([*kraken.command, "--radius-m", "0.2", "--frequency", "433M", "--keep-dc", "--duration", "30"]) == 130
+    assert {record["kind"] for record in printed(capsys)} == {"signal"}
 
 
 def test_as_a_service_it_serves_its_bearings_and_leaves_heimdall_properly(kraken):
@@ -166,14 +171,15 @@ def test_in_a_car_with_gpsd_it_surveys_the_band_and_serves_the_fix(capsys, monke
                 client.sendall(json.dumps(fix | {"speed": 160}).encode() + b"\n")
                 time.sleep(0.1)
 
-    def records(receiver, real=live_receiver.Receiver.records):
-        served[:] = json.loads(fetch(f"127.0.0.1:{receiver.server.port}/fixes.geojson"))["features"]
+    def records(receiver, real=sbldoa.Receiver.records):
+        (server,) = (block for block in receiver._blocks if isinstance(block, sbldoa.map_server))
+        served[:] = json.loads(fetch(f"127.0.0.1:{server.port}/fixes.geojson"))["features"]
         if served and served[0]["properties"]["major_m"] < 100:
             raise KeyboardInterrupt
         return real(receiver)
 
     monkeypatch.setenv("GR_CONF_LOG_LOG_FILE", "stderr")
-    monkeypatch.setattr(live_receiver.Receiver, "records", records)
+    monkeypatch.setattr(sbldoa.Receiver, "records", records)
     with LoopbackKraken(frames()) as kraken, socket.create_server(("127.0.0.1", 0)) as gpsd:
         threading.Thread(target=report, args=(gpsd,), daemon=True).start()
         options = f"--radius-m 0.2 --frequency 433M --gpsd 127.0.0.1:{gpsd.getsockname()[1]} --serve 0 --duration 60"

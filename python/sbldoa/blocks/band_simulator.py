@@ -45,6 +45,8 @@ class band_simulator(Guard, LargeBuffers, gr.sync_block):
         self._simulator = BandSimulator(band.with_multipath(multipath), seed)
         gr.sync_block.__init__(self, "band_simulator", None, [np.complex64] * array.elements)
         self.reserve_output(array.elements, _BUFFER)
+        self._seed = seed
+        self._tagged: BandSimulator | None = None
         self._sent = 0  # unlike the scheduler's count, it runs on across a restart
 
     @property
@@ -52,14 +54,21 @@ class band_simulator(Guard, LargeBuffers, gr.sync_block):
         """What is being simulated."""
         return self._simulator.band
 
+    def set_band(self, band: Band) -> None:
+        """Play another band on as many elements, from its beginning, as a radio does after a retune."""
+        if band.array.elements != self.band.array.elements:
+            raise ValueError(f"the block has {self.band.array.elements} outputs, so the array must keep that size")
+        self._simulator = BandSimulator(band, self._seed)
+
     @guarded
     def work(self, input_items: Any, output_items: Any) -> int:
-        count, band = len(output_items[0]), self.band
-        if not self.nitems_written(0):
+        count, simulator = len(output_items[0]), self._simulator
+        if not (offset := self.nitems_written(0)) or simulator is not self._tagged:
+            band, self._tagged = simulator.band, simulator
             seconds, rest = divmod(self._sent, band.sample_rate)
             time, frequency = (int(seconds), rest / band.sample_rate), band.tuner
-            tag_outputs(self, len(output_items), radio_tags(0, time, band.sample_rate, frequency))
-        for output, row in zip(output_items, self._simulator.read(count), strict=True):
+            tag_outputs(self, len(output_items), radio_tags(offset, time, band.sample_rate, frequency))
+        for output, row in zip(output_items, simulator.read(count), strict=True):
             output[:count] = row
         self._sent += count
         return count

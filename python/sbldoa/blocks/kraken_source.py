@@ -70,6 +70,11 @@ class kraken_source(Guard, LargeBuffers, gr.sync_block):
         """How many Heimdall dropped because they were not taken in time."""
         return self._client.lost
 
+    @property
+    def trouble(self) -> str | None:
+        """Why no frames come, while the connection is refused or lost."""
+        return self._client.trouble
+
     def set_frequency(self, frequency: float | None) -> None:
         self._client.set_frequency(frequency)
 

@@ -11,7 +11,7 @@ import numpy as np
 from gnuradio import gr
 from numpy.typing import NDArray
 
-from ..io.recording import Paths, Segment, open_recording
+from ..io.recording import Paths, Recording, Segment, open_recording
 from ..io.recording_segments import rx_time
 from .support.buffers import LargeBuffers
 from .support.guard import WORK_DONE, Guard, guarded
@@ -24,8 +24,8 @@ class recording_source(Guard, LargeBuffers, gr.sync_block):
     """One complex stream for each element of a recording, as fast as it is taken.
 
     `paths`, `elements`, `datatype`, `samp_rate`, `frequency`, `variable` and `axes` are `sbldoa.open_recording`'s,
-    and the attribute `recording` is what it returns. Segments that hold a calibration signal are left
-    out, unless `calibration_segments` is set.
+    and the attribute `recording` is what it returns, which `paths` may also be. Segments that hold a calibration
+    signal are left out, unless `calibration_segments` is set.
 
     Every stream is tagged as a USRP Source's is, at each capture segment and each repeat: `rx_time`, and
     `rx_rate` and `rx_freq` where they are known. Time runs on through the repeats.
@@ -33,7 +33,7 @@ class recording_source(Guard, LargeBuffers, gr.sync_block):
 
     def __init__(
         self,
-        paths: Paths,
+        paths: Paths | Recording,
         elements: int | None = None,
         datatype: str | None = None,
         samp_rate: float | None = None,
@@ -44,15 +44,9 @@ class recording_source(Guard, LargeBuffers, gr.sync_block):
         axes: str | None = None,
         calibration_segments: bool = False,
     ) -> None:
-        recording = open_recording(
-            paths,
-            elements=elements,
-            datatype=datatype,
-            samp_rate=samp_rate,
-            frequency=frequency,
-            variable=variable,
-            axes=axes,
-        )
+        options = {"datatype": datatype, "samp_rate": samp_rate, "frequency": frequency, "variable": variable}
+        options |= {"elements": elements, "axes": axes}
+        recording = paths if isinstance(paths, Recording) else open_recording(paths, **options)
         segments = list(recording.segments) if calibration_segments else recording.signal_segments()
         gr.sync_block.__init__(self, "recording_source", None, [np.complex64] * recording.elements)
         self.reserve_output(recording.elements, _BUFFER)
@@ -61,6 +55,11 @@ class recording_source(Guard, LargeBuffers, gr.sync_block):
         self._piece: NDArray[Any] = np.empty((recording.elements, 0), np.complex64)
         self._segment: tuple[Fraction, float | None] = (Fraction(0), None)  # its time and frequency
         self._played, self._tagged = 0, False  # of that segment
+
+    @property
+    def frequency(self) -> float | None:
+        """In Hz, of the latest samples."""
+        return self._segment[1]
 
     def start(self) -> bool:
         self._tagged = False

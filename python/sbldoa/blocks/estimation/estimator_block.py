@@ -140,12 +140,10 @@ class EstimatorBlock(Guard, LargeBuffers, gr.basic_block):
     def _take_turn(self, channels: Channels, first: int, head: int, overdue: int) -> None:
         """Work on the samples from offset `first` to `head`, and skip the frames that are whole by `overdue`."""
         stream, turn, self._busy = self._stream, turn_length(self._settings.max_delay), 0.0
-        while self._busy < turn:
+        while self._busy < turn and (stream.position < head or self._driver.is_marked(stream.position)):
             run = self._driver.run(stream.position, max(head, stream.position))
             if (batch := stream.cut(run, channels, first, self._batch, overdue)) is not None:
                 self._estimate(batch, stream.settings, turn)
-            if run.start == run.stop:
-                return
 
     def _estimate(self, batch: Batch, settings: FrameSettings, turn: float) -> None:
         began = time.perf_counter()

@@ -58,11 +58,12 @@ class TagDriver(Driver):
     def run(self, start: int, stop: int) -> Run:
         if (head := stop - self._delay) > self._searched:
             find, self._searched = partial(self._block.gateway.get_tags_in_range, 0, self._searched, head), head
-            self.add([*self._stream_marks(find), *self._burst_marks(find)])
+            if find():
+                self.add([*self._stream_marks(find), *self._burst_marks(find)])
         return super().run(start, stop)
 
     def _stream_marks(self, find: Callable[[Pmt], list[Tag]]) -> Iterator[Mark]:
-        """Asking for each key spares Python the tags that other blocks have set, of which there may be many."""
+        """Asking for each key spares Python a look at each tag that other blocks have set."""
         for symbol, key, read in self._readers:
             for tag in find(symbol):
                 try:

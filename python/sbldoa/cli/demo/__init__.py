@@ -8,6 +8,7 @@ import os
 import subprocess
 import sys
 import time
+from collections.abc import Sequence
 from typing import TYPE_CHECKING, Any
 
 from ..support import options
@@ -97,20 +98,15 @@ def _print_bearings(seed: int) -> bool:
     return bool(abs(errors.mean(axis=0)).max() < _TOLERANCE and 2 * len(counted) > _FRAMES)
 
 
-def _estimated_angles(scene: "Scene", snapshots: int, seed: int) -> list[list[float]]:
-    from gnuradio import blocks, gr
-
+def _estimated_angles(scene: "Scene", snapshots: int, seed: int) -> list[Sequence[float]]:
     from ...blocks.array_simulator import array_simulator
-    from ...blocks.doa_estimator import doa_estimator
-    from ...blocks.messages import pdu_angles
+    from ...receiver import Frames, Receiver, Settings, Source
 
-    graph, store = gr.top_block(), blocks.message_debug()
-    source, estimator = array_simulator(**vars(scene), seed=seed), doa_estimator(scene.array, snapshots)
-    for port in range(scene.array.elements):
-        graph.connect((source, port), blocks.head(gr.sizeof_gr_complex, _FRAMES * snapshots), (estimator, port))
-    graph.msg_connect(estimator, "angles", store, "store")
-    graph.run()
-    return [pdu_angles(store.get_message(index)) for index in range(store.num_messages())]
+    settings = {name: value for name, value in vars(scene).items() if name != "sample_rate"}
+    simulator = array_simulator(**settings, seed=seed)
+    radio = Source(simulator, _SAMP_RATE, paced=False, duration=_FRAMES * snapshots / _SAMP_RATE)
+    with Receiver(radio, Settings(scene.array, frames=Frames(snapshots))) as receiver:
+        return [record.angles for record in receiver]
 
 
 def _has_screen() -> bool:
@@ -132,32 +128,24 @@ def _moving_angles(seconds: float) -> list[float]:
 
 
 def _show_display(seed: int, seconds: float | None) -> None:
-    from gnuradio import blocks, gr
-
     from ...blocks.array_simulator import array_simulator
     from ...blocks.bearing_tracker import bearing_tracker
-    from ...blocks.doa_estimator import doa_estimator
     from ...core.array.geometry import Array
     from ...gui.bearing_display import bearing_display
     from ...gui.window import application, run_in_window
+    from ...receiver import Frames, Receiver, Settings, Source
 
     array = Array.circular(9, radius=0.65)
     scene: dict[str, Any] = {"signals": ["qpsk", "qpsk", "bpsk", "coherent"], "powers_db": [-4, -9, 0, -6]}
     scene |= {"gsnr_db": 18, "alpha": 1.4, "phase_error_deg": 2}
     source = array_simulator(array, _moving_angles(0), seed=seed, samp_rate=_SAMP_RATE, **scene)
-    throttle = blocks.throttle(gr.sizeof_gr_complex, _SAMP_RATE)
-    for block in (source, throttle):  # small steps, so that the emitters glide
-        block.set_max_noutput_items(2048)
-    estimator, tracker = doa_estimator(array, 256, max_delay=0.5, estimates_per_second=50), bearing_tracker()
+    source.set_max_noutput_items(2048)  # small steps, so that the emitters glide
+    receiver = Receiver(Source(source, _SAMP_RATE), Settings(array, frames=Frames(256, estimates_per_second=50)))
+    receiver.attach(tracker := bearing_tracker())
     application()
     display = bearing_display(array, title="Simulated: nine elements, impulsive noise, 2° of channel error")
-    graph = gr.top_block()
-    graph.connect((source, 0), throttle, (estimator, 0))
-    for port in range(1, array.elements):
-        graph.connect((source, port), (estimator, port))
-    graph.msg_connect(estimator, "angles", tracker, "angles")
-    graph.msg_connect(tracker, "tracks", display, "angles")
+    receiver.graph.msg_connect(tracker, "tracks", display, "angles")
     began = time.monotonic()
     run_in_window(
-        graph, display.qwidget(), lambda: source.set_angles(_moving_angles(time.monotonic() - began)), seconds
+        receiver, display.qwidget(), lambda: source.set_angles(_moving_angles(time.monotonic() - began)), seconds
     )

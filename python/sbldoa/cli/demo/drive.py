@@ -7,19 +7,16 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
-from gnuradio import gr
 from numpy.typing import NDArray
 
-from ...blocks.band_survey import band_survey
 from ...blocks.bearing_log import bearing_log
-from ...blocks.kraken_source import kraken_source
-from ...blocks.locator import locator
 from ...blocks.station import station
 from ...core.location.fixes import Fix
 from ...core.location.geodesy import geodesic
 from ...io.kraken.header import SAMPLE, FrameType, Header
 from ...io.kraken.loopback import LoopbackKraken
 from ...io.kraken.protocol import STALE_FRAMES
+from ...receiver import Kraken, Receiver, Settings
 from ...simulation.drive import Drive, Transmitter
 from ..support.console import Progress
 
@@ -57,26 +54,17 @@ def fix_of(transmitter: Transmitter, drive: Drive, fixes: list[Fix]) -> Fix | No
 
 
 def located(drive: Drive, log: Path | None = None) -> list[Fix]:
-    """Run the flowgraph over the whole drive."""
-    places = locator()
-    places.set_log_level("error")  # it would warn that the first few bearings give no fix
-    listeners = [places] if log is None else [places, bearing_log(log)]
+    """Run the receiver over the whole drive."""
+    settings = Settings(drive.array, max_delay=None, locate=True)
     with Progress(drive.duration) as progress, LoopbackKraken(_frames(drive, progress)) as server:
-        graph, source = gr.top_block(), kraken_source("127.0.0.1", port=server.port, retry=False)
-        survey, car = band_survey(drive.array), station("car", track=drive.route)
-        for port in range(drive.array.elements):
-            graph.connect((source, port), (survey, port))
-        graph.msg_connect(survey, "angles", car, "angles")
-        for listener in listeners:
-            graph.msg_connect(car, "angles", listener, "angles")
-        source.set_log_level("warn")
-        graph.handle_sigint = False  # or Ctrl-C would pass for the end of the road
-        try:
-            graph.run()
-        finally:
-            graph.stop()
-            graph.wait()
-    return places.fixes()
+        receiver = Receiver(Kraken(port=server.port, retry=False), settings, station("car", track=drive.route))
+        if log is not None:
+            receiver.attach(bearing_log(log))
+        receiver.radio.block.set_log_level("warn")
+        if receiver.locator is not None:
+            receiver.locator.set_log_level("error")  # it would warn that the first few bearings give no fix
+        receiver.run()
+    return receiver.fixes()
 
 
 def _frames(drive: Drive, progress: Progress) -> Iterator[bytes]:

@@ -2,7 +2,11 @@
 # SPDX-License-Identifier: GPL-3.0-or-later
 """The part of `sbldoa demo` that surveys a simulated busy band."""
 
-from typing import Any
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    from ...receiver import Receiver
+    from ...simulation import Band
 
 _RATE, _TUNER = 2.4e6, 433.92e6
 _SECONDS = 0.42
@@ -11,27 +15,20 @@ _TOLERANCE = 3.0  # degrees; ten times the usual error, so only a broken install
 
 def print_survey(seed: int) -> bool:
     """Survey a short capture, and say whether it came out right."""
-    from gnuradio import blocks, gr
-
-    from ...blocks.messages import read_pdu
     from ...core.array.geometry import wrap_degrees
+    from ...receiver import Receiver, Settings, Simulator
 
-    source, survey = _blocks(seed, None)
-    graph, store = gr.top_block(), blocks.message_debug()
-    for port in range(source.band.array.elements):
-        graph.connect((source, port), blocks.head(gr.sizeof_gr_complex, round(_SECONDS * _RATE)), (survey, port))
-    graph.msg_connect(survey, "angles", store, "store")
+    band = _band(seed)
     print(
         f"Simulated: {_SECONDS:g} s of a busy band {_RATE / 1e6:g} MHz wide, on a circle of five antennas.\n"
         "Flowgraph: band_simulator -> band_survey. It is told only the array.\n",
         flush=True,
     )
-    graph.run()
-    records = [read_pdu(store.get_message(index)) for index in range(store.num_messages())]
-    unmatched = {record.signal_id: record for record in records if record.angles}
+    with Receiver(Simulator(band, seed=seed, paced=False, duration=_SECONDS), Settings(band.array)) as receiver:
+        unmatched = {record.signal_id: record for record in receiver if record.angles}
     print(f"{'on the air':<10}{'MHz':>10}{'bearing':>9}  |{'found at MHz':>14}{'bearing':>9}{'SNR dB':>8}")
     missed = 0
-    for sent in sorted(source.band.emitters, key=lambda emitter: emitter.offset):
+    for sent in sorted(band.emitters, key=lambda emitter: emitter.offset):
         frequency = _TUNER + sent.offset
         matches = [
             record
@@ -45,7 +42,7 @@ def print_survey(seed: int) -> bool:
             row = f"{(found.frequency or 0) / 1e6:14.4f}{found.angles[0]:9.1f}{found.snr_db:8.0f}"
         missed += not matches
         print(f"{sent.modulation:<10}{frequency / 1e6:10.4f}{sent.angle:9.1f}  |{row}")
-    sent_count = len(source.band.emitters)
+    sent_count = len(band.emitters)
     print(f"\n{sent_count - missed} of {sent_count} transmissions found, and {len(unmatched)} other signals.")
     return 4 * (missed + len(unmatched)) < sent_count
 
@@ -54,32 +51,26 @@ def show_survey(seed: int, seconds: float | None) -> None:
     """Show the band in a window, until that is closed or `seconds` have passed."""
     from ...gui.window import run_in_window
 
-    graph, display = survey_flowgraph(seed)
-    run_in_window(graph, display.qwidget(), lambda: None, seconds)
+    receiver, display = survey_flowgraph(seed)
+    run_in_window(receiver, display.qwidget(), lambda: None, seconds)
 
 
-def survey_flowgraph(seed: int, span: float = 8.0, max_delay: float | None = 0.5) -> tuple[Any, Any]:
-    """The flowgraph, paced in real time, and its display."""
-    from gnuradio import blocks, gr
-
+def survey_flowgraph(seed: int, span: float = 8.0, max_delay: float | None = 0.5) -> tuple["Receiver", Any]:
+    """The receiver, paced in real time, and its display."""
     from ...gui.survey_display import survey_display
     from ...gui.window import application
+    from ...receiver import Receiver, Settings, Simulator
 
-    source, survey = _blocks(seed, max_delay)
+    band = _band(seed)
+    receiver = Receiver(Simulator(band, seed=seed), Settings(band.array, max_delay=max_delay))
     application()
-    graph, display = gr.top_block(), survey_display(source.band.array, span, "Simulated: a busy band on five antennas")
-    graph.connect((source, 0), blocks.throttle(gr.sizeof_gr_complex, _RATE), (survey, 0))
-    for port in range(1, source.band.array.elements):
-        graph.connect((source, port), (survey, port))
-    for port_name in ("angles", "waterfall"):
-        graph.msg_connect(survey, port_name, display, port_name)
-    return graph, display
+    display = survey_display(band.array, span, "Simulated: a busy band on five antennas")
+    receiver.attach(display, "angles", "waterfall")
+    return receiver, display
 
 
-def _blocks(seed: int, max_delay: float | None) -> tuple[Any, Any]:
-    from ...blocks.band_simulator import band_simulator
-    from ...blocks.band_survey import band_survey
+def _band(seed: int) -> "Band":
     from ...core.array.geometry import Array
+    from ...simulation import busy_band
 
-    array = Array.circular(5, radius_m=0.27, frequency=_TUNER)
-    return band_simulator(array, _RATE, seed=seed, image_db=-40), band_survey(array, max_delay=max_delay)
+    return busy_band(Array.circular(5, radius_m=0.27, frequency=_TUNER), _RATE, seed=seed, image_db=-40)

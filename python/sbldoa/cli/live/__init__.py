@@ -1,27 +1,21 @@
 # Copyright 2027 The gr-sbldoa authors
 # SPDX-License-Identifier: GPL-3.0-or-later
-"""`sbldoa live`: bearings from a USRP or a KrakenSDR, as JSON Lines."""
+"""`sbldoa live`: bearings from a USRP, a KrakenSDR or a recording, as JSON Lines."""
 
 from __future__ import annotations
 
 import argparse
 import math
 import os
-import signal
-import sys
-import threading
 import time
-from collections.abc import Iterator
-from contextlib import contextmanager, suppress
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 from ..support import options, station_options
 from ..support.console import say
 from ..support.scope_options import add_scope_options
 
 if TYPE_CHECKING:
-    from ...core.records.record import Record
-    from .receiver import Receiver
+    from ...receiver import Receiver
 
 SUMMARY = "print bearings from a multi-channel USRP or a KrakenSDR as JSON Lines, without a display"
 EXAMPLE = (
@@ -56,6 +50,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     options.add_array_options(parser)
     radio = parser.add_argument_group("radio")
     radio.add_argument("--kraken", type=address, metavar="HOST[:PORT]", help="a KrakenSDR's Heimdall (default: a USRP)")
+    radio.add_argument("--play", nargs="+", metavar="RECORDING", help="play this in real time, in place of a radio")
     radio.add_argument(
         "--sample-rate", "--samp-rate", type=options.hertz, metavar="HZ", help="(default: 1M; 2.4M for a KrakenSDR)"
     )
@@ -71,7 +66,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     options.add_estimator_options(parser)
     stream = parser.add_argument_group("stream")
     stream.add_argument(
-        "--survey", action="store_true", help="find every signal in the band (the default for a KrakenSDR)"
+        "--survey", action="store_true", help="find every signal in the band (the default, but for a USRP)"
     )
     stream.add_argument("--estimates-per-second", type=options.number, metavar="R", help="(default: every frame)")
     stream.add_argument(
@@ -114,44 +109,34 @@ def run(args: argparse.Namespace) -> int:
     # GNU Radio would log to standard output, among the bearings. It reads this when it is first imported.
     os.environ.setdefault("GR_CONF_LOG_LOG_FILE", "stderr")
     from ...core import checks
+    from .assembly import receiver_from
+    from .output import Printer, unstallable_stderr
+    from .signals import stop_requests
 
     duration = math.inf if args.duration is None else checks.positive_number("--duration", args.duration)
-    receiver = _receiver(args)
-    news = _FixNews(receiver.locator)
-    receiver.start()
-    try:
-        with _until_terminated():
-            deadline = time.monotonic() + duration
-            while time.monotonic() < deadline:
-                _print(receiver.records())
-                news.tell_if_due()
-    finally:
-        receiver.stop()
-        receiver.wait()
-        _print(receiver.last_records())
-        news.tell()
-    receiver.radio.check_heard()
+    receiver = receiver_from(args)
+    news, printer = _FixNews(receiver), Printer(receiver)
+    with stop_requests() as requests, unstallable_stderr(printer.is_alive):
+        try:
+            with receiver:
+                deadline = time.monotonic() + duration
+                printer.start()
+                while time.monotonic() < deadline and not requests and printer.is_printing():
+                    news.tell_if_due()
+        finally:
+            printer.finish()
+            news.tell()
+    printer.check()
+    if args.kraken and not receiver.has_received:
+        raise OSError(f"no usable frame came from {receiver.radio.name}")
     return 0
 
 
-def _receiver(args: argparse.Namespace) -> Receiver:
-    from .receiver import Receiver
-
-    return Receiver(args)
-
-
-def _print(records: list[Record]) -> None:
-    from ...io.bearing_records import json_line
-
-    sys.stdout.writelines(map(json_line, records))
-    sys.stdout.flush()
-
-
 class _FixNews:
-    """Tells of a locator's fixes on standard error, when they have changed."""
+    """Tells of the receiver's fixes on standard error, when they have changed."""
 
-    def __init__(self, locator: Any) -> None:
-        self._locator, self._due = locator, time.monotonic() + _NEWS_SECONDS
+    def __init__(self, receiver: Receiver) -> None:
+        self._receiver, self._due = receiver, time.monotonic() + _NEWS_SECONDS
         self._told: list[str] = []
 
     def tell_if_due(self) -> None:
@@ -162,32 +147,9 @@ class _FixNews:
         lines = [
             f"fix at {(fix.frequency or 0) / 1e6:.4f} MHz: {fix.latitude:.5f}, {fix.longitude:.5f}, "
             f"within {fix.major_m:.0f} m"
-            for fix in (self._locator.fixes() if self._locator else ())
+            for fix in self._receiver.fixes()
         ]
         if lines != self._told:
             for line in lines:
                 say(line)
         self._told, self._due = lines, time.monotonic() + _NEWS_SECONDS
-
-
-class _TerminatedError(Exception):
-    pass
-
-
-@contextmanager
-def _until_terminated() -> Iterator[None]:
-    """A service manager's stop, or a closed terminal, must not cut a KrakenSDR off in mid-frame."""
-
-    def terminate(*_: object) -> None:
-        raise _TerminatedError
-
-    numbers = (signal.SIGTERM, signal.SIGHUP) if threading.current_thread() is threading.main_thread() else ()
-    handled = [number for number in numbers if signal.getsignal(number) is signal.SIG_DFL]
-    for number in handled:
-        signal.signal(number, terminate)
-    try:
-        with suppress(_TerminatedError):
-            yield
-    finally:
-        for number in handled:
-            signal.signal(number, signal.SIG_DFL)

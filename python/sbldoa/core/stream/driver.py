@@ -110,6 +110,10 @@ class Driver:
             self._settled, self._segment, self._unbroken_from = not unsettled, start, start
         return Run(start, stop, self._tuning, self._clock, self._segment, self._unbroken_from, self._settled, said)
 
+    def is_marked(self, offset: int) -> bool:
+        """Whether a run from `offset` would have marks, even if it had no samples yet."""
+        return bool(self._marks) and self._marks[0].offset <= offset
+
     def runs(self, start: int, stop: int) -> Iterator[Run]:
         """All the runs from `start` to `stop`."""
         while start < stop:

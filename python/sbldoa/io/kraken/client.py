@@ -55,6 +55,8 @@ class Client:
         self.name = f"the KrakenSDR at {self._host}:{port}"
         self._retry = retry
         self.lost = self.delivered = 0
+        self.trouble: str | None = None
+        """Why no frames come, while the connection is refused or lost."""
         self._frequency: int | None = None
         self._gain: int | None = None
         self._frames: queue.Queue[Frame | Exception] = queue.Queue(1)
@@ -110,7 +112,8 @@ class Client:
                 refused = isinstance(error, ConnectionRefusedError)
                 hint = " (is Heimdall running, with out_data_iface_type = eth?)" if refused else ""
                 if not stopping.is_set():
-                    self._warn(str(error), f"no frames from {self.name}: {error.strerror or error}{hint}; trying again")
+                    self.trouble = f"no frames from {self.name}: {error.strerror or error}{hint}; trying again"
+                    self._warn(str(error), self.trouble)
                 stopping.wait(_RETRY_SECONDS)
             except Exception as error:
                 self._hand_over(ValueError(f"{self.name} cannot be used: {error}"), stopping)
@@ -124,6 +127,7 @@ class Client:
         ):
             while not stopping.is_set():
                 header, samples = connection.next_frame()
+                self.trouble = None
                 if header.channels != self._channels:
                     raise ValueError(f"it has {header.channels} channels, and the array {self._channels} elements")
                 if (stale := stale - 1) >= 0:

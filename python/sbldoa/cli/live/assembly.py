@@ -1,0 +1,151 @@
+# Copyright 2027 The gr-sbldoa authors
+# SPDX-License-Identifier: GPL-3.0-or-later
+"""The receiver that the options of `sbldoa live` describe."""
+
+import argparse
+import warnings
+from collections.abc import Sequence
+from dataclasses import replace
+from typing import Any
+
+from ...blocks.map_server import DEFAULT_PORT, map_server
+from ...core.array.geometry import Array
+from ...core.calibration.calibration import Calibration
+from ...io.calibration_file import as_calibration, load_calibration
+from ...io.kraken import header
+from ...io.kraken.protocol import DATA_PORT
+from ...io.recording import open_recording
+from ...receiver import Frames, Kraken, Playback, Radio, Receiver, Settings, Usrp
+from ..support import options, station_options
+from ..support.scope_options import offsets_from, scope_from
+
+_USRP_ONLY = ("args", "subdev", "antenna", "sync", "lo_offset", "separate_lo", "calibrate", "calibrations")
+_RADIO_ONLY = ("kraken", "gain", "frequencies", "dwell", "gpsd")
+_SURVEY_ONLY = ("survey", "watch", "ignore", "min_snr", "resolution")
+_ESTIMATOR_ONLY = ("snapshots", "frame", "sources", "estimates_per_second")
+_KRAKEN_ELEMENTS = 5
+
+
+def receiver_from(args: argparse.Namespace) -> Receiver:
+    offset = 0.0 if _surveys(args) else (args.offset or [0.0])[0]
+    radio, settings = _playback(args, offset) if args.play else _hardware(args, offset)
+    settings = replace(settings, keep_dc=args.keep_dc, max_delay=args.max_delay)
+    if _surveys(args):
+        settings = replace(settings, scope=scope_from(args), offsets=offsets_from(args))
+    else:
+        settings = replace(settings, frames=_frames(args, radio.samp_rate))
+    server = _server(args, settings.array)
+    receiver = Receiver(radio, settings, station_options.station_block(args))
+    if server is not None:
+        receiver.attach(server, "angles", *["fixes"] * settings.locate)
+    if args.calibrate is not None:
+        receiver.calibrate(None if args.calibrate == "splitter" else args.calibrate)
+    return receiver
+
+
+def _surveys(args: argparse.Namespace) -> bool:
+    """Whether the options belong to a survey. If they fit an estimator too, only a USRP's band is not surveyed."""
+    surveying, framing = _given(args, _SURVEY_ONLY), _given(args, _ESTIMATOR_ONLY)
+    surveying += ["several channels"] * (max(len(args.offset or ()), len(args.bandwidth or ())) > 1)
+    framing += ["--method"] * (args.method != "gridless")
+    if surveying and framing:
+        raise ValueError(f"{framing[0]} is for an estimator's frames, and does not go with {surveying[0]}")
+    return bool(surveying or ((args.kraken or args.play) and not (framing or args.offset or args.bandwidth)))
+
+
+def _given(args: argparse.Namespace, names: Sequence[str]) -> list[str]:
+    values = {f"--{name.replace('_', '-')}": getattr(args, name) for name in names}
+    return [option for option, value in values.items() if value is not None and value is not False]
+
+
+def _frames(args: argparse.Namespace, samp_rate: float) -> Frames:
+    picked = argparse.Namespace(offset=(args.offset or [None])[0], bandwidth=(args.bandwidth or [None])[0])
+    channel = options.channel_from(picked, samp_rate)
+    snapshots = options.frame_snapshots(args, channel.output_rate if channel else samp_rate)
+    return Frames(
+        snapshots or options.DEFAULT_SNAPSHOTS,
+        args.sources,
+        args.method,
+        args.estimates_per_second,
+        args.frame,
+        None if channel is None else (channel.offset, channel.bandwidth),
+    )
+
+
+def _playback(args: argparse.Namespace, offset: float) -> tuple[Radio, Settings]:
+    if given := _given(args, _RADIO_ONLY + _USRP_ONLY):
+        raise ValueError(f"{given[0]} is for a radio, and does not go with --play")
+    elements = options.stated_elements(args)
+    recording = open_recording(args.play, elements=elements, samp_rate=args.sample_rate, frequency=args.frequency)
+    if recording.samp_rate is None:
+        raise ValueError(f"{recording.name}: --play needs the sample rate: give --sample-rate")
+    first = recording.signal_segments()[0]
+    array = options.array_for(args, recording, first, first.frequency and first.frequency + offset)
+    return Playback(recording), Settings(array, calibration=as_calibration(args.calibration))
+
+
+def _hardware(args: argparse.Namespace, offset: float) -> tuple[Radio, Settings]:
+    frequencies, rate = _frequencies(args), {} if args.sample_rate is None else {"samp_rate": args.sample_rate}
+    elements, numbering, calibrations = options.stated_elements(args), None, {}
+    radio: Radio
+    if args.kraken:
+        if given := _given(args, _USRP_ONLY):
+            raise ValueError(f"{given[0]} is for a USRP, and does not go with --kraken")
+        radio = Kraken(args.kraken[0], args.kraken[1] or DATA_PORT, **rate)
+        elements, numbering = elements or _KRAKEN_ELEMENTS, header.LINE_NUMBERING
+    else:
+        antennas = " ".join(args.antenna or ()).replace(",", " ").split()
+        tuner: dict[str, Any] = {"lo_offset": args.lo_offset or 0.0, "share_lo": not args.separate_lo}
+        radio = Usrp(args.args or "", subdev=args.subdev, antennas=antennas, sync=args.sync, **tuner, **rate)
+        calibrations = _calibrations(args, frequencies)
+    # The array must serve at every frequency.
+    array, *_ = (options.array_from(args, elements, each + offset, line_numbering=numbering) for each in frequencies)
+    return radio, Settings(
+        array,
+        frequencies,
+        args.dwell,
+        gain=args.gain,
+        calibration=as_calibration(args.calibration),
+        calibrations=calibrations,
+        locate=bool(args.gpsd) and args.location is None,
+    )
+
+
+def _frequencies(args: argparse.Namespace) -> list[float]:
+    listed = [frequency for group in args.frequencies or () for frequency in group]
+    if listed and args.frequency is not None:
+        raise ValueError("give --frequency or --frequencies, not both")
+    if not listed and args.frequency is None:
+        raise ValueError("the frequency to tune to is missing: give --frequency")
+    if args.dwell is not None and len(listed) < 2:
+        raise ValueError("--dwell needs several --frequencies")
+    return listed or [args.frequency]
+
+
+def _calibrations(args: argparse.Namespace, frequencies: Sequence[float]) -> dict[float, Calibration]:
+    """A USRP's, if it has one for each frequency."""
+    if len(frequencies) == 1 and args.calibrations is None:
+        if args.calibration is None and args.calibrate is None:
+            warnings.warn("without --calibration or --calibrate, a USRP's own phases turn the bearings", stacklevel=1)
+        return {}
+    if args.calibration is not None or args.calibrate is not None or len(args.calibrations or ()) != len(frequencies):
+        raise ValueError(
+            f"a USRP's phases differ at each frequency: give --calibrations {len(frequencies)} files, in the order of "
+            "--frequencies, and neither --calibration nor --calibrate"
+        )
+    calibrations = {}
+    for path, frequency in zip(args.calibrations, frequencies, strict=True):
+        calibrations[frequency] = load_calibration(path)
+        if advice := calibrations[frequency].frequency_advice(frequency):
+            raise ValueError(f"{path}: {advice}")
+    return calibrations
+
+
+def _server(args: argparse.Namespace, array: Array) -> map_server | None:
+    if args.serve is None:
+        if args.serve_frequency is not None:
+            raise ValueError("--serve-frequency needs --serve")
+        return None
+    host, port = args.serve
+    port = DEFAULT_PORT if port is None else port
+    return map_server(port, host, station=args.station, array=array, frequency=args.serve_frequency)

@@ -1,0 +1,30 @@
+# Copyright 2027 The gr-sbldoa authors
+# SPDX-License-Identifier: GPL-3.0-or-later
+"""A whole direction finder that can be tuned and changed while it runs, and the radios that it takes."""
+
+from ..core.survey.scope import Scope
+from .kraken import Kraken
+from .playback import Playback
+from .radio import Phases, Radio, RadioLostError, State, Status
+from .receiver import Receiver
+from .settings import Frames, Settings
+from .simulator import Simulator
+from .source import Source
+from .usrp import Usrp
+
+__all__ = [
+    "Frames",
+    "Kraken",
+    "Phases",
+    "Playback",
+    "Radio",
+    "RadioLostError",
+    "Receiver",
+    "Scope",
+    "Settings",
+    "Simulator",
+    "Source",
+    "State",
+    "Status",
+    "Usrp",
+]

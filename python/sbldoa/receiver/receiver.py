@@ -1,0 +1,288 @@
+# Copyright 2027 The gr-sbldoa authors
+# SPDX-License-Identifier: GPL-3.0-or-later
+"""The receiver: its flowgraph, the changes to it, and the thread that watches over it."""
+
+from __future__ import annotations
+
+import threading
+import time
+from collections.abc import Iterator
+from dataclasses import replace
+from typing import Any
+
+from gnuradio import gr
+
+from ..blocks.calibrator import calibrator
+from ..blocks.locator import locator
+from ..blocks.station import station as station_block
+from ..core.location.fixes import Fix
+from ..core.records.record import Record
+from ..io.calibration_file import as_calibration
+from .finder import finder_blocks, finder_changes
+from .inbox import Inbox
+from .radio import POLL_SECONDS, Phases, Radio, RadioLostError, State, Status
+from .settings import CHANGEABLE, Settings
+
+_DRAINING_SECONDS = 10.0
+_UNCALIBRATED = "there is no calibration, so the radio's own phases turn the bearings"
+
+
+class Receiver:
+    """radio -> calibrator, if it needs one -> survey or estimator -> station -> records, fixes and attached blocks.
+
+    Making one opens the radio. It runs once, from `start` to `stop` or inside a `with` block, and iterating over it
+    gives its records. `station` is a Station block. Every method may be called from any thread.
+    """
+
+    def __init__(self, radio: Radio, settings: Settings, station: station_block | None = None) -> None:
+        self.radio, self._settings = radio, settings
+        self.graph = gr.top_block("sbldoa_receiver")
+        self.graph.handle_sigint = False  # or Ctrl-C would pass for the end of the stream
+        finder_blocks(radio, settings)  # a USRP takes seconds to open: check first
+        ports = radio.open(self.graph, settings)
+        self._check_tuning(settings)
+        self._calibrator = self._calibrator_for(settings)
+        streaming = [*filter(None, [self._calibrator]), *finder_blocks(radio, settings)]
+        for block in streaming:
+            for element, port in enumerate(ports):
+                self.graph.connect(port, (block, element))
+            ports = [(block, element) for element in range(len(ports))]
+        self._finder, self._station = streaming[-1], station or station_block()
+        self.graph.msg_connect(self._finder, "angles", self._station, "angles")
+        self._blocks = [radio.block, *streaming, self._station]
+        self._inbox, self.locator = Inbox(radio.live), locator() if settings.locate else None
+        for block in filter(None, (self._inbox, self.locator)):
+            self.attach(block)
+
+        self._lock, self._stopping = threading.RLock(), threading.Event()
+        self._watcher = threading.Thread(target=self._watch, name="sbldoa receiver", daemon=True)
+        self._step = 0
+        self._leave_at: float | None = None
+        self._failure: Exception | None = None
+        self._needs_measurement = False
+        self.status = Status(State.STOPPED, self._frequency)
+        """What the radio is doing, and what is wrong with it."""
+        self.has_received = False
+        """Whether the radio has given usable samples yet."""
+        self._apply_calibration()
+
+    @property
+    def settings(self) -> Settings:
+        return self._settings
+
+    def attach(self, block: gr.basic_block, *ports: str) -> None:
+        """Before `start`, feed those of a block's message inputs: `angles` (the default), `waterfall` or `fixes`."""
+        surveys = self._settings.frames is None
+        sources = {"angles": self._station, "waterfall": self._finder if surveys else None, "fixes": self.locator}
+        for port in ports or ("angles",):
+            if sources.get(port) is None:
+                raise ValueError(f"this receiver has no {port}: the waterfall needs a survey, and fixes need locate")
+            self.graph.msg_connect(sources[port], port, block, port)
+        self._blocks.append(block)
+
+    def start(self) -> None:
+        with self._lock:
+            if self._watcher.ident is not None:
+                raise RuntimeError("a receiver runs only once: make another")
+            self.status = Status(State.TUNING, self._frequency)
+            self.graph.start()
+            self._watcher.start()
+
+    def stop(self) -> None:
+        """Ask it to stop. `wait` returns once it has."""
+        self._stopping.set()
+        self.graph.stop()
+
+    def wait(self, timeout: float | None = None) -> bool:
+        """Wait until it has stopped, failed or played to the end, and say whether it has."""
+        if self._watcher.ident is not None:
+            self._watcher.join(timeout)
+        return not self._watcher.is_alive()
+
+    def run(self) -> None:
+        """Run to the end of the radio's streams, for the sake of the attached blocks and the fixes."""
+        with self:
+            for _ in self:
+                pass
+
+    def __enter__(self) -> Receiver:
+        self.start()
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.stop()
+        self.wait()
+
+    def records(self, timeout: float | None = None) -> list[Record]:
+        """Those that have come since the last call, after waiting up to `timeout` seconds for the first.
+
+        If the receiver has failed, its error follows the last record: `RadioLostError` if the radio has gone.
+        """
+        records = self._inbox.take(timeout)
+        if (refusal := self._fatal_refusal()) is not None:  # these bearings are turned by the radio's phases
+            raise refusal
+        if not records and self._failure is not None:
+            raise self._failure
+        return records
+
+    def __iter__(self) -> Iterator[Record]:
+        """Each record, until the receiver stops."""
+        while records := self.records():
+            yield from records
+
+    def fixes(self) -> list[Fix]:
+        """Those of all the bearings so far, if the settings say to `locate`."""
+        return [] if self.locator is None else self.locator.fixes()
+
+    def tune(self, frequency: float, **changes: Any) -> None:
+        """Go to one centre frequency, in Hz, and stay there."""
+        self.change(frequencies=[frequency], **changes)
+
+    def change(self, **changes: Any) -> None:
+        """Change any of the `CHANGEABLE` settings, or raise and change none. A calibration may be a file's path."""
+        if unknown := [name for name in changes if name not in CHANGEABLE]:
+            raise ValueError(f"{unknown[0]!r} is not one of the settings that can change: {', '.join(CHANGEABLE)}")
+        if "calibration" in changes:
+            changes["calibration"] = as_calibration(changes["calibration"])
+        with self._lock:
+            before, settings = self._settings, replace(self._settings, **changes)
+            here = self._frequency
+            moves = bool(settings.frequencies) and here not in settings.frequencies
+            self._check_tuning(settings)
+            self._check_calibration(settings, moves and "calibration" not in changes)
+            if settings.gain != before.gain:
+                self.radio.set_gain(settings.gain)
+            self._finder.change(**finder_changes(settings))
+            self._settings, self._leave_at = settings, None
+            if moves:
+                self._go_to(0)
+                return
+            self._step = settings.frequencies.index(here) if here in settings.frequencies else 0
+            if changes.keys() & {"calibration", "calibrations"}:
+                self._apply_calibration()
+
+    def calibrate(self, bearing: float | None = None) -> None:
+        """Measure the channels on the next samples: through a splitter, or on an emitter at `bearing` degrees.
+
+        It returns at once. If that fails, `status` says why. Asked for before `start`, it must succeed.
+        """
+        if self.radio.phases is Phases.ALIGNED or self._calibrator is None:
+            raise ValueError(f"{self.radio.name} keeps its channels in step, so there is nothing to measure")
+        with self._lock:
+            self._calibrator.set_reference(self._settings.array, bearing)
+            self._calibrator.measure()
+            self._needs_measurement = self._watcher.ident is None
+
+    @property
+    def _frequency(self) -> float | None:
+        return self._settings.frequencies[self._step] if self._settings.frequencies else None
+
+    def _calibrator_for(self, settings: Settings) -> calibrator | None:
+        """It costs a copy of the streams, so the survey or the estimator applies the calibration where that will do."""
+        if self.radio.phases is Phases.ALIGNED and not _delays_meet_filter(settings):
+            return None
+        return calibrator(settings.array.elements)
+
+    def _check_tuning(self, settings: Settings) -> None:
+        for frequency in settings.frequencies:
+            self.radio.check_reach(frequency)
+        if self.radio.phases is Phases.ALIGNED:
+            if settings.calibrations:
+                raise ValueError(f"{self.radio.name} keeps its channels in step, so it takes one calibration at most")
+        elif len({*settings.frequencies, *settings.calibrations}) > 1 and self.radio.phases is Phases.RANDOM:
+            raise ValueError(
+                "this radio's phases change at each retune, so no calibration would hold: stepping through frequencies "
+                "needs an X3x0 with UBX or SBX boards, or TwinRX that share their oscillators"
+            )
+        elif len(settings.frequencies) > 1 and not settings.calibrations.keys() >= set(settings.frequencies):
+            raise ValueError("this radio's phases differ at each frequency: give calibrations one for each")
+
+    def _check_calibration(self, settings: Settings, leaves_its_calibration: bool) -> None:
+        if self._calibrator is None:
+            if _delays_meet_filter(settings):
+                raise ValueError("with a channel, a calibration that has delays must be given from the start")
+        elif leaves_its_calibration and self.radio.phases is not Phases.ALIGNED and self._calibrator.calibration:
+            repeats = self.radio.phases is Phases.REPEATABLE
+            if not (repeats and settings.calibrations.keys() >= set(settings.frequencies)):
+                raise ValueError(
+                    "the calibration would not hold at another frequency: give the one that does, or calibration=None "
+                    "and then calibrate"
+                )
+
+    def _apply_calibration(self) -> None:
+        if self._calibrator is not None:
+            self._calibrator.refusal = None
+        (self._calibrator or self._finder).set_calibration(self._settings.calibration_at(self._frequency))
+
+    def _go_to(self, step: int) -> None:
+        def change_calibration() -> None:
+            """Only once the old frequency's last samples have been through the calibrator."""
+            if self._calibrator is not None and self._watcher.is_alive():
+                last, deadline = self.radio.block.nitems_written(0), time.monotonic() + _DRAINING_SECONDS
+                while self._calibrator.nitems_read(0) < last and time.monotonic() < deadline:
+                    if self._stopping.wait(0.002):
+                        return
+            self._apply_calibration()
+
+        self._step, self._leave_at = step, None
+        if self._watcher.is_alive():
+            self.status = Status(State.TUNING, self._frequency)
+        self.radio.tune(self._settings.frequencies[step], change_calibration)
+
+    def _watch(self) -> None:
+        failure: Exception | None = None
+        try:
+            while not (self._stopping.wait(POLL_SECONDS) or self._inbox.ended):
+                with self._lock:
+                    self._check_blocks()
+                    self._poll()
+            if self.radio.finite:
+                self.graph.wait()  # for attached blocks, which may be behind the inbox
+            self._check_blocks()
+            if not (self.radio.finite or self._stopping.is_set()):
+                raise RadioLostError("the receiver stopped: the radio's stream has ended")
+        except Exception as error:  # `records` raises it in the user's thread
+            failure = error
+        self.graph.stop()
+        self.graph.wait()
+        self._failure, frequency = failure, self.status.frequency
+        self.status = Status(State.FAILED, frequency, str(failure)) if failure else Status(State.STOPPED, frequency)
+        self._inbox.close()
+
+    def _check_blocks(self) -> None:
+        if (refusal := self._fatal_refusal()) is not None:
+            raise refusal
+        for block in self._blocks:
+            if (failure := getattr(block, "failure", None)) is not None:
+                raise ValueError(f"the receiver stopped: {failure}") from failure
+
+    def _fatal_refusal(self) -> ValueError | None:
+        if self._needs_measurement and self._calibrator is not None and self._calibrator.refusal is not None:
+            return ValueError(f"the calibration failed: {self._calibrator.refusal}")
+        return None
+
+    def _poll(self) -> None:
+        """The dwell counts from when the radio has settled, however long that takes."""
+        status, settings = self.radio.poll(), self._settings
+        self.status = status._replace(message=status.message or self._calibration_trouble())
+        if status.state is not State.RECEIVING:
+            return
+        self.has_received = True
+        if len(settings.frequencies) < 2 or settings.hold:
+            return
+        if self._leave_at is None:
+            self._leave_at = time.monotonic() + (settings.dwell or self.radio.dwell)
+        elif time.monotonic() >= self._leave_at:
+            self._go_to((self._step + 1) % len(settings.frequencies))
+
+    def _calibration_trouble(self) -> str:
+        if self._calibrator is None or self.radio.phases is Phases.ALIGNED:
+            return ""
+        if self._calibrator.refusal is not None:
+            return f"the calibration failed: {self._calibrator.refusal}"
+        return "" if self._calibrator.calibration else _UNCALIBRATED
+
+
+def _delays_meet_filter(settings: Settings) -> bool:
+    """Delays count samples of the whole band, so they must be taken out before a channel's filter."""
+    return bool(settings.frames and settings.frames.channel and settings.calibration and settings.calibration.span)

@@ -1,0 +1,77 @@
+# Copyright 2027 The gr-sbldoa authors
+# SPDX-License-Identifier: GPL-3.0-or-later
+"""What a receiver is to do, whatever its radio."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+
+from ..core import checks
+from ..core.array.geometry import Array, require_array
+from ..core.calibration.calibration import Calibration
+from ..core.survey.scope import Pairs, Scope
+
+CHANGEABLE = ("frequencies", "dwell", "hold", "gain", "calibration", "calibrations", "keep_dc", "scope", "offsets")
+"""The settings that may change while the receiver runs."""
+
+
+@dataclass(frozen=True)
+class Frames:
+    """Bearings frame by frame, in place of a survey. The first fields are `doa_estimator`'s."""
+
+    snapshots: int = 1024
+    sources: int | None = None
+    method: str = "gridless"
+    estimates_per_second: float | None = None
+    seconds: float | None = None
+    """A frame's length, in place of `snapshots`."""
+    channel: tuple[float, float] | None = None
+    """The (offset, bandwidth) in Hz to pick out of the band first."""
+
+
+@dataclass(frozen=True)
+class Settings:
+    """Frequencies are in Hz, and times in seconds."""
+
+    array: Array
+    frequencies: Sequence[float] = ()
+    """The centres to step through. With none, the radio stays where it is."""
+    dwell: float | None = None
+    """How long to stay at each, once the radio has settled. With None, the radio chooses."""
+    hold: bool = False
+    """Stop stepping, and stay at the present one."""
+    gain: float | None = None
+    """In dB. With None, the radio chooses."""
+    calibration: Calibration | None = None
+    calibrations: Mapping[float, Calibration] = field(default_factory=dict)
+    """One for each centre, for a radio whose phases differ between them. It counts for more than `calibration`."""
+    keep_dc: bool = False
+    scope: Scope = field(default_factory=Scope)
+    """How the survey is narrowed."""
+    offsets: Pairs = ()
+    """Fixed channels for the survey that move with the centre, as (offset, bandwidth)."""
+    frames: Frames | None = None
+    """With None, the band is surveyed."""
+    max_delay: float | None = 0.5
+    """A live radio's samples that would wait longer are skipped."""
+    locate: bool = False
+    """Whether to work out fixes, which takes a station that moves."""
+
+    def __post_init__(self) -> None:
+        require_array(self.array)
+        frequencies = tuple(checks.positive_number("the frequency", each) for each in self.frequencies)
+        object.__setattr__(self, "frequencies", frequencies)
+        if len(set(frequencies)) > 1 and not self.array.in_metres:
+            raise ValueError("a wavelength changes with the frequency: give the array in metres")
+        checks.positive_or_none("dwell", self.dwell)
+        if self.gain is not None:
+            checks.number_within("gain", self.gain, -200, 200)
+        checks.instance("keep_dc", self.keep_dc, bool)
+        checks.instance("scope", self.scope, Scope)
+        object.__setattr__(self, "offsets", Scope(channels=self.offsets).channels)
+        if self.frames is not None and (self.offsets or self.scope != Scope()):
+            raise ValueError("scope and offsets narrow a survey, and do not go with frames")
+        for calibration in filter(None, (self.calibration, *self.calibrations.values())):
+            checks.instance("a calibration", calibration, Calibration).check(self.array.elements)
+
+    def calibration_at(self, frequency: float | None) -> Calibration | None:
+        return self.calibrations.get(frequency or 0.0, self.calibration)

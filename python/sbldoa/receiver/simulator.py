@@ -1,0 +1,47 @@
+# Copyright 2027 The gr-sbldoa authors
+# SPDX-License-Identifier: GPL-3.0-or-later
+"""A simulated band as a radio."""
+
+from collections.abc import Callable
+from dataclasses import replace
+
+from ..blocks.band_simulator import band_simulator
+from ..simulation import Band
+from .source import Source
+
+
+class Simulator(Source):
+    """Plays `band`, whose emitters stay at their frequencies when it is tuned. A gain raises them and the noise alike.
+
+    `paced` and `duration` are a `Source`'s, and a `seed` makes the samples repeatable.
+    """
+
+    name = "the simulator"
+
+    def __init__(
+        self, band: Band, *, seed: int | None = None, paced: bool = True, duration: float | None = None
+    ) -> None:
+        block = band_simulator(band.array, band.sample_rate, emitters=[], seed=seed)
+        super().__init__(block, band.sample_rate, band.tuner, paced=paced, duration=duration)
+        self._band, self._gain = band, 0.0
+
+    def check_reach(self, frequency: float) -> None:
+        if self._band.tuner is None:
+            raise ValueError("the simulated band has no frequency, so it cannot be tuned")
+
+    def tune(self, frequency: float, meanwhile: Callable[[], None]) -> None:
+        super().tune(frequency, meanwhile)
+        self._play()
+
+    def set_gain(self, gain: float | None) -> None:
+        self._gain = gain or 0.0
+        self._play()
+
+    def _play(self) -> None:
+        band = self._band
+        shift = (self._frequency or 0.0) - (band.tuner or 0.0)
+        moved = [replace(emitter, offset=emitter.offset - shift) for emitter in band.emitters]
+        heard = [emitter for emitter in moved if abs(emitter.offset) + emitter.bandwidth / 2 <= band.sample_rate / 2]
+        self.block.set_band(
+            replace(band, frequency=self._frequency, emitters=heard, noise_db=band.noise_db + self._gain)
+        )
