@@ -11,7 +11,7 @@ from dataclasses import replace
 import numpy as np
 import pytest
 from gnuradio import sbldoa
-from gnuradio.sbldoa.core.survey import search
+from gnuradio.sbldoa.core.survey import priors
 from gnuradio.sbldoa.simulation import MODULATIONS, Band, BandSimulator, Emitter, Scene, busy_band, simulate
 from gnuradio.sbldoa.simulation.modulations import LOOP, modulated
 from hypothesis import given, settings
@@ -161,7 +161,7 @@ def test_a_finer_resolution_parts_close_carriers():
 
 
 def test_past_the_limit_the_strongest_are_kept_and_the_log_says_so(monkeypatch, caplog):
-    monkeypatch.setattr(search, "MAX_SIGNALS", 3)
+    monkeypatch.setattr(priors, "MOST_SIGNALS", 3)
     emitters = [Emitter("noise", 20e3 * k - 70e3, 5e3, 50 * k - 170, 15 + 5 * (k * 3 % 7)) for k in range(7)]
     with caplog.at_level(logging.WARNING, "gnuradio.sbldoa"):
         signals = surveyed(*emitters, seconds=0.2)

@@ -1,76 +1,88 @@
 # Copyright 2027 The gr-sbldoa authors
 # SPDX-License-Identifier: GPL-3.0-or-later
-"""When and where in its patch an emitter is, from its power in each tile."""
+"""Measures transmissions that are so short and wide that they were left out of the tiles, such as ADS-B's."""
 
-from collections.abc import Iterator
-from typing import NamedTuple
+from __future__ import annotations
+
+import math
+from collections.abc import Iterator, Sequence
 
 import numpy as np
 from numpy.typing import NDArray
+from scipy import fft
+from scipy.ndimage import maximum_filter1d
 
-from .runs import runs_in
-from .tiles import INDEPENDENT_SHARE
+from . import priors
+from .bearings import BearingSolver
+from .layout import Layout
+from .patches import gamma_quantile
+from .runs import runs_of
+from .sightings import Sighting
+from .tiles import power_of
 
-_SEEN = 140.0  # squared standard deviations of power: about what it takes for a patch to be found
-_LEAK = 0.01  # the share of one emitter's power that may show in another's beam
-_FLUKES = 3  # rows of noise that a run may have taken in at either end
-_ALL = slice(None)
-
-
-class Burst(NamedTuple):
-    start: float
-    stop: float
-    bins: slice
-    energies: NDArray[np.float64]
-    variances: NDArray[np.float64]
-    margin: float
+_BLOCK = 16  # samples whose power is summed before it is judged; every number of bins is a multiple
 
 
-class PowerMap(NamedTuple):
-    """Each array is (rows, bins)."""
+def find_bursts(
+    samples: Sequence[NDArray[np.complex64]],
+    spectra: slice,
+    levels: NDArray[np.float32],
+    first: int,
+    layout: Layout,
+    solver: BearingSolver,
+) -> Iterator[Sighting]:
+    """Those in some `spectra` of a batch, whose `samples` begin at number `first`.
 
-    sums: NDArray[np.float32]
-    """The emitter's power less the noise, summed over each tile's spectra."""
-    others: NDArray[np.float32] | None
-    """The same for the patch's other emitters together."""
-    counts: NDArray[np.float32]
-    error: float
-    """By how much noise makes one cell's power stray."""
+    `levels` are the bins' powers at other times. Every signal that lasts is turned down by them to the noise's level.
+    """
+    bins, noise = layout.bins, float(np.median(levels))
+    block = np.array([row[spectra.start * bins : (spectra.stop + 1) * bins] for row in samples])
+    if not noise > 0 or not np.isfinite(block).all():
+        return
+    ramp = np.sin(np.linspace(0, np.pi / 2, bins // 2, dtype=np.float32)) ** 2  # over what other spectra stand for
+    block[:, : bins // 2] *= ramp
+    block[:, -bins // 2 :] *= ramp[::-1]
+    others = np.where(levels > priors.SIGMAS * noise, levels, noise)
+    gains = np.sqrt(noise / maximum_filter1d(others, 5, mode="wrap"))  # this window's skirts are wider
+    stretch = block.shape[1] // bins
+    whitening = np.roll(fft.ifftshift(gains).repeat(stretch), -(stretch // 2)) / math.sqrt(noise * bins)
+    block = fft.ifft(fft.fft(block) * whitening.astype(np.float32))[:, bins // 2 : -bins // 2]
+    powers = power_of(block).mean(axis=0)
+    terms = len(block) * _BLOCK
+    loud = powers.reshape(-1, _BLOCK).mean(axis=1) * terms > gamma_quantile(terms, priors.WORTH_A_LOOK)
+    shortest = max(priors.SHORTEST_BURST[0], priors.SHORTEST_BURST[1] * layout.sample_rate)
+    for run in runs_of(maximum_filter1d(loud, 3)):
+        excess = powers[run.start * _BLOCK : run.stop * _BLOCK].astype(np.float64) - 1
+        if not excess.sum() > math.sqrt(shortest * (excess @ excess)):
+            continue
+        height = excess @ excess / excess.sum()
+        reached = np.append(0, np.cumsum(excess - height / priors.SIGMAS))
+        stop = int(reached[1:].argmax()) + 1
+        start = run.start * _BLOCK + int(reached[:stop].argmin())
+        burst = block[:, start : run.start * _BLOCK + stop]
+        begins = first + spectra.start * bins + bins // 2 + start
+        if burst.shape[1] > shortest:
+            yield from _measured(burst, begins, gains**2 * levels / noise, noise, layout, solver)
 
-    def bursts(self, edges: NDArray[np.float64]) -> Iterator[Burst]:
-        """Row r lasts from sample `edges[r]` to the next."""
-        for band in runs_in(np.divide(*self._profile(_ALL, _ALL, 0))):
-            levels, errors = self._profile(_ALL, band, 1)
-            for rows in runs_in(levels / errors):
-                powers, errors = self._profile(rows, band, 0)
-                length = edges[rows.stop] - edges[rows.start]
-                if powers.sum() > 0:
-                    start, stop = _span(levels[rows].tolist(), edges[rows.start :].tolist())
-                    margin = float(np.sum((powers / errors) ** 2 - 1)) / _SEEN
-                    yield Burst(start, stop, band, powers * length, (errors * length) ** 2, margin)
 
-    def _profile(self, rows: slice, bins: slice, axis: int) -> tuple[NDArray[np.float64], NDArray[np.float64]]:
-        """The mean power at each step, and its standard error."""
-        counts = np.maximum(self.counts[rows, bins].sum(axis=axis), 1)
-        levels = self.sums[rows, bins].sum(axis=axis, dtype=np.float64) / counts
-        errors = self.error / np.sqrt(counts * INDEPENDENT_SHARE)
-        if self.others is not None:
-            others = self.others[rows, bins].sum(axis=axis) / counts
-            errors = np.hypot(errors, _LEAK * np.minimum(others, levels.max()))
-        return levels, errors
-
-
-def _span(levels: list[float], edges: list[float]) -> tuple[float, float]:
-    """The start and stop of a run of rows. One at either end is as full as its power says."""
-    first, last, usual = 0, len(levels) - 1, sorted(levels)[len(levels) // 2]
-    usual = max(usual, max(levels) / 4)  # noise may fill most of a short run
-    if not last or usual <= 0:
-        return edges[0], edges[last + 1]
-    while levels[first] < usual / 4 and first < _FLUKES:
-        first += 1
-    while levels[last] < usual / 4 and last >= len(levels) - _FLUKES:
-        last -= 1
-    late, early = (0.0 if (share := levels[row] / usual) > 0.8 else 1 - max(share, 0.0) for row in (first, last))
-    return edges[first] + late * (edges[first + 1] - edges[first]), edges[last + 1] - early * (
-        edges[last + 1] - edges[last]
-    )
+def _measured(
+    burst: NDArray[np.complex64],
+    start: int,
+    background: NDArray[np.float32],
+    noise: float,
+    layout: Layout,
+    solver: BearingSolver,
+) -> Iterator[Sighting]:
+    """The noise in `burst` has unit power, and `background` is the spectrum of all that lasts."""
+    bins, length = layout.bins, burst.shape[1]
+    covariance = (burst @ burst.conj().T).astype(np.complex128) * (noise * bins / length)
+    beam = np.linalg.eigh(covariance)[1][:, -1].conj() @ burst
+    pieces = np.pad(beam, (0, -length % bins)).reshape(-1, bins)
+    heights = fft.fftshift(power_of(fft.fft(pieces)).sum(axis=0)) / length
+    scale = noise / len(burst)
+    powers, variances = (heights - background) * scale, np.full(bins, scale**2 * bins / length)
+    snapshots = length * min(heights.sum() ** 2 / (heights @ heights) * 2 / bins, 1)
+    if powers.sum() > 0:
+        yield solver.sight(
+            covariance, max(snapshots, len(burst)), (start, start + length), powers, variances, 0, noise, layout.tile
+        )

@@ -11,6 +11,7 @@ from typing import TypeVar
 import numpy as np
 from numpy.typing import NDArray
 
+from . import priors
 from .scope import Scope
 from .tiles import SPECTRA_PER_TILE, TILES_PER_BATCH
 
@@ -79,6 +80,16 @@ class Layout:
     def stretch(self) -> int:
         """In samples."""
         return self.rows * self.tile
+
+    @property
+    def tone_rows(self) -> int:
+        """An even number of tiles that last about as long as a tag's pulse."""
+        return 2 * min(max(round(priors.TONE * self.sample_rate / self.tile / 2), 1), self.lead // 2)
+
+    @property
+    def lead(self) -> int:
+        """How many of a stretch's last rows are searched again with the next."""
+        return math.ceil(self.rows / 4 / TILES_PER_BATCH) * TILES_PER_BATCH
 
     @property
     def edges(self) -> tuple[float, float]:

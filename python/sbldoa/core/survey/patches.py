@@ -1,13 +1,9 @@
 # Copyright 2027 The gr-sbldoa authors
 # SPDX-License-Identifier: GPL-3.0-or-later
-"""Finds the rectangles of time and frequency in which the elements are coherent in one way.
+"""Finds the rectangles of time and frequency in which the elements are coherent.
 
-A tile's coherence is a vector: for each pair of elements, their correlation coefficient. It is scaled so that in
-noise each real part has variance 1, whatever the noise floor, so nothing depends on the passband or the gains.
-A signal adds a vector whose direction stands for its bearing.
-
-Boxes of every shape are tested, smallest first. One that stands out is grown along its own direction, as far as
-the tiles agree with it. That direction is then projected out of them, which leaves what lies on top to be found.
+Boxes of every shape are tested, smallest first, and then brightest first. One that stands out is grown for as long as
+its response continues, and as far as the valleys in its spectrum. It is then taken out of the tiles' coherence.
 """
 
 from __future__ import annotations
@@ -20,19 +16,13 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy.special import gammainccinv
 
-from .runs import UNSEEN, gains_of, level_of, run_through
-from .tiles import INDEPENDENT_SHARE, Tiles, pairs_of
+from . import priors
+from .runs import between_valleys, gains_of, level_of, run_through
+from .tiles import Tiles, extent
 
 Field = NDArray[np.float32]
-"""(rows, bins, 2 pairs + 1): each tile's coherence, then the length of what patches have explained of it."""
+"""(rows, bins, parts): tiles' coherence, or its sums over boxes."""
 
-_MOST_PAIRS = 28  # all those of eight elements; more would cost more than they find
-_SEED_CHANCE = 2e-6  # that noise lifts a box enough to be grown
-_PATCH_CHANCE = 1e-13  # that noise passes for a patch in one rectangle, of the ten million or so that a search weighs
-_STRAY = 0.25  # radians by which one signal's direction may vary, with its level or across its band
-_RANGE = 1e-10  # further below the strongest tile, single precision leaves patterns in place of noise
-_FAINT = 6.0  # standard deviations in one row, above which the search leaves nothing to follow
-_CONTINUES = 8.0  # the log likelihood ratio that following needs
 _STEP = 4  # from one size of box to the next
 
 
@@ -40,116 +30,139 @@ _STEP = 4  # from one size of box to the next
 class Patch:
     rows: slice
     bins: slice
+    own: NDArray[np.bool_]
+    """Which of its tiles no earlier patch had taken."""
     coherence: NDArray[np.float32]
     """Its mean in one tile."""
 
-    @property
-    def area(self) -> int:
-        return int((self.rows.stop - self.rows.start) * (self.bins.stop - self.bins.start))
+
+class PatchFinder:
+    """Uses up the coherence of `tiles`, of which a whole one holds `spectra`."""
+
+    def __init__(self, tiles: Tiles, spectra: int) -> None:
+        self._field, self._powers, self._spectra = tiles.coherence, tiles.powers, spectra
+        self._free = (tiles.counts > 0).astype(np.float32)
+
+    def search(self, most: int) -> tuple[list[Patch], bool]:
+        """Up to `most` patches, and whether there were more."""
+        field, patches = self._field, list[Patch]()
+        boxes, area, attempts = {(1, 1): field}, 1, 4 * most
+        while area < field.shape[0] * field.shape[1]:
+            area *= _STEP
+            boxes = _larger(boxes, field.shape)
+            seeds = self._seeds(boxes)
+            while len(seeds):
+                if len(patches) == most or not (attempts := attempts - 1):
+                    return patches, True
+                top, bottom, left, right = seeds[0].tolist()
+                rows, bins = self._grown(slice(top, bottom), slice(left, right))
+                if self._stands_out(rows, bins):
+                    patches.append(self._take(rows, bins))
+                    _refresh(boxes, field, rows, bins)
+                apart = (seeds[:, 0] >= rows.stop) | (seeds[:, 1] <= rows.start)
+                apart |= (seeds[:, 2] >= bins.stop) | (seeds[:, 3] <= bins.start)
+                seeds = seeds[1:][apart[1:]]
+        return patches, False
+
+    def follow(self, patch: Patch, first: int) -> Patch | None:
+        """Where a faint patch of the stretch before runs on from row `first`, if the search has not found it.
+
+        Knowing its bins and direction, this takes far less evidence than a search does.
+        """
+        level = float(np.linalg.norm(patch.coherence)) * math.sqrt(extent(patch.bins))
+        if level > 2 * priors.CLEAR:
+            return None
+        along = self._field[first:, patch.bins].sum(axis=1) @ patch.coherence / level
+        gains = gains_of(along, 0.8 * level)  # it was found for being above its mean
+        count = run_through(np.append(0, gains), 0).stop - 1
+        return self._take(slice(first, first + count), patch.bins) if gains[:count].sum() > priors.NEW_SIGNAL else None
+
+    def _seeds(self, boxes: dict[tuple[int, int], Field]) -> NDArray[np.int32]:
+        """The top, bottom, left and right of each box that stands out, brightest first."""
+        rows, bins, parts = self._field.shape
+        corners, powers = [np.empty((0, 4), np.intp)], [np.empty(0, np.float32)]
+        for (high, wide), sums in boxes.items():
+            area = min(high, rows) * min(wide, bins)
+            least = area * threshold(parts, area * self._spectra, priors.WORTH_A_LOOK)
+            if len(found := np.flatnonzero(energy_of(sums) > least)):
+                row, column = np.divmod(found, sums.shape[1])
+                corners.append(np.column_stack([row * high, (row + 1) * high, column * wide, (column + 1) * wide]))
+                brightness = (self._powers * self._free)[..., None]
+                powers.append(pooled(pooled(brightness, 0, high), 1, wide).ravel()[found] / area)
+        ordered = np.concatenate(corners)[np.argsort(-np.concatenate(powers))]
+        return np.asfortranarray(np.minimum(ordered, [rows, rows, bins, bins]), np.int32)
+
+    def _stands_out(self, rows: slice, bins: slice) -> bool:
+        total, count = self._field[rows, bins].sum(axis=0).sum(axis=0), float(self._free[rows, bins].sum())
+        return count > 0 and total @ total > count * threshold(len(total), count * self._spectra, priors.FALSE_ALARM)
+
+    def _grown(self, rows: slice, bins: slice) -> tuple[slice, slice]:
+        """The rectangle around a seed, found by turns in time and in frequency."""
+        seed = self._powers[rows, bins] * self._free[rows, bins]
+        row, column = divmod(int(seed.argmax()), seed.shape[1])
+        row, column = row + rows.start, column + bins.start
+        reach = 0
+        for _ in range(2 * _STEP):
+            before = rows, bins
+            across = np.ones(extent(bins), np.float32)
+            rows = _run(across @ self._field[:, bins], self._free[:, bins] @ across, rows, row)[0]
+            if rows == before[0] and extent(bins) < reach:
+                break
+            reach = _STEP * (_STEP + extent(bins))
+            bins = self._band(rows, bins, column, reach)
+            if (rows, bins) == before:
+                break
+        return rows, bins
+
+    def _band(self, rows: slice, bins: slice, peak: int, reach: int) -> slice:
+        left = max(bins.start - reach, 0)
+        near = rows, slice(left, bins.stop + reach)
+        free = self._free[near]
+        counts = free.sum(axis=0)
+        run, heights = _run(self._field[near].sum(axis=0), counts, _moved(bins, -left), peak - left)
+        # Coherence times power is the signal's own power.
+        heights, seen = heights[run], np.maximum(counts[run], 1)
+        scales = (self._powers[near] * free).sum(axis=0)[run] / seen**1.5
+        doubts = priors.SIGMAS / 2 * (1 + heights / np.sqrt(seen * self._spectra))
+        high = np.where(counts[run] > 0, (heights + doubts) * scales, np.inf)
+        return _moved(between_valleys(high, (heights - doubts) * scales, peak - left - run.start), left + run.start)
+
+    def _take(self, rows: slice, bins: slice) -> Patch:
+        """Other signals may lie on a wide, steady one, so only its own direction is taken out."""
+        field, free = self._field[rows, bins], self._free[rows, bins]
+        by_bin = field.sum(axis=0)
+        total = by_bin.sum(axis=0)
+        patch, direction = Patch(rows, bins, free > 0, total / free.sum()), total / np.linalg.norm(total)
+        if extent(bins) > _STEP**2 and all(
+            _lies_along(sums, counts, direction)
+            for sums, counts in ((by_bin, free.sum(axis=0)), (field.sum(axis=1), free.sum(axis=1)))
+        ):
+            field -= (field @ direction)[..., None] * direction
+        else:
+            field[:] = free[:] = 0
+        return patch
 
 
-def empty_field(rows: int, bins: int, elements: int) -> Field:
-    return np.zeros((rows, bins, 2 * len(_watched_pairs(elements)) + 1), np.float32)
-
-
-def write_coherence(field: Field, tiles: Tiles) -> None:
-    elements = tiles.elements
-    watched = _watched_pairs(elements)
-    first, second = (members[watched] for members in pairs_of(elements))
-    powers = np.ascontiguousarray(tiles.sums[..., -elements:].transpose(2, 0, 1))
-    scales = (2 * INDEPENDENT_SHARE * tiles.counts) ** 0.25 / np.sqrt(
-        powers + (powers.max() * np.float32(_RANGE) + np.float32(1e-36))
-    )
-    products = tiles.sums[..., :-elements].view(np.complex64)
-    if len(watched) < products.shape[-1]:
-        products = products[..., watched]
-    np.multiply(products, (scales[first] * scales[second]).transpose(1, 2, 0), field[..., :-1].view(np.complex64))
-    field[..., -1] = 0
-
-
-def find_patches(field: Field, tiles: Tiles, most: int, spectra: int) -> tuple[list[Patch], bool]:
-    """Up to `most` patches, strongest first, and whether there were more.
-
-    `field` is the coherence of `tiles`, and is used up. A whole tile holds `spectra`.
-    """
-    patches: list[Patch] = []
-    boxes = {(1, 1): field}
-    area, attempts = 1, 4 * most
-    while area < field.shape[0] * field.shape[1]:
-        area *= _STEP
-        boxes = _larger(boxes, field.shape)
-        seeds = _seeds(boxes, field.shape, spectra)
-        if len(seeds) > most:  # coherence saturates, so it cannot tell which to keep
-            seeds = seeds[np.argsort(-tiles.sums[seeds[:, 0], seeds[:, 2], -1], kind="stable")]
-        while len(seeds):
-            if len(patches) == most or not (attempts := attempts - 1):
-                return patches, True
-            top, bottom, left, right = seeds[0].tolist()
-            seed = slice(top, bottom), slice(left, right)
-            rows, bins = _grown(field, *seed)
-            if (total := _if_clear(field[rows, bins], spectra)) is None:
-                total = _if_clear(field[seed], spectra)  # growing across another signal may have buried it
-                rows, bins = (rows, bins) if total is None else seed
-            if total is not None:
-                patches.append(_claim(field, rows, bins, total))
-                _refresh(boxes, field, rows, bins)
-            apart = (seeds[:, 0] >= rows.stop) | (seeds[:, 1] <= rows.start)
-            apart |= (seeds[:, 2] >= bins.stop) | (seeds[:, 3] <= bins.start)
-            seeds = seeds[1:][apart[1:]]
-    return patches, False
-
-
-def follow(field: Field, patch: Patch, forwards: bool) -> Patch | None:
-    """Where a faint patch of the stretch before or after runs on into `field`, which has been searched.
-
-    Knowing its bins and direction, this takes far less evidence than a search does.
-    """
-    width, length = patch.bins.stop - patch.bins.start, float(np.linalg.norm(patch.coherence))
-    level = length * math.sqrt(width)
-    if level > _FAINT:
-        return None
-    along = field[:, patch.bins, :-1].sum(axis=1) @ patch.coherence / level
-    gains = level * 0.8 * (along[:: 1 if forwards else -1] - level * 0.4)  # it was found for being above its mean
-    count = run_through(np.append(0, gains), 0).stop - 1
-    if gains[:count].sum() < _CONTINUES:
-        return None
-    rows = slice(0, count) if forwards else slice(len(field) - count, len(field))
-    return _claim(field, rows, patch.bins, field[rows, patch.bins].sum(axis=(0, 1)))
-
-
-@lru_cache
-def _watched_pairs(elements: int) -> NDArray[np.intp]:
-    first, second = pairs_of(elements)
-    return np.sort(np.argsort(second - first, kind="stable")[: max(_MOST_PAIRS, elements - 1)])
-
-
-def _threshold(pairs: int, snapshots: int, chance: float) -> float:
+def threshold(parts: int, snapshots: float, chance: float) -> float:
     """The energy of coherence that noise exceeds with this `chance`.
 
     It is chi-squared for many snapshots. With few, pairs that share an element rise together, which lengthens the
     tail by about the second term.
     """
-    level = _gamma_quantile(pairs, chance)
-    return 2 * level * (1 + 0.3 * math.sqrt((pairs - 1) / pairs * level / snapshots))
+    level = gamma_quantile(parts // 2, chance)
+    return 2 * level * (1 + 0.3 * math.sqrt((1 - 2 / parts) * level / snapshots))
 
 
 @lru_cache
-def _gamma_quantile(shape: int, chance: float) -> float:
+def gamma_quantile(shape: int, chance: float) -> float:
     return float(gammainccinv(shape, chance))
 
 
-def _if_clear(cells: Field, spectra: int) -> NDArray[np.float32] | None:
-    """The sum of a rectangle's coherence, unless noise could have made it."""
-    total, count = cells.sum(axis=0).sum(axis=0), cells.shape[0] * cells.shape[1]
-    return total if _energy(total) > count * _threshold(len(total) // 2, count * spectra, _PATCH_CHANCE) else None
+def energy_of(sums: NDArray[np.float32]) -> NDArray[np.float32]:
+    return np.asarray(np.einsum("...c,...c->...", sums, sums))
 
 
-def _energy(sums: NDArray[np.float32]) -> NDArray[np.float32]:
-    """The squared length of summed coherence, less what the signals already found there may have left."""
-    return np.asarray(np.einsum("...c,...c->...", sums, sums) - (1 + 2 * _STRAY**2) * sums[..., -1] ** 2)
-
-
-def _pooled(values: Field, axis: int, size: int) -> Field:
+def pooled(values: Field, axis: int, size: int) -> Field:
     """Sums of `size` neighbours along `axis`. The last may be of fewer."""
     if size == 1:
         return values
@@ -167,10 +180,10 @@ def _pooled(values: Field, axis: int, size: int) -> Field:
 
 def _larger(boxes: dict[tuple[int, int], Field], shape: tuple[int, ...]) -> dict[tuple[int, int], Field]:
     """From the sums over boxes of each (height, width), those over the boxes of the next area."""
-    larger = {(high * _STEP, wide): _pooled(sums, 0, _STEP) for (high, wide), sums in boxes.items() if high < shape[0]}
+    larger = {(high * _STEP, wide): pooled(sums, 0, _STEP) for (high, wide), sums in boxes.items() if high < shape[0]}
     for (high, wide), sums in boxes.items():
         if wide < shape[1] and (high, wide * _STEP) not in larger:
-            larger[high, wide * _STEP] = _pooled(sums, 1, _STEP)
+            larger[high, wide * _STEP] = pooled(sums, 1, _STEP)
     return larger
 
 
@@ -178,66 +191,55 @@ def _refresh(boxes: dict[tuple[int, int], Field], field: Field, rows: slice, bin
     for (high, wide), sums in boxes.items():
         top, bottom, left, right = rows.start // high, -(-rows.stop // high), bins.start // wide, -(-bins.stop // wide)
         cells = field[top * high : bottom * high, left * wide : right * wide]
-        sums[top:bottom, left:right] = _pooled(_pooled(cells, 0, high), 1, wide)
+        sums[top:bottom, left:right] = pooled(pooled(cells, 0, high), 1, wide)
 
 
-def _seeds(boxes: dict[tuple[int, int], Field], shape: tuple[int, ...], spectra: int) -> NDArray[np.intp]:
-    """The top, bottom, left and right of each box that stands out, clearest first."""
-    corners, margins = [np.empty((0, 4), np.intp)], [np.empty(0, np.float32)]
-    for (high, wide), sums in boxes.items():
-        area = min(high, shape[0]) * min(wide, shape[1])
-        least = area * _threshold(shape[2] // 2, area * spectra, _SEED_CHANCE)
-        energies = _energy(sums).ravel()
-        if len(found := np.flatnonzero(energies > least)):
-            row, column = np.divmod(found, sums.shape[1])
-            corners.append(np.column_stack([row * high, (row + 1) * high, column * wide, (column + 1) * wide]))
-            margins.append(energies[found] / least)
-    ordered = np.concatenate(corners)[np.argsort(-np.concatenate(margins))]
-    return np.asarray(np.minimum(ordered, [shape[0], shape[0], shape[1], shape[1]]))
+def _moved(part: slice, by: int) -> slice:
+    return slice(part.start + by, part.stop + by)
 
 
-def _grown(field: Field, rows: slice, bins: slice) -> tuple[slice, slice]:
-    """The rectangle around a seed, found by turns in time and in frequency."""
-    for turn in range(8):
-        before = rows, bins
-        across = field[:, bins]
-        rows = _run(np.ones(across.shape[1], np.float32) @ across, across.shape[1], rows)
-        reach = 24 + 3 * (bins.stop - bins.start)
-        left = max(bins.start - reach, 0)
-        along = field[rows, left : bins.stop + reach]
-        run = _run(along.sum(axis=0), len(along), slice(bins.start - left, bins.stop - left))
-        bins = slice(run.start + left, run.stop + left)
-        if bins == before[1] and (turn or rows == before[0]):
-            break
-    return rows, bins
+def _noise_ceiling(parts: int) -> float:
+    return parts + priors.SIGMAS * (math.sqrt(2 * parts) + 1)
 
 
-def _run(sums: NDArray[np.float32], cells: int, seed: slice) -> slice:
-    """The run of a profile, (steps, parts), that continues its steps `seed`. Each step is a sum of `cells` tiles."""
-    steps, explained = sums[:, :-1], sums[:, -1]
-    total = steps[seed].sum(axis=0)
-    length, parts = seed.stop - seed.start, len(total)
-    energy = float(total @ total) / (cells * length)
-    if energy <= parts:
-        return seed
-    along = steps @ (total / (cells * math.sqrt(energy * length)))
-    astray = np.einsum("sc,sc->s", steps, steps) / cells - along**2 * (1 + _STRAY**2 + 2 * parts / energy)
-    level = level_of(along[seed]) * math.sqrt(1 - parts / energy)
+def _lies_along(sums: NDArray[np.float32], counts: NDArray[np.float32], direction: NDArray[np.float32]) -> bool:
+    """Whether most steps of a profile do, but for noise."""
+    outside = energy_of(sums) - (sums @ direction) ** 2
+    return 4 * np.count_nonzero(outside > counts * _noise_ceiling(len(direction))) < len(sums)
+
+
+def _run(
+    sums: NDArray[np.float32], counts: NDArray[np.float32], seed: slice, peak: int
+) -> tuple[slice, NDArray[np.float32]]:
+    """The run of a profile, (steps, parts), that continues its steps `seed`, and each step's height above noise.
+
+    Each step is a sum of `counts` tiles. It continues the run if it lies along the seed, or follows on smoothly.
+    """
+    steps, total, parts = sums / np.sqrt(np.maximum(counts, 1))[:, None], sums[seed].sum(axis=0), sums.shape[1]
+    length = float(np.linalg.norm(total))
+    noise_share = parts * float(counts[seed].sum()) / max(length**2, 1e-30)
+    if noise_share >= 1 or not length:
+        return seed, np.zeros(len(sums), np.float32)
+    along, energies, ceiling = steps @ (total / length), energy_of(steps), _noise_ceiling(parts)
+    level = level_of(along[seed]) * math.sqrt(1 - noise_share)
     gains = gains_of(along, level)
-    foreign = astray > parts + 4 * math.sqrt(2 * parts) + 4
-    along[foreign], gains[foreign] = 0, -(level**2) / 2
-    if explained.any():
-        explained = explained / math.sqrt(cells)
-        gains -= level * _STRAY / 2 * np.maximum(explained - 2 * along, 0)  # what others left there must not count
-        if explained[seed].sum() < along[seed].sum():  # it is on top of no other signal, but one may hide it
-            gains[(explained > 2 * level) & (gains < 0)] = UNSEEN
-    return run_through(gains, seed.start + int(gains[seed].argmax()))
+    gains[energies - 2 * along**2 * (1 + noise_share) > ceiling] = -(level**2) / 2  # most of it is another's
+    smooth = _smooth_run(steps, energies, energies > max(ceiling, parts + (energies[peak] - parts) / 4), peak)
+    gains[smooth] = np.maximum(gains[smooth], level**2 / 2)
+    return run_through(gains, peak), np.maximum(along, np.sqrt(np.maximum(energies - ceiling, 0)))
 
 
-def _claim(field: Field, rows: slice, bins: slice, total: NDArray[np.float32]) -> Patch:
-    """Project a rectangle's `total` coherence out of its tiles."""
-    cells, direction = field[rows, bins], np.append(total[:-1] / np.linalg.norm(total[:-1]), np.float32(0))
-    along = cells @ direction
-    direction[-1] = -1
-    cells -= along[..., None] * direction
-    return Patch(rows, bins, total[:-1] / along.size)
+def _smooth_run(steps: NDArray[np.float32], energies: NDArray[np.float32], lit: NDArray[np.bool_], peak: int) -> slice:
+    """The `lit` steps around `peak` between which the response does not jump. Motion and echoes turn it smoothly."""
+    links = np.flatnonzero(lit[1:] & lit[:-1])
+    if not len(links):
+        return slice(peak, peak)
+    products = np.einsum("sc,sc->s", steps[links], steps[links + 1])
+    changes = 1 - products / np.sqrt(energies[links] * energies[links + 1])
+    linked = set(links[changes < priors.JUMP * np.sort(changes)[(len(links) - 1) // 2] + priors.SAME_LOBE / 2].tolist())
+    first = last = peak
+    while first - 1 in linked:
+        first -= 1
+    while last in linked:
+        last += 1
+    return slice(first, last + 1)

@@ -11,26 +11,22 @@ from ..array.geometry import wrap_degrees
 from .layout import Layout
 from .sightings import Sighting
 from .signals import Picture
-from .tiles import Tiles
+from .tiles import Grid
 
 BACKDROP = np.array([13, 18, 26], np.float32)
 """The colour of silence."""
 
 
-def picture_of(
-    tiles: Tiles, edges: NDArray[np.float64], sightings: Sequence[Sighting], layout: Layout, origin: float
-) -> Picture:
+def picture_of(grid: Grid, sightings: Sequence[Sighting], layout: Layout, origin: float) -> Picture:
     """One pixel for each tile. Sample 0 is at `origin` seconds."""
-    powers = tiles.sums[..., -tiles.elements :] @ np.ones(tiles.elements, np.float32) / np.maximum(tiles.counts, 1)
-    tiny = np.finfo(np.float32).tiny
+    powers, edges, tiny = grid.tiles.powers, grid.edges, np.finfo(np.float32).tiny
     snr_db = 10 * (np.log10(powers + tiny) - np.log10(np.median(powers[:, ::7]) + tiny))
     angles, strongest = np.full(powers.shape, np.nan, np.float32), np.zeros(powers.shape)
     for sighting in sightings:
-        top, bottom = np.searchsorted(edges, [sighting.start + 1, sighting.stop])
-        where = slice(max(top - 1, 0), bottom), sighting.bins
+        where = grid.rows_of(sighting.start, sighting.stop), sighting.bins
         levels = sighting.energies / (sighting.stop - sighting.start)
         levels[levels < min(sighting.noise, levels.max() / 10)] = 0  # the last of its skirts
-        angles[where][levels > strongest[where]] = sighting.angle
+        angles[where][levels > strongest[where]] = sighting.bearing[0]
         np.maximum(strongest[where], levels, out=strongest[where])
     rate = layout.sample_rate
     start, stop = float(edges[0]) / rate, float(edges[-1]) / rate

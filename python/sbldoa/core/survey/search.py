@@ -2,81 +2,68 @@
 # SPDX-License-Identifier: GPL-3.0-or-later
 """Gathers a stream into stretches of tiles, and searches each for emitters.
 
-What a stretch leaves unclaimed is summed into one row of a second, slow grid. The same search on that finds the
-signals that are too weak for one stretch, but last.
+A stretch is searched together with the end of the one before, so that nothing short is lost at the seam. What it
+leaves is summed into one row of a second, slow grid. The same search on that finds the signals that are too weak for
+one stretch, but last.
 """
 
 from __future__ import annotations
 
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
 from ..calibration.calibration import Calibration
+from ..calibration.rails import rails_of
+from . import priors
+from .beams import Noise
+from .bearings import BearingSolver
+from .bursts import find_bursts
+from .clipping import without_products
+from .filter_bank import FilterBank
+from .impulses import Impulse
 from .layout import Layout
-from .patches import Field, Patch, empty_field, find_patches, follow, write_coherence
-from .sightings import PatchSolver, Sighting
-from .tiles import SPECTRA_PER_TILE, TILES_PER_BATCH, FilterBank, Tiles
-
-MAX_SIGNALS = 128
-"""The most patches that one stretch may hold."""
-SLOW_PERIOD = 4
-"""How many stretches pass between searches of the slow grid."""
-_SLOW_ROWS = 32
+from .offsets import OffsetRemover
+from .patch_solver import PatchSolver
+from .patches import Patch, PatchFinder
+from .pieces import is_skirt, joined
+from .sightings import Sighting
+from .sparks import Sparks
+from .tiles import SPECTRA_PER_TILE, TILES_PER_BATCH, Grid, Tiles, extent, spectra_of
+from .tones import find_tones
 
 
 class Found(NamedTuple):
     sightings: list[list[Sighting]]
     """For each of the layout's zones."""
     crowded: bool
-    tiles: Tiles
-    """Only valid until the search is next used."""
-    edges: NDArray[np.float64]
-    """The sample at which each row of `tiles` starts, and at which the last one ends."""
-
-
-@dataclass
-class _Grid:
-    """Tiles and their coherence. The rows in use lie between `edges`, which count samples."""
-
-    tiles: Tiles
-    field: Field
-    edges: NDArray[np.float64]
-
-    @classmethod
-    def empty(cls, rows: int, bins: int, elements: int) -> _Grid:
-        return cls(Tiles.empty(rows, bins, elements), empty_field(rows, bins, elements), np.zeros(1))
-
-    @property
-    def rows(self) -> int:
-        return len(self.edges) - 1
-
-    @property
-    def arrays(self) -> tuple[NDArray[np.float32], ...]:
-        return self.tiles.sums, self.tiles.counts, self.field
-
-    def clear(self, rows: slice, bins: slice, skirt: int) -> None:
-        for array in self.arrays:
-            array[rows, max(bins.start - skirt, 0) : bins.stop + skirt] = 0
+    clipped: bool
+    grid: Grid
+    """The stretch. It is only valid until the search is next used."""
 
 
 class Search:
     """Finds the sightings in one unbroken stream at one tuning, a stretch at a time."""
 
-    def __init__(
-        self, layout: Layout, elements: int, calibration: Calibration | None, solver: PatchSolver, keep_dc: bool
-    ) -> None:
-        bins, self._span = layout.bins, 0 if calibration is None else calibration.span
+    def __init__(self, layout: Layout, calibration: Calibration | None, solver: BearingSolver, keep_dc: bool) -> None:
+        array = solver.array_at(layout.bins // 2)
+        elements, bins, rows = array.elements, layout.bins, layout.lead + layout.rows
         self._layout, self._calibration, self._solver = layout, calibration, solver
-        self._bank = FilterBank(elements, bins, keep_dc)
-        self._now, self._before = (_Grid.empty(layout.rows, bins, elements) for _ in range(2))
-        self._slow = _Grid.empty(min(_SLOW_ROWS, 2 * layout.rows), bins, elements)
+        self._span = 0 if calibration is None else calibration.span
+        self._gains = np.ones(elements, complex) if calibration is None else calibration.gains
+        self._bank, self._patch_solver = FilterBank(elements, bins), PatchSolver(solver, layout)
+        self._offsets = None if keep_dc else OffsetRemover(array, self._gains)
+        self._sparks = Sparks(layout, solver)
+        self._tiles = Tiles.empty(rows, bins, elements)
+        self._cells = np.zeros((elements, rows * SPECTRA_PER_TILE, bins), np.complex64)
+        self._slow = Tiles.empty(min(priors.SLOW_ROWS, 2 * layout.rows), bins, elements)
         self._batch = TILES_PER_BATCH * layout.tile
         self._window = self._batch + bins + self._span  # the samples that a batch needs
         self._store = np.empty((elements, self._window), np.complex64)
+        self._free: NDArray[np.bool_] | None = None  # the last stretch's tiles that it left, until they are moved up
         self.restart(0)
 
     @property
@@ -88,8 +75,14 @@ class Search:
         """Forget what has arrived. The next sample is number `position`."""
         self._held = self._rows = self._unsearched = 0
         self._first = position  # of the stretch under way
-        self._before.edges = self._slow.edges = np.array([float(position)])
+        self._slow_edges = np.array([float(position)])
         self._earlier: list[list[Patch]] = [[] for _ in self._layout.zones]
+        self._before: list[list[Sighting]] = [[] for _ in self._layout.zones]
+        self._recent: list[Sighting] = []  # since the last slow search
+        self._impulses: list[Impulse] = []
+        self._bursts: list[Sighting] = []
+        self._clipped, self._lead, self._free = False, 0, None
+        self._sparks.forget()
 
     def push(self, rows: Sequence[NDArray[Any]]) -> None:
         """Take in at most `wanted` samples."""
@@ -113,85 +106,140 @@ class Search:
 
     def conclude(self, broken: bool) -> Found:
         """Search the stretch under way. If `broken`, it may be unfinished, and `restart` must follow."""
-        now, slow = self._now, self._slow
-        now.edges = self._edges(broken)
-        patches, crowded = self._patches(now, now.field[: now.rows], SPECTRA_PER_TILE)
-        if now.rows:
-            self._add_slow_row()
-        sightings = [self._sightings(zone, own) for zone, own in enumerate(patches)]
-        if self._unsearched >= (1 if broken else SLOW_PERIOD) and slow.rows > 1:
+        layout, edges = self._layout, self._edges(broken)
+        rows = slice(layout.lead - self._lead, layout.lead - self._lead + len(edges) - 1)
+        grid = Grid(self._tiles[rows], edges, self._cells[:, spectra_of(rows)])
+        stretch = Grid(grid.tiles[self._lead :], edges[self._lead :], None)
+        sightings: list[list[Sighting]] = [[] for _ in layout.zones]
+        crowded = False
+        if len(stretch.edges) > 1:
+            crowded = self._search(grid, sightings)
+        if self._unsearched >= (1 if broken else priors.SLOW_PERIOD) and len(self._slow_edges) > 2:
             self._search_slowly(sightings)
-        self._first, self._rows = self._first + self._layout.stretch, 0
-        self._now, self._before = self._before, now
-        return Found(sightings, crowded, now.tiles[: now.rows], now.edges)
+        if self._clipped:
+            real = set(without_products([each for own in sightings for each in own], layout.bins, self._gains))
+            sightings = [[each for each in own if each in real] for own in sightings]
+        for zone, (own, before) in enumerate(zip(sightings, self._before, strict=True)):
+            late = (each for each in own if each.start + each.stop < 2 * edges[self._lead])
+            scraps = [each for each in late if any(_left_by(each, strong, grid) for strong in before)]
+            self._before[zone] = joined([each for each in own if each not in scraps], before, grid, layout.tile)
+        found = Found(list(self._before), crowded, self._clipped, stretch)
+        self._first, self._rows, self._clipped = self._first + layout.stretch, 0, False
+        return found
 
     def _fill(self, rows: Sequence[NDArray[np.complex64]]) -> None:
+        layout = self._layout
+        self._move_up()
+        self._clipped = self._clipped or rails_of(np.array([row[:: layout.bins // 16 + 1] for row in rows])) is not None
         if self._calibration is not None:
             rows = list(self._calibration.apply(rows))
-        batch = slice(self._rows, self._rows + TILES_PER_BATCH)
-        self._bank.fill(self._now.tiles[batch], rows)
-        write_coherence(self._now.field[batch], self._now.tiles[batch])
-        self._rows = batch.stop
+        batch = slice(layout.lead + self._rows, layout.lead + self._rows + TILES_PER_BATCH)
+        tiles, first = self._tiles[batch], self._first + self._rows * layout.tile
+        blanked = self._bank.fill(tiles, self._cells[:, spectra_of(batch)], rows)
+        self._impulses += [each._replace(time=first + each.time * layout.bins) for each in blanked.impulses]
+        for spectra in blanked.bursts:
+            levels = (tiles.powers * tiles.counts).sum(axis=0) / np.maximum(tiles.counts.sum(axis=0), 1)
+            self._bursts += find_bursts(rows, spectra, levels, first, layout, self._solver)
+        self._rows += TILES_PER_BATCH
+
+    def _move_up(self) -> None:
+        """Put what the last stretch left of its last rows before the next."""
+        if self._free is not None:
+            lead = self._lead = self._layout.lead
+            taken = ~self._free[-lead:]
+            for array in self._tiles.arrays:
+                array[:lead] = array[-lead:]
+                array[:lead][taken] = 0
+            self._cells[:, : lead * SPECTRA_PER_TILE] = self._cells[:, -lead * SPECTRA_PER_TILE :]
+            self._free = None
 
     def _edges(self, broken: bool) -> NDArray[np.float64]:
-        """Those of the stretch under way. If `broken`, the samples that are held make its last tiles."""
+        """Those of the rows to be searched. If `broken`, the samples that are held make the last ones."""
         layout, rows = self._layout, self._rows
         middle = layout.bins / 2  # a spectrum stands for the middle half of its window
         end = self._first + rows * layout.tile + (self._held if broken else middle)
         if broken and (spectra := (self._held - self._span) // layout.bins - 1) > 0:
             self._fill(list(self._store[:, : self._held]))
             rows += -(-spectra // SPECTRA_PER_TILE)
-        edges = self._first + middle + layout.tile * np.arange(rows + 1.0)
-        edges[0], edges[-1] = self._before.edges[-1], end
+        edges = self._first + middle + layout.tile * np.arange(-self._lead, rows + 1.0)
+        edges[self._lead], edges[-1] = self._slow_edges[-1], end
         return edges
 
-    def _patches(self, grid: _Grid, field: Field, spectra: int) -> tuple[list[list[Patch]], bool]:
-        """Each zone's, and whether any zone had too many."""
-        patches, crowded = [], False
-        for zone in self._layout.zones:
-            found, more = find_patches(field[:, zone], grid.tiles[: grid.rows, zone], MAX_SIGNALS, spectra)
-            moved = (slice(patch.bins.start + zone.start, patch.bins.stop + zone.start) for patch in found)
-            patches.append([replace(patch, bins=bins) for patch, bins in zip(found, moved, strict=True)])
+    def _search(self, grid: Grid, sightings: list[list[Sighting]]) -> bool:
+        """Add to each zone's `sightings`, and say whether any had too many."""
+        layout, new = self._layout, slice(self._lead, len(grid.edges) - 1)
+        if self._offsets is not None and grid.cells is not None:
+            self._offsets.remove(grid.tiles[new], grid.cells[:, spectra_of(new)])
+        noise, free, crowded = Noise.of(grid.tiles[new]), grid.tiles.counts > 0, False
+        for zone, bins in enumerate(layout.zones):
+            finder = PatchFinder(grid.tiles[:, bins], SPECTRA_PER_TILE)
+            patches, more = finder.search(priors.MOST_SIGNALS)
+            patches += filter(None, (finder.follow(each, new.start) for each in self._earlier[zone]))
+            self._earlier[zone] = [each for each in patches if each.rows.stop > new.stop - extent(new) / 2]
+            patches = [_moved(each, bins.start) for each in patches]
+            for each in patches:
+                free[each.rows, each.bins] = False
+            sightings[zone] += self._patch_solver.sightings(grid, patches, noise)
             crowded |= more
-        return patches, crowded
+        others = [
+            *(() if crowded else find_tones(grid, free, layout, self._solver)),
+            *self._bursts[: priors.MOST_SIGNALS],
+        ]
+        every = [each for own in sightings for each in own] + others
+        others += self._sparks.sightings(self._impulses, noise.floor)
+        for bins, own in zip(layout.zones, sightings, strict=True):
+            own.extend(each for each in others if bins.start - 0.5 <= each.centroid < bins.stop - 0.5)
+        crowded |= len(self._bursts) > priors.MOST_SIGNALS
+        self._impulses, self._bursts, self._free = [], [], free
+        self._add_slow_row(grid.tiles[new], grid.edges[-1], every)
+        return crowded
 
-    def _sightings(self, zone: int, patches: list[Patch]) -> list[Sighting]:
-        """Those of a zone's `patches`, and of the ends of faint ones that a stretch's edge has cut off."""
-        now, before = self._now, self._before
-        tails = [follow(now.field[: now.rows], each, True) for each in self._earlier[zone]]
-        early = [each for each in patches if each.rows.start < now.rows / 2]
-        heads = [follow(before.field[: before.rows], each, False) for each in early]
-        patches = patches + list(filter(None, tails))
-        self._earlier[zone] = [each for each in patches if each.rows.stop > now.rows / 2]
-        return self._solve(now, patches) + self._solve(before, list(filter(None, heads)))
+    def _add_slow_row(self, tiles: Tiles, end: float, seen: list[Sighting]) -> None:
+        """Coherence is summed too. Found from the summed tiles, it would spread a strong blip over its row."""
+        slow, row = self._slow, len(self._slow_edges) - 1
+        if row == len(slow.counts):
+            for array in slow.arrays:
+                array[: -priors.SLOW_PERIOD] = array[priors.SLOW_PERIOD :]
+            self._slow_edges, row = self._slow_edges[priors.SLOW_PERIOD :], row - priors.SLOW_PERIOD
+        for array, part in zip(slow.arrays, tiles.arrays, strict=True):
+            part.sum(axis=0, out=array[row])
+        slow.coherence[row] /= np.sqrt(len(tiles.counts))
+        slow.powers[row] /= len(tiles.counts)
+        self._slow_edges = np.append(self._slow_edges, end)
+        self._unsearched += 1
+        self._recent += seen
+        self._clear_slow([each for each in seen if each.stop - each.start > self._layout.bins])
 
-    def _solve(self, grid: _Grid, patches: list[Patch]) -> list[Sighting]:
-        """What is seen is taken off the slow grid, with what is left of its skirts."""
-        if not patches:
-            return []
-        sightings = self._solver.sightings(grid.tiles[: grid.rows], patches, grid.edges)
-        for each in sightings:
-            top, bottom = np.searchsorted(self._slow.edges, [each.start + 1, each.stop - 1])
-            self._slow.clear(slice(max(top - 1, 0), bottom), each.bins, 2 + (each.bins.stop - each.bins.start) // 4)
-        return sightings
+    def _clear_slow(self, seen: list[Sighting]) -> None:
+        grid = Grid(self._slow, self._slow_edges, None)
+        for each in seen:
+            for array in self._slow[
+                grid.rows_of(each.start, each.stop), max(each.bins.start - 1, 0) : each.bins.stop + 1
+            ].arrays:
+                array[:] = 0
 
     def _search_slowly(self, sightings: list[list[Sighting]]) -> None:
         """Add to each zone's `sightings`. What is still on the air is followed stretch by stretch from here on."""
-        slow, rows, self._unsearched = self._slow, self._layout.rows, 0
-        for zone, faint in enumerate(self._patches(slow, slow.field[: slow.rows].copy(), rows * SPECTRA_PER_TILE)[0]):
-            sightings[zone] += self._solve(slow, faint)
-            lasting = (each for each in faint if each.rows.stop == slow.rows)
-            self._earlier[zone] += [replace(each, coherence=each.coherence / np.float32(rows**0.5)) for each in lasting]
+        rows, self._unsearched = self._layout.rows, 0
+        grid = Grid(self._slow[: len(self._slow_edges) - 1], self._slow_edges, None)
+        tiles, noise = replace(grid.tiles, coherence=grid.tiles.coherence.copy()), Noise.of(grid.tiles)
+        for zone, bins in enumerate(self._layout.zones):
+            for patch in PatchFinder(tiles[:, bins], rows * SPECTRA_PER_TILE).search(priors.MOST_SIGNALS)[0]:
+                found = self._patch_solver.sightings(grid, [_moved(patch, bins.start)], noise)
+                own = [each for each in found if not any(_left_by(each, strong, grid) for strong in self._recent)]
+                self._clear_slow(found)
+                sightings[zone] += own
+                if own and patch.rows.stop == len(tiles.counts):
+                    self._earlier[zone].append(replace(patch, coherence=patch.coherence / np.float32(rows**0.5)))
+        self._recent = []
 
-    def _add_slow_row(self) -> None:
-        """Coherence is summed too. Found from the summed tiles, it would spread a strong blip over its row."""
-        now, slow = self._now, self._slow
-        if slow.rows == len(slow.field):
-            for array in slow.arrays:
-                array[:-SLOW_PERIOD] = array[SLOW_PERIOD:]
-            slow.edges = slow.edges[SLOW_PERIOD:]
-        for array, part in zip(slow.arrays, now.arrays, strict=True):
-            part[: now.rows].sum(axis=0, out=array[slow.rows])
-        slow.field[slow.rows] /= np.sqrt(now.rows)
-        slow.edges = np.append(slow.edges, now.edges[-1])
-        self._unsearched += 1
+
+def _left_by(faint: Sighting, strong: Sighting, grid: Grid) -> bool:
+    """Whether it is what is left of the skirts of a signal that was seen at the time."""
+    at_once = strong.start < faint.stop and faint.start < strong.stop
+    alike = strong.distance(faint.response, faint.error) < priors.SAME_LOBE + strong.wander
+    return at_once and alike and is_skirt(faint, strong, grid)
+
+
+def _moved(patch: Patch, bins: int) -> Patch:
+    return replace(patch, bins=slice(patch.bins.start + bins, patch.bins.stop + bins))

@@ -20,18 +20,20 @@ from ..calibration.calibration import Calibration, splitter_advice
 from ..estimation.advice import Advisor
 from ..estimation.estimator import Estimator
 from ..estimation.result import Results
+from . import priors
+from .bearings import BearingSolver
 from .layout import Layout, bins_for
 from .picture import picture_of
 from .scope import Scope
-from .search import MAX_SIGNALS, Search
-from .sightings import PatchSolver, Sighting
+from .search import Found, Search
+from .sightings import Sighting
 from .signals import Picture, Report, Signal
-from .transmissions import Summary, Transmission, Transmissions
+from .transmissions import Transmission, Transmissions
 
 MAX_ELEMENTS = 32
 """The most that a survey takes: its work and memory grow with their square."""
 
-_TELLING = 30.0  # the margin above which a poor fit is the array's fault, and not the noise's
+CLIPPING = "the radio is clipping: lower the gain"
 _log = logging.getLogger("gnuradio.sbldoa")
 
 
@@ -56,7 +58,7 @@ class Surveyor:
     ) -> None:
         check_array(array, calibration)
         self._array, self._scope, self._draw = array, Scope(**scope), draw
-        self._warn, self._crowded = warn, False
+        self._warn, self._said = warn, set[str]()
         self._beacon = calibration.beacon if calibration else None
         self._estimator, self._advisor = Estimator(array, beacon=self._beacon), Advisor()
         self._ids = itertools.count()
@@ -134,16 +136,12 @@ class Surveyor:
         array, rate = self._array, checks.positive_number("sample_rate", rate)
         frequency = checks.positive_or_none("frequency", frequency)
         layout = Layout.of(rate, frequency or 0.0, array.elements, self._scope)
-        hertz = None
-        if (tuner := frequency or array.frequency) is not None:
-            if array.in_metres and tuner <= rate / 2:
-                raise ValueError(
-                    f"a band {rate:g} Hz wide around {tuner:g} Hz reaches below 0 Hz: was the frequency typed in MHz?"
-                )
-            hertz = tuner + layout.hertz(np.arange(layout.bins, dtype=np.float64)) - layout.frequency
-        solver = PatchSolver(self._estimator, array, hertz)
+        if (tuner := frequency or array.frequency) is not None and array.in_metres and tuner <= rate / 2:
+            raise ValueError(
+                f"a band {rate:g} Hz wide around {tuner:g} Hz reaches below 0 Hz: was the frequency typed in MHz?"
+            )
         self._layout, self._calibration = layout, calibration
-        self._search = Search(layout, array.elements, calibration, solver, keep_dc)
+        self._search = Search(layout, calibration, BearingSolver(self._estimator, array, layout), keep_dc)
         advice = [self._scope.advice(*layout.edges)]
         if calibration is not None:
             advice += [calibration.frequency_advice(tuner), None if self._beacon else splitter_advice(array)]
@@ -159,12 +157,12 @@ class Surveyor:
         """Search the stretch under way. It is cut short if `broken`, and nothing continues it if it is the `last`."""
         found = self._search.conclude(broken)
         for zone, sightings in enumerate(found.sightings):
-            self._transmissions.add(sightings, zone, found.edges[0])
+            self._transmissions.add(sightings, zone)
         every = list(itertools.chain(*found.sightings))
-        self._advise(every, found.crowded)
-        if self._draw is not None and len(found.tiles.counts):
-            self._draw(picture_of(found.tiles, found.edges, every, self._layout, self._origin))
-        ended = self._transmissions.take_ended(math.inf if last else found.edges[-1])
+        self._advise(every, found)
+        if self._draw is not None and len(found.grid.edges) > 1:
+            self._draw(picture_of(found.grid, every, self._layout, self._origin))
+        ended = self._transmissions.take_ended(math.inf if last else found.grid.edges[-1])
         lasting = [
             known
             for known in self._transmissions.current
@@ -173,11 +171,14 @@ class Surveyor:
         reports = (self._report(known, known in ended) for known in sorted(ended + lasting, key=_order))
         return [report for report in reports if report is not None]
 
-    def _advise(self, sightings: list[Sighting], crowded: bool) -> None:
-        if crowded and not self._crowded:
-            self._crowded = True
-            self._warn(f"more than {MAX_SIGNALS} signals are on the air at once: only the strongest are reported")
-        clear = sorted((each for each in sightings if each.margin > _TELLING), key=lambda each: -each.margin)
+    def _advise(self, sightings: list[Sighting], found: Found) -> None:
+        crowded = f"more than {priors.MOST_SIGNALS} signals are on the air at once: only the strongest are reported"
+        for line, applies in ((crowded, found.crowded), (CLIPPING, found.clipped)):
+            if applies and line not in self._said:
+                self._said.add(line)
+                self._warn(line)
+        # Only where noise leaves a response sure is a poor fit the array's fault.
+        clear = sorted((each for each in sightings if each.error < priors.STEADY), key=lambda each: each.error)
         if results := list({id(each.result): each.result for each in clear[:4]}.values()):
             for line in self._advisor.review(Results.of(results)):
                 self._warn(line)
@@ -191,23 +192,23 @@ class Surveyor:
             known.signal_id = next(self._ids)
             signal = replace(signal, signal_id=known.signal_id)
         stretch = None if fresh is None else signal if fresh is known.whole else self._signal(fresh, known)
-        return Report(signal, stretch, ended, known.latest.best.result, known.latest.best.index)
+        source = known.whole if ended or fresh is None else fresh
+        return Report(signal, stretch, ended, source.result, source.index)
 
-    def _signal(self, summary: Summary, known: Transmission) -> Signal:
-        layout, power = self._layout, summary.power
-        centre, width = summary.occupied()
+    def _signal(self, sighting: Sighting, known: Transmission) -> Signal:
+        layout, power = self._layout, sighting.power
+        centre, width = sighting.core[0], sighting.band()[1]
         frequency, bandwidth = float(layout.hertz(centre)), width * layout.resolution
         if layout.channels:
             frequency, bandwidth = layout.channels[known.zone]
         return Signal(
             frequency,
             bandwidth,
-            self._origin + float(summary.start) / layout.sample_rate,
-            float(summary.stop - summary.start) / layout.sample_rate,
-            summary.angle,
-            summary.angle_std,
+            self._origin + float(sighting.start) / layout.sample_rate,
+            float(sighting.stop - sighting.start) / layout.sample_rate,
+            *sighting.bearing,
             10 * math.log10(power),
-            10 * math.log10(power / (summary.noise * bandwidth / layout.resolution)),
+            10 * math.log10(power / (sighting.noise * bandwidth / layout.resolution)),
             known.signal_id or 0,
         )
 
@@ -259,7 +260,7 @@ def _same_antennas(first: Array, second: Array) -> bool:
 
 
 def _order(known: Transmission) -> tuple[float, int]:
-    return known.latest.start, known.whole.low
+    return known.latest.start, known.whole.bins.start
 
 
 def _rows(samples: ArrayLike | Sequence[NDArray[Any]], elements: int) -> Sequence[NDArray[Any]]:

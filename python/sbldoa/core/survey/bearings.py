@@ -1,0 +1,79 @@
+# Copyright 2027 The gr-sbldoa authors
+# SPDX-License-Identifier: GPL-3.0-or-later
+"""Hands a signal's covariance to the solver, steered at the signal's own frequency."""
+
+from __future__ import annotations
+
+import math
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from ..array.geometry import Array
+from ..estimation.estimator import Estimator
+from ..estimation.result import Result
+from .layout import Layout
+from .sightings import Sighting
+
+
+class BearingSolver:
+    """Serves one tuning. Frequencies count bins."""
+
+    def __init__(self, estimator: Estimator, array: Array, layout: Layout) -> None:
+        self._estimator, self._array, self._layout = estimator, array, layout
+        self._single = Estimator(array, 1)
+        self.tuner = layout.frequency or array.frequency
+        """Hz, if that is known."""
+
+    def array_at(self, place: float) -> Array:
+        hertz = self._hertz(place)
+        return self._array if hertz is None else self._array.at_frequency(hertz)
+
+    def dispersion(self) -> float:
+        """Across a band, a wave's phases turn in proportion to the elements' places.
+
+        That spreads this share of its power, times the square of the band's width in bins, outside its mean response.
+        """
+        if self.tuner is None:
+            return 0.0
+        places = self.array_at(self._layout.bins // 2).positions
+        variance = np.linalg.eigvalsh(np.cov(places.T, bias=True))[-1]
+        return float(variance * (2 * np.pi * self._layout.resolution / self.tuner) ** 2 / 12)
+
+    def solve(
+        self, covariance: NDArray[Any], snapshots: float, place: float, tiles: NDArray[np.complex64] | None
+    ) -> Result:
+        return self._estimator.process_covariance(covariance, snapshots, self._hertz(place), tiles)
+
+    def sight(
+        self,
+        covariance: NDArray[Any],
+        snapshots: float,
+        times: tuple[float, float],
+        powers: NDArray[np.float64],
+        variances: NDArray[np.float64],
+        low: int,
+        noise: float,
+        patience: float,
+    ) -> Sighting:
+        """The strongest emitter in a covariance that is known to hold one. `powers` are its own, from bin `low` on."""
+        weights, length = np.maximum(powers, np.finfo(float).tiny), times[1] - times[0]
+        place = low + float(weights @ np.arange(len(powers)) / weights.sum())
+        result = self._single.process_covariance(covariance, snapshots, self._hertz(place))
+        values, vectors = np.linalg.eigh(covariance)
+        error = response_error(values[-1], values[:-1].mean(), len(values), snapshots)
+        bins, energies, variances = slice(low, low + len(powers)), powers * length, variances * length**2
+        index = 0 if len(result.angles) else None
+        return Sighting(*times, bins, energies, variances, noise, vectors[:, -1], error, 0.0, patience, result, index)
+
+    def _hertz(self, place: float) -> float | None:
+        if self.tuner is None or not self._array.in_metres:
+            return None
+        return self.tuner + self._layout.hertz(place) - self._layout.frequency
+
+
+def response_error(eigenvalue: float, noise: float, elements: int, snapshots: float) -> float:
+    """The share of an eigenvector's power that sampling has put outside the true response."""
+    excess = max(eigenvalue - noise, math.ulp(eigenvalue))
+    return float(min((elements - 1) * (eigenvalue / excess) * max(noise / excess, 0.0) / snapshots, 1.0))

@@ -1,0 +1,100 @@
+# Copyright 2027 The gr-sbldoa authors
+# SPDX-License-Identifier: GPL-3.0-or-later
+"""From samples to cells and tiles.
+
+The filter bank is critically sampled: a Hann window two spectra long is folded in half and transformed. That
+gives one cell for each sample, at half the cost of overlapped spectra, and the cells are nearly independent.
+The receiver's own artefacts are taken out of the cells before they are multiplied.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from functools import cache
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+from scipy import fft
+
+from .images import ImageCanceller
+from .impulses import Blanked, are_spiky, blank_impulses, remove_spikes
+from .tiles import SPECTRA_PER_TILE, TILES_PER_BATCH, Tiles, pairs_of
+
+
+def tone_gains(offsets: NDArray[Any]) -> NDArray[np.float64]:
+    """The amplitudes in bins at these distances from a tone of unit power."""
+    gains = np.sinc(2 * offsets) + (np.sinc(2 * offsets - 1) + np.sinc(2 * offsets + 1)) / 2
+    return np.asarray(gains / np.sqrt(0.75))
+
+
+class FilterBank:
+    """Spectrum s is centred on sample (s + 1) * bins, and bin `bins // 2` on 0 Hz."""
+
+    def __init__(self, elements: int, bins: int) -> None:
+        self._bins = bins
+        self._images = ImageCanceller(elements, bins)
+        self._spiky = False
+        places = np.arange(2 * bins)
+        window = np.sin(np.pi * places / (2 * bins)) ** 2 * (-1) ** places
+        self._halves = (window / np.sqrt(bins * window @ window)).astype(np.float32).repeat(2).reshape(2, -1)
+        self._late = np.empty((TILES_PER_BATCH * SPECTRA_PER_TILE, 2 * bins), np.float32)
+
+    def fill(self, tiles: Tiles, cells: NDArray[np.complex64], samples: Sequence[NDArray[np.complex64]]) -> Blanked:
+        """Write one batch. A whole one takes (elements, (spectra + 1) * bins) samples; fewer may end it."""
+        count = len(samples[0]) // self._bins - 1
+        given = [row[: (count + 1) * self._bins].reshape(count + 1, -1) for row in samples]
+        with np.errstate(invalid="ignore", over="ignore", divide="ignore"):
+            if self._spiky or are_spiky(given[0]):  # the search costs a pass over the samples, so it waits for cause
+                mended = np.array(given)
+                self._spiky, given = remove_spikes(mended) > count, list(mended)
+            self._transform(given, cells)
+            blanked = blank_impulses(cells)
+            by_tile = cells.reshape(len(cells), TILES_PER_BATCH, SPECTRA_PER_TILE, -1)
+            kept = blanked.kept.reshape(by_tile.shape[1:])
+            tiles.counts[:] = kept.sum(axis=1, dtype=np.uint8)
+            powers = _powers(by_tile)
+            if len(changed := self._images.cancel(by_tile, kept, powers.sum(axis=0))):
+                powers[..., changed] = _powers(by_tile.take(changed, axis=-1))
+            tiles.write(_products(by_tile), powers, float(powers.max()))
+        return blanked
+
+    def _transform(self, samples: Sequence[NDArray[np.complex64]], cells: NDArray[np.complex64]) -> None:
+        count = len(samples[0]) - 1
+        parts = (row.view(np.float32) for row in samples)
+        folded, late = cells.view(np.float32), self._late[:count]
+        for row, element in zip(folded[:, :count], parts, strict=True):
+            np.multiply(element[:-1], self._halves[0], row)
+            np.add(row, np.multiply(element[1:], self._halves[1], late), row)
+        folded[:, count:] = 0
+        if not np.shares_memory(spectra := fft.fft(cells, overwrite_x=True), cells):
+            cells[:] = spectra
+
+
+def sum_again(tiles: Tiles, cells: NDArray[np.complex64], strongest: float) -> None:
+    """Bring tiles up to date with their (elements, spectra, bins) cells."""
+    by_tile = np.ascontiguousarray(cells).reshape(len(cells), -1, SPECTRA_PER_TILE, cells.shape[-1])
+    tiles.write(_products(by_tile), _powers(by_tile), strongest)
+
+
+def _products(by_tile: NDArray[np.complex64]) -> NDArray[np.complex64]:
+    elements, rows, _, bins = by_tile.shape
+    products = np.empty((len(pairs_of(elements)[0]), rows, bins), np.complex64)
+    conjugate, product = np.empty((2, *by_tile.shape[1:]), np.complex64)
+    outputs = iter(products.view(np.float32))
+    for second in range(1, elements):
+        np.multiply(by_tile[second].view(np.float32), _conjugator(bins), conjugate.view(np.float32))
+        for first in by_tile[:second]:
+            np.add.reduce(np.multiply(first, conjugate, product).view(np.float32), axis=1, out=next(outputs))
+    return products
+
+
+@cache
+def _conjugator(bins: int) -> NDArray[np.float32]:
+    return np.tile(np.array([1, -1], np.float32), bins)
+
+
+def _powers(by_tile: NDArray[np.complex64]) -> NDArray[np.float32]:
+    parts = by_tile.view(np.float32)
+    squares = np.einsum("etsb,etsb->etb", parts, parts)
+    return np.asarray(squares[..., ::2] + squares[..., 1::2])

@@ -1,0 +1,172 @@
+# Copyright 2027 The gr-sbldoa authors
+# SPDX-License-Identifier: GPL-3.0-or-later
+"""Joins the sightings of one time that are pieces of one signal: its parts, sidelobes and clicks, or FSK's two tones.
+
+Pieces share a response. Clear spectrum between them is evidence of two signals, such as two channels on one mast,
+unless their envelopes show one waveform.
+"""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Sequence
+from dataclasses import replace
+
+import numpy as np
+from numpy.typing import NDArray
+from scipy import fft
+
+from . import priors
+from .sightings import Sighting
+from .tiles import SPECTRA_PER_TILE, Grid, extent, power_of, spectra_of
+
+
+def joined(sightings: Sequence[Sighting], before: Sequence[Sighting], grid: Grid, slack: float) -> list[Sighting]:
+    """`before` are the last stretch's, as they were joined. Times may be out by `slack`."""
+    ordered = sorted(sightings, key=lambda each: -each.energy)
+    groups = [[index] for index in range(len(ordered))]
+    pairs = _candidates(ordered, slack)
+    for first, second, unlike in pairs:
+        one, other, strong, weak = groups[first], groups[second], ordered[first], ordered[second]
+        if one is other or any(_told_apart(ordered[a], ordered[b]) for a in one for b in other):
+            continue
+        if not _touch(strong, weak):
+            low, high = sorted((strong.centroid, weak.centroid))
+            if is_skirt(weak, strong, grid) or any(_holds(each, strong) and _holds(each, weak) for each in before):
+                evidence = priors.SIDELOBE_ODDS
+            elif any(low < each.centroid < high and each.energy > weak.energy for each in ordered):
+                continue
+            else:
+                evidence = min(_timing(strong, weak, grid, slack) - priors.NEW_SIGNAL, priors.SIDELOBE_ODDS)
+            if evidence + _keying(strong, weak, grid) < unlike:
+                continue
+        one += other
+        for index in other:
+            groups[index] = one
+    return [
+        _whole([ordered[each] for each in sorted(group)]) for index, group in enumerate(groups) if index == min(group)
+    ]
+
+
+def _whole(pieces: list[Sighting]) -> Sighting:
+    """The strongest comes first. Faint pieces say little of when it starts and stops."""
+    if len(pieces) == 1:
+        return pieces[0]
+    clear = [each for each in pieces if each.power > priors.VALLEY * pieces[0].power]
+    last = max(clear, key=lambda each: each.stop)
+    return replace(
+        sum(pieces[1:], pieces[0]), start=min(each.start for each in clear), stop=last.stop, patience=last.patience
+    )
+
+
+def is_skirt(weak: Sighting, strong: Sighting, grid: Grid) -> bool:
+    """Whether keying could have put `weak` where it is. Sidelobes are weak, and have stronger ones on their inside."""
+    if weak.energy > priors.VALLEY * strong.energy * max(weak.duration / strong.duration, 1):
+        return False
+    centre, width = weak.core
+    inwards = width / 2 + np.array([0, min(width, extent(strong.bins))])
+    low, high = sorted(centre + math.copysign(1, strong.centroid - centre) * inwards)
+    inside = grid.tiles[grid.rows_of(weak.start, weak.stop), max(math.ceil(low), 0) : math.floor(high) + 1]
+    if abs(centre - strong.centroid) < width or not inside.counts.any():
+        return True
+    count = float(inside.counts.sum())
+    doubt = weak.noise * priors.SIGMAS / 2 / math.sqrt(count * inside.elements)
+    return bool(np.vdot(inside.powers, inside.counts) / count - weak.noise + doubt > weak.power / width / 2)
+
+
+def _candidates(ordered: Sequence[Sighting], slack: float) -> list[tuple[int, int, float]]:
+    """The stronger and the weaker of each pair that shares a time and a response, the most alike first.
+
+    With them comes the evidence against one emitter from what their responses do differ by.
+    """
+    if len(ordered) < 2:
+        return []
+    starts, stops, errors, wanders, energies, lesser = np.array(
+        [(each.start, each.stop, each.error, each.wander, each.energy, bool(each.index)) for each in ordered]
+    ).T
+    responses, lengths = np.array([each.response for each in ordered]), stops - starts
+    shared = np.minimum.outer(stops, stops) - np.maximum.outer(starts, starts)
+    distances = 1 - power_of(responses.conj() @ responses.T) - priors.SIGMAS * np.add.outer(errors, errors)
+    # Pieces fade together. So wandering parts their responses only if one is a scrap, or as far as their times differ.
+    scraps = np.maximum(energies < priors.LEAK * energies[:, None], lesser)
+    apart = np.maximum(1 - shared / np.maximum.outer(lengths, lengths), scraps)
+    distances = np.maximum(distances - priors.SIGMAS * (wanders[:, None] * apart + wanders * lesser), 0)
+    unlike = 2 * np.log1p(distances / priors.STEADY)
+    first, second = np.nonzero(
+        np.triu((unlike < priors.NEW_SIGNAL) & (shared + slack > np.minimum.outer(lengths, lengths) / 2), 1)
+    )
+    return sorted(
+        zip(first.tolist(), second.tolist(), unlike[first, second].tolist(), strict=True), key=lambda pair: pair[2]
+    )
+
+
+def _told_apart(one: Sighting, other: Sighting) -> bool:
+    return one.result is other.result and one.index != other.index
+
+
+def _holds(whole: Sighting, piece: Sighting) -> bool:
+    near = whole.distance(piece.response, piece.error) < priors.SAME_LOBE + priors.SIGMAS * whole.wander
+    return bool(whole.bins.start <= piece.centroid < whole.bins.stop and near)
+
+
+def _timing(one: Sighting, other: Sighting, grid: Grid, slack: float) -> float:
+    """The evidence for one transmitter from their starting together, and from their stopping together."""
+    ends = (one.start, other.start), (one.stop, other.stop)
+    together = sum(abs(a - b) < slack and grid.edges[0] + slack < a < grid.edges[-1] - slack for a, b in ends)
+    return float(together * priors.TOGETHER)
+
+
+def _touch(one: Sighting, other: Sighting) -> bool:
+    """Whether no clear spectrum lies between them."""
+    narrow, wide = sorted((one, other), key=lambda each: extent(each.bins))
+    gap = max(one.bins.start - other.bins.stop, other.bins.start - one.bins.stop)
+    if gap > 0:
+        squares = min(float(each.energy**2 / each.variances.sum()) / extent(each.bins) for each in (one, other))
+        return gap * squares / 2 < priors.NEW_SIGNAL
+    if wide.bins.start <= narrow.centroid < wide.bins.stop:
+        return priors.VALLEY * narrow.peak < wide.peak
+    low, high = sorted((round(one.centroid), round(other.centroid)))
+    between = np.zeros(high + 1 - low)
+    for each in (one, other):
+        first, stop = max(each.bins.start, low), min(each.bins.stop, high + 1)
+        own = slice(first - each.bins.start, stop - each.bins.start)
+        between[first - low : stop - low] += (each.energies[own] + np.sqrt(each.variances[own])) / each.duration
+    return bool(between.min() > priors.VALLEY * min(one.peak, other.peak))
+
+
+def _keying(strong: Sighting, weak: Sighting, grid: Grid) -> float:
+    """The evidence for one waveform from their envelopes.
+
+    Keying either moves power between the two, as FSK does, or puts it on both sides of the stronger alike.
+    """
+    start, stop = max(strong.start, weak.start), min(strong.stop, weak.stop)
+    if grid.cells is None or start < grid.edges[0] or stop <= start:
+        return 0.0
+    size = min(math.ceil(max(strong.core[1], weak.core[1])), priors.MOST_CELLS // SPECTRA_PER_TILE)
+    cells = grid.cells[:, spectra_of(grid.rows_of(start, stop))][:, : priors.MOST_CELLS // size * SPECTRA_PER_TILE]
+    low = max(round(weak.centroid - size / 2), weak.bins.start)
+    band = np.arange(low, min(low + size, weak.bins.stop))
+    low = max(round(strong.centroid - size / 2), strong.bins.start)
+    bands = band, round(2 * strong.centroid) - band[::-1], np.arange(low, min(low + size, strong.bins.stop))
+    own, mirror, main = (_envelope(cells[:, :, each % cells.shape[2]], strong.response, size) for each in bands)
+    correlation = -_correlation(own, main)
+    if not np.intersect1d(*bands[:2]).size:
+        correlation = max(correlation, _correlation(own, mirror))
+    clearness = 1 / (1 + weak.noise * weak.core[1] / (len(cells) * weak.power))
+    terms = cells.shape[1] * min(strong.core[1], weak.core[1], size) / 2
+    expected = min(priors.KEYING * clearness**2 * math.sqrt(terms), 2 * priors.CLEAR)
+    # Nothing says that it is no more than the least that was expected.
+    return correlation**2 / 2 if correlation > expected else expected * (correlation - expected / 2)
+
+
+def _envelope(cells: NDArray[np.complex64], response: NDArray[np.complex128], size: int) -> NDArray[np.complex128]:
+    """For each tile, the spectrum of how a band's magnitude varies within it. Fading is slower, and a tone repeats."""
+    beam = np.tensordot(response.conj(), cells, 1)
+    spectra = fft.rfft(np.abs(fft.ifft(beam, size))).reshape(-1, SPECTRA_PER_TILE, size // 2 + 1)
+    return np.asarray(spectra - spectra.mean(axis=1, keepdims=True))
+
+
+def _correlation(one: NDArray[np.complex128], other: NDArray[np.complex128]) -> float:
+    """In standard deviations."""
+    terms = np.real(one * other.conj())
+    return float(terms.sum() / math.sqrt(np.sum(terms**2) + math.ulp(0)))
