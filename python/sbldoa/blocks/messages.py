@@ -44,6 +44,7 @@ _WRITERS: dict[Type, Callable[[Any], Pmt]] = {
     Type.COMPLEXES: lambda pairs: pmt.init_c64vector(len(pairs), [complex(*pair) for pair in pairs]),
 }
 _KEYS = {name: pmt.intern(name) for name in FIELDS}
+_WRITER_OF = {name: _WRITERS[held] for name, held in FIELDS.items()}
 _FIX_FIELDS: dict[str, type] = dict.fromkeys(("latitude", "longitude", "major_m", "minor_m", "major_bearing"), float)
 _FIX_FIELDS |= {"bearings": np.int32, "frequency": float}
 _LAYOUTS_ALIKE = 16
@@ -117,7 +118,7 @@ def amended_pdu(pdu: Pmt, before: Record, after: Record) -> Pmt:
         elif new is None or new is ABSENT:
             metadata = pmt.dict_delete(metadata, _KEYS[key])
         else:
-            metadata = pmt.dict_add(metadata, _KEYS[key], _WRITERS[FIELDS[key]](new))
+            metadata = pmt.dict_add(metadata, _KEYS[key], _WRITER_OF[key](new))
     return pmt.cons(metadata, vector)
 
 
@@ -195,7 +196,7 @@ def _to_pmt(key: str, value: Any) -> Pmt:
     """As the table of fields says. A value that it does not provide for goes by its own type."""
     if key in FIELDS and value is not None:
         try:
-            return _WRITERS[FIELDS[key]](value)
+            return _WRITER_OF[key](value)
         except TypeError:
             pass
     if isinstance(value, list | tuple | np.ndarray):
