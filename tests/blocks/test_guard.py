@@ -74,6 +74,7 @@ def test_a_programming_error_is_a_failure_and_no_dropped_message(mistake, monkey
     run(graph)
     said = "".join(capfd.readouterr())
     assert (type(tracker.failure), mistake.__name__ in said, "dropped" in said) == (mistake, True, False)
+    assert mistake is ValueError or "in update" in said
 
 
 def test_a_blocks_log_takes_no_warning_from_another_thread(capfd):

@@ -41,9 +41,7 @@ class bearing_log(Guard, gr.basic_block):
         return self._file.path
 
     def stop(self) -> bool:
-        """Write what the scheduler left in the queue."""
-        while self.nmsgs(ANGLES):
-            self._on_angles(self.delete_head_nowait(ANGLES))
+        self.handle_queued()
         return super().stop()
 
     @guarded_handler

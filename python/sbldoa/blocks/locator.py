@@ -59,8 +59,6 @@ class locator(Ticking, gr.basic_block):
         return max(_INTERVAL, (time.thread_time() - began) / _DUTY)
 
     def finish(self) -> None:
-        while self.nmsgs(ANGLES):
-            self._on_angles(self.delete_head_nowait(ANGLES))
         self._publish()
 
     @guarded_handler

@@ -108,7 +108,7 @@ class _Board:
     def post(self, record: Record, wanted: float | None) -> None:
         named = record._replace(station=record.station or self._station)
         if readings := map_files.readings(named, time.time(), wanted):
-            which = record.signal_id if record.kind.surveyed else self._tunings.get(record.frequency)
+            which = self._tunings.get(record.frequency) if record.signal_id is None else record.signal_id
             signal, now = (readings[0].station, which), time.monotonic()
             with self._lock:
                 self._heard.pop(signal, None)

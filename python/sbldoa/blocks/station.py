@@ -81,8 +81,6 @@ class station(Ticking, gr.basic_block):
         return _TICK if self._gpsd else threading.TIMEOUT_MAX
 
     def finish(self) -> None:
-        while self.nmsgs(ANGLES):
-            self._on_angles(self.delete_head_nowait(ANGLES))
         self._release(everything=True)
 
     @command_handler

@@ -100,8 +100,8 @@ class bearing_display(Guard, gr.basic_block):
         self._counts.append((now, self._frames.count))
         then, count = self._counts[0]
         frames = self._frames.take()
-        if frames and (not frames[-1].surveyed or self._frequency is None):  # or a survey would shake the dial
-            self._frequency = frames[-1].frequency
+        if frames and not (frames[-1].record.kind.surveyed and self._frequency):  # or a survey would shake the dial
+            self._frequency = frames[-1].record.frequency
         self._follow_array()
         rate = (self._frames.count - count) / (now - then) if now > then else 0.0
         self._panel.advance(now, frames, self._references.take(), rate)

@@ -5,13 +5,13 @@
 from __future__ import annotations
 
 from dataclasses import dataclass, replace
-from itertools import repeat
 from typing import NamedTuple
 
 from ..core.array.geometry import wrap_degrees
 from ..core.records.record import Record
 
 _FAULTS = {"dead_channels": "dead", "inverted_channels": "inverted", "unsynchronised_channels": "out of step"}
+_NOTHING = Record(())
 _BRIEF_FADE = 0.2  # seconds; marking every missed frame would make a weak track flicker
 
 
@@ -30,19 +30,21 @@ class Emitter(NamedTuple):
 
 @dataclass(frozen=True)
 class Frame:
+    """The bearings to draw, which linger and turn, and the latest record."""
+
     emitters: tuple[Emitter, ...] = ()
     reflections: tuple[float, ...] = ()
-    faults: tuple[tuple[int, str], ...] = ()
-    """Each unhealthy channel, and what is wrong with it."""
-    outlier_fraction: float = 0.0
-    array_error: float = 0.0
-    skipped: float = 0.0
-    frequency: float | None = None
-    heading: float | None = None
-    surveyed: bool = False
-    """Whether it is one signal of a survey, and so says nothing of the others."""
-    signal_id: int | None = None
     fits_no_bearing: bool = False
+    record: Record = _NOTHING
+
+    @property
+    def heading(self) -> float | None:
+        return self.record.heading
+
+    @property
+    def faults(self) -> list[tuple[int, str]]:
+        """Each unhealthy channel, and what is wrong with it."""
+        return [(channel, fault) for name, fault in _FAULTS.items() for channel in getattr(self.record, name)]
 
     def north_up(self, heading: float | None) -> Frame:
         """With compass bearings for its angles. `heading` serves what has none of its own."""
@@ -54,39 +56,18 @@ class Frame:
 
     @classmethod
     def of(cls, record: Record) -> Frame:
-        columns = (
-            record.angle_std,
-            record.power_db,
-            record.track_id,
-            record.unseen,
-            record.elevations,
-            record.bearings,
-        )
-        emitters = tuple(
-            Emitter(
-                wrap_degrees(angle),
-                min(abs(std or 0.0), 180.0),
-                None if power_db is None or record.noise_db is None else power_db - record.noise_db,
-                track_id,
-                bool(unseen and unseen > _BRIEF_FADE),
-                compass,
-                elevation,
-                record.frequency if record.kind.surveyed else None,
-            )
-            for angle, std, power_db, track_id, unseen, elevation, compass in zip(
-                record.angles, *(column or repeat(None) for column in columns), strict=False
-            )
-        )
-        return cls(
-            emitters,
-            tuple(map(wrap_degrees, record.reflections)),
-            tuple((channel, fault) for name, fault in _FAULTS.items() for channel in getattr(record, name)),
-            record.outlier_fraction or 0.0,
-            record.array_error or 0.0,
-            record.skipped or 0,
-            record.frequency,
-            record.heading,
-            record.kind.surveyed,
-            record.signal_id,
-            record.fits_no_bearing,
-        )
+        emitters = tuple(_emitter(record, index) for index in range(len(record.angles)))
+        return cls(emitters, tuple(map(wrap_degrees, record.reflections)), record.fits_no_bearing, record)
+
+
+def _emitter(record: Record, index: int) -> Emitter:
+    return Emitter(
+        wrap_degrees(record.angles[index]),
+        min(abs(record.angle_std[index]), 180.0) if record.angle_std else 0.0,
+        record.power_db[index] - record.noise_db if record.power_db and record.noise_db is not None else None,
+        record.track_id[index] if record.track_id else None,
+        bool(record.unseen) and record.unseen[index] > _BRIEF_FADE,
+        record.bearings[index] if record.bearings else None,
+        record.elevations[index] if record.elevations else None,
+        record.frequency if record.kind.surveyed else None,
+    )

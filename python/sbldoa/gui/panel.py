@@ -107,9 +107,11 @@ class Panel(QWidget):
             self._reflection_at = now
         if frame.fits_no_bearing:
             self._unfit_at = now
-        if frame.surveyed:  # a survey's signals come one at a time, and are shown together
+        if frame.record.kind.surveyed:  # a survey's signals come one at a time, and are shown together
             self._signals = {key: kept for key, kept in self._signals.items() if now - kept[0] < _LINGER + _FADE}
-            self._signals |= {each.track_id or ("signal", frame.signal_id): (now, each) for each in frame.emitters}
+            self._signals |= {
+                each.track_id or ("signal", frame.record.signal_id): (now, each) for each in frame.emitters
+            }
             emitters = sorted((each for _, each in self._signals.values()), key=lambda each: -(each.snr_db or 0))
             frame = replace(frame, emitters=tuple(emitters[:MAX_SOURCES]))
         if frame.emitters:

@@ -67,19 +67,20 @@ def status_words(frame: Frame | None, frames_per_second: float, silence: float) 
     faults = [(f"Channel {channel} {fault}", theme.BAD) for channel, fault in frame.faults]
     if len(faults) > 2:
         faults = [(f"Channels {', '.join(str(channel) for channel, _ in frame.faults[:8])} faulty", theme.BAD)]
-    stale = frame.array_error > STALE_ARRAY_ERROR
+    record, array_error = frame.record, frame.record.array_error or 0.0
+    stale = array_error > STALE_ARRAY_ERROR
     words = [
         *(faults or [("Channels healthy", theme.GOOD)]),
-        (f"Array error {frame.array_error:.2f}{': calibrate' if stale else ''}", theme.BAD if stale else theme.TEXT),
-        (f"Outliers {frame.outlier_fraction:.1%}", theme.TEXT),
-        (f"Skipped {frame.skipped:,.0f}", theme.TEXT),
+        (f"Array error {array_error:.2f}{': calibrate' if stale else ''}", theme.BAD if stale else theme.TEXT),
+        (f"Outliers {record.outlier_fraction or 0:.1%}", theme.TEXT),
+        (f"Skipped {record.skipped or 0:,.0f}", theme.TEXT),
         (f"No frame for {silence:.0f} s", theme.BAD)
         if silence > 2
         else (f"{frames_per_second:,.0f} frames/s", theme.MUTED),
     ]
-    if frame.frequency is None or frame.surveyed:
+    if record.frequency is None or record.kind.surveyed:
         return words
-    return [*words, (f"{frame.frequency / 1e6:.9g} MHz", theme.MUTED)]
+    return [*words, (f"{record.frequency / 1e6:.9g} MHz", theme.MUTED)]
 
 
 def _emitter_cells(emitter: Emitter, planar: bool) -> dict[str, Words]:

@@ -122,7 +122,7 @@ class EstimatorBlock(Guard, LargeBuffers, gr.basic_block):
         head, overdue = first + waiting, 0
         if self._backlog is not None:
             overdue = self._backlog.overdue(self._called_at, first, head, self._busy)
-        swamped = any(listener.is_swamped() for listener in self.audience())
+        swamped = self.must_wait()
         # A long skip gets a call of its own. That frees the buffer for the source at once, and keeps reads out
         # of the ring's second mapping, whose pages would show as memory growth.
         if swamped or (self._busy and overdue - first > self._input_items // 16):

@@ -56,18 +56,18 @@ class Guard(Kept, Log):
     """The error that ended this block, if any did."""
     _ended = False
     _handled_at = -math.inf
-    _inputs: tuple[Pmt, ...] = ()
+    _inputs: tuple[tuple[Pmt, Callable[[Pmt], None]], ...] = ()
     _outputs: tuple[Pmt, ...] = ()
     _subscribers: tuple["Guard", ...] = ()
     _publishers_done = 0
     _stale_endings = 0
 
     def listen(self, port: Pmt, handler: Callable[[Pmt], None]) -> None:
-        """Open a message input. `handler` is a method of this block, marked as guarded or a command's."""
+        """Open a message input. `handler` is a method, marked `@guarded_handler` or `@command_handler`."""
         self.gateway.message_port_register_in(port)
         self.set_msg_handler(port, handler)
         self.set_msg_handler(_SYSTEM, self._on_publisher_done)
-        self._inputs += (port,)
+        self._inputs += ((port, handler),)
         _listeners.add(self)
 
     def with_queued(self, message: Pmt, port: Pmt) -> Iterator[Pmt]:
@@ -76,6 +76,12 @@ class Guard(Kept, Log):
         for _ in range(self.gateway.nmsgs(port)):
             self._handled_at = time.monotonic()
             yield self.gateway.delete_head_nowait(port)
+
+    def handle_queued(self) -> None:
+        """Handle the messages that the scheduler has left, as it does when it is stopped."""
+        for port, handler in self._inputs:
+            while self.gateway.nmsgs(port):
+                handler(self.gateway.delete_head_nowait(port))
 
     def readable(self, messages: Iterable[Pmt], read: Callable[[Pmt], _Read]) -> Iterator[_Read]:
         """What `read` makes of each message. One that it refuses with a ValueError is logged and dropped."""
@@ -111,12 +117,12 @@ class Guard(Kept, Log):
         _running.discard(self)
         return bool(cast(Any, super()).stop())
 
-    def audience(self) -> list["Guard"]:
-        """Those of our running blocks that this one's messages reach, directly or through one another."""
+    def must_wait(self) -> bool:
+        """Whether one of our blocks that this one's messages reach, directly or through others, is swamped."""
         reached = [self]
         for block in reached:
             reached += [other for other in block._subscribers if other not in reached]
-        return reached[1:]
+        return any(block.is_swamped() for block in reached[1:])
 
     def is_swamped(self) -> bool:
         """Whether messages are piling up here. GNU Radio's queues have no limit, so the sender should wait."""
@@ -126,7 +132,9 @@ class Guard(Kept, Log):
         """Log `error` and end the flowgraph."""
         self.failure = error
         self.gateway.logger.error(f"{type(error).__name__}: {error}; the flowgraph stops")
-        self.gateway.logger.debug("".join(traceback.format_exception(error)))
+        is_foreseen = isinstance(error, OSError | RuntimeError | ValueError)  # any other is a bug, and needs its place
+        log = self.gateway.logger.debug if is_foreseen else self.gateway.logger.error
+        log("".join(traceback.format_exception(error)))
         self._end()
 
     @functools.cached_property
@@ -159,7 +167,7 @@ class Guard(Kept, Log):
         return self._publishers_done >= sum(self._publishers.values())
 
     def _waiting(self) -> int:
-        return sum(self.gateway.nmsgs(port) for port in self._inputs)
+        return sum(self.gateway.nmsgs(port) for port, _ in self._inputs)
 
 
 def guarded(work: Callable[[_Block, Any, Any], int]) -> Callable[[_Block, Any, Any], int]:

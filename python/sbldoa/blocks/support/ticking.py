@@ -17,7 +17,7 @@ class Ticking(Guard):
         raise NotImplementedError
 
     def finish(self) -> None:
-        """Handle what is queued and publish what is held. It may be called more than once."""
+        """Publish what is held. It may be called more than once."""
         raise NotImplementedError
 
     def start(self) -> bool:
@@ -38,6 +38,7 @@ class Ticking(Guard):
         super()._on_publisher_done(message)
 
     def _finish(self) -> None:
+        self.handle_queued()
         try:
             if self.failure is None:
                 self.finish()

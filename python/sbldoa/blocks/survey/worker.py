@@ -117,7 +117,7 @@ class Worker(Guard, LargeBuffers, gr.basic_block):
         first, waiting, overdue = self.gateway.nitems_read(0), min(map(len, input_items)), 0
         if self._backlog is not None:
             overdue = self._backlog.overdue(self._called_at, first, first + waiting, self._busy)
-        if overdue <= first and any(listener.is_swamped() for listener in self.audience()):
+        if overdue <= first and self.must_wait():
             time.sleep(turn / 2)
             return 0
         with self._outlet.lock:
