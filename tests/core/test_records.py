@@ -86,7 +86,7 @@ def test_a_stated_kind_counts_and_not_the_keys():
 
 def test_a_users_mapping_may_hold_numpy_values_gaps_and_keys_of_its_own():
     given = {"angles": np.float32([1, np.nan]), "angle_std": (2, np.nan), "offset": np.int64(4), "station": 7}
-    record = as_record(given | {"heading": math.nan, "frequency": None, "note": "fox"})
+    record = as_record(given | {"heading": math.nan, "frequency": None, "power_db": [-math.inf, 0], "note": "fox"})
     assert record == Record([1.0], [2.0], offset=4, station="7", extras={"note": "fox"})
     assert json.loads(json_line(record))["note"] == "fox"
 
@@ -112,7 +112,7 @@ def test_a_locator_takes_mappings_with_only_compass_bearings_or_with_a_signal_th
         ({"angles": ["1"]}, "angles must be a list"),
         ({"angles": [0.0] * 257}, "angles must be a list"),
         ({"angle_std": [1.0, 2.0]}, "angle_std must have one value for each bearing"),
-        ({"power_db": [math.inf]}, "power_db must be a list of finite"),
+        ({"reflections": [math.inf]}, "reflections must be a list of finite"),
         ({"frequency": "433M"}, "frequency must be a finite number, not '433M'"),
         ({"heading": math.inf}, "heading must be a finite number"),
         ({"offset": -1}, "offset must be"),

@@ -35,8 +35,7 @@ class Inbox(Guard, gr.basic_block):
 
     def close(self) -> None:
         """Once the flowgraph has stopped. What its blocks published on stopping is still in the queue."""
-        while self.nmsgs(ANGLES):
-            self._on_angles(self.delete_head_nowait(ANGLES))
+        self.handle_queued()
         with self._news:
             self._closed = True
             self._news.notify_all()

@@ -21,7 +21,8 @@ _BEARING_FIELDS = ("angles", "angle_std", "compass", "bearing_std")
 def as_record(given: Record | Mapping[str, Any]) -> Record:
     """The record that has these JSON keys. Raises ValueError, naming the key, if there can be none.
 
-    None and NaN stand for what is not known, so a bearing that is not finite is left out.
+    None and NaN stand for what is not known, so a bearing that is not finite is left out. So is any other
+    list per emitter, such as the powers, if it has such a value.
     """
     if isinstance(given, Record):
         return given
@@ -72,8 +73,8 @@ def _check_emitters(fields: dict[str, Any]) -> None:
     fields.pop("reflection_of", None)  # it counts the emitters
     for name in fields.keys() & PER_EMITTER:
         fields[name] = list(compress(fields[name], known))
-        if not sum(map(abs, fields[name])) < _LARGEST:
-            raise ValueError(f"{name} must be {Type.NUMBERS.value}")
+        if name not in _BEARING_FIELDS and not sum(map(abs, fields[name])) < _LARGEST:
+            del fields[name]
 
 
 def _number(value: Any) -> float | None:
