@@ -13,6 +13,7 @@ __version__ = "0.2.0"
 _HOMES = {
     "Array": "core.array.geometry",
     "Calibration": "core.calibration.calibration",
+    "EmitterList": "core.emitters.emitter_list",
     "Estimator": "core.estimation.estimator",
     "Locator": "core.location.locator",
     "Receiver": "receiver.receiver",

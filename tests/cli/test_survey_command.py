@@ -232,3 +232,24 @@ def test_a_simulated_busy_band_is_found_as_its_annotations_say(printed, capsys):
     assert found == pytest.approx(sorted(each["spatial:signal_azimuth"] for each in annotations("busy")), abs=1.5)
     assert main(["simulate", "other", "--busy", "--angles", "10"]) == 1
     assert "leave out --angles" in capsys.readouterr().err
+
+
+def test_the_emitters_are_the_same_in_each_format_and_from_the_log(printed):
+    rows = [json.loads(line) for line in printed("x --emitters --format jsonl --heading 10").splitlines()]
+    assert [(row["kind"], round(row["compass"])) for row in rows] == [("single", 260), ("steady", 35)]
+    log = map(json.loads, printed("x --stretches --format jsonl --heading 10").splitlines())
+    replayed = [(each.kind, each.frequency, each.last_heard) for each in sbldoa.EmitterList(log)]
+    assert replayed == [(row["kind"], row["frequency"], row["last_heard"]) for row in rows]
+    cells = list(csv.DictReader(io.StringIO(printed("x --emitters --format csv"))))
+    assert [list(each) for each in cells] == [list(row) for row in rows]
+    assert [float(each["frequencies"]) for each in cells] == pytest.approx([row["frequency"] for row in rows])
+    packet, voice = (line.split() for line in printed("x --emitters").splitlines()[1:])
+    assert (float(packet[-3]), packet[-1], voice[-1]) == (pytest.approx(0.22, abs=0.01), "single", "steady")
+
+
+def test_only_a_terminals_table_ends_with_the_emitters(printed, monkeypatch):
+    piped, records = printed("x"), printed("x --format csv")
+    listed = printed("x --emitters")
+    monkeypatch.setattr("sys.stdout.isatty", lambda: True)
+    assert "steady" not in piped
+    assert (printed("x"), printed("x --format csv")) == (f"{piped}\n{listed}", records)

@@ -2,12 +2,15 @@
 # SPDX-License-Identifier: GPL-3.0-or-later
 """The survey display, fed by a real survey."""
 
+import numpy as np
 import pmt
 import pytest
 from gnuradio import gr, sbldoa
 from gnuradio.sbldoa.blocks.messages import record_to_pdu
+from gnuradio.sbldoa.core.records.decoder import as_record
+from gnuradio.sbldoa.core.survey.signals import Picture
 from gnuradio.sbldoa.gui.survey.band_view import colour_of
-from gnuradio.sbldoa.gui.survey.history import MOST_ENTRIES
+from gnuradio.sbldoa.gui.survey.history import MOST_SHOWN
 from gnuradio.sbldoa.gui.window import application
 from gnuradio.sbldoa.simulation import Emitter
 from PyQt5.QtCore import QPoint, Qt
@@ -62,13 +65,13 @@ def test_the_waterfall_is_coloured_by_bearing(display):
 def test_a_click_in_the_list_or_either_plot_selects_a_channel(display):
     panel, sent = shown(display), []
     panel.selected.connect(lambda *channel: sent.append(channel))
-    voice, beacon = sorted(panel.history.entries, key=lambda entry: entry.angle)
+    voice, beacon = sorted(panel.history.emitters, key=lambda emitter: emitter.angle)
     panel.signals.sortByColumn(0, Qt.AscendingOrder)
     row = panel.signals.visualItemRect(panel.signals.topLevelItem(0))
     QTest.mouseClick(panel.signals.viewport(), Qt.LeftButton, pos=row.center())
-    QTest.mouseClick(panel.band, Qt.LeftButton, pos=panel.band.place_of(voice).toPoint())
+    QTest.mouseClick(panel.band, Qt.LeftButton, pos=panel.band.place_of(voice.frequency, voice.angle).toPoint())
     below = round(panel.band.areas()[1].center().y())
-    for x in (panel.band.place_of(beacon).x(), panel.band.areas()[1].center().x()):
+    for x in (panel.band.place_of(beacon.frequency, beacon.angle).x(), panel.band.areas()[1].center().x()):
         QTest.mouseClick(panel.band, Qt.LeftButton, pos=QPoint(round(x), below))
     assert [offset for offset, _ in sent] == pytest.approx([-60e3, 40e3, -60e3], abs=500)
     assert all(6e3 < bandwidth < 16e3 for _, bandwidth in sent)
@@ -82,4 +85,24 @@ def test_other_messages_are_dropped_and_the_list_is_bounded():
     sent += [record_to_pdu(record | {"frequency": 1e4 * index, "signal_id": index}) for index in range(300)]
     _source = flowgraphs.play_messages(graph, display, sent)
     flowgraphs.run(graph)
-    assert column(shown(display), 2) == ["none"] * MOST_ENTRIES
+    assert column(shown(display), 2) == ["none"] * MOST_SHOWN
+
+
+def test_a_hopper_is_one_row_that_selects_all_its_channels_and_a_slow_beacon_stays_listed():
+    application()
+    display, sent = sbldoa.survey_display(CIRCLE, span=2), []
+    history = display.qwidget().history
+    history.add_picture(Picture(219.0, 1.0, TUNER - RATE / 2, TUNER + RATE / 2, *np.zeros((2, 4, 8), np.float32)))
+    common = {"angle_std": [0.3], "snr_db": 20.0, "bandwidth": 5e3}
+    heard = [(TUNER - 90e3, 10.0 + 50 * pulse, 0.44, 100.0) for pulse in range(5)]
+    heard += [(TUNER + 10e3 * (hop * 3 % 8), 219.05 + 0.06 * hop, 0.04, -30.0) for hop in range(15)]
+    for frequency, start, duration, angle in heard:
+        times = {"start": start, "duration": duration, "rx_time": (1_800_000_000 + int(start), start % 1)}
+        history.add_signal(as_record(common | times | {"frequency": frequency, "angles": [angle]}))
+    panel = display.qwidget()
+    panel.refresh()
+    assert column(shown(display), 6) == ["every 50 s", "hops on 8, every 60 ms"]
+    assert column(panel, 5) == ["10 s ago", "now"]
+    panel.selected.connect(lambda *channel: sent.append(channel))
+    QTest.mouseClick(panel.band, Qt.LeftButton, pos=panel.band.place_of(TUNER + 20e3, -30).toPoint())
+    assert sent == [pytest.approx((35e3, 76.5e3))]

@@ -15,7 +15,7 @@ from ..blocks.support.guard import Guard, Pmt, guarded_handler
 from ..blocks.survey.waterfall_message import WATERFALL, pdu_to_picture
 from ..core import checks
 from ..core.array.geometry import Array
-from .survey.history import MOST_ENTRIES, Entry, History
+from .survey.history import MOST_SHOWN, History
 from .survey.panel import SurveyPanel
 
 SELECT = pmt.intern("select")
@@ -25,7 +25,7 @@ _KEPT_PICTURES = 32
 
 
 class survey_display(Guard, gr.basic_block):
-    """Shows a Band Survey: frequency against bearing, a waterfall whose colour is the bearing, and a list.
+    """Shows a Band Survey: frequency against bearing, a waterfall whose colour is the bearing, and its emitters.
 
     The ports `angles` and `waterfall` take the survey's. A click on a signal sends its offset and bandwidth from
     `select`, as a Channel Selector's command. `array` gives the bearings' range, and `span` the waterfall's seconds.
@@ -41,7 +41,7 @@ class survey_display(Guard, gr.basic_block):
         if QApplication.instance() is None:  # Qt would abort the process
             raise RuntimeError("survey_display needs a QApplication: in GRC, set Generate Options to QT GUI")
         gr.basic_block.__init__(self, "survey_display", None, None)
-        self._signals, self._pictures = deque[Pmt](maxlen=2 * MOST_ENTRIES), deque[Pmt](maxlen=_KEPT_PICTURES)
+        self._signals, self._pictures = deque[Pmt](maxlen=2 * MOST_SHOWN), deque[Pmt](maxlen=_KEPT_PICTURES)
         self._skipped = 0
         self.listen(ANGLES, self._on_angles)
         self.listen(WATERFALL, self._on_waterfall)
@@ -76,7 +76,7 @@ class survey_display(Guard, gr.basic_block):
 
     def _add_signal(self, pdu: Pmt) -> None:
         record = read_pdu(pdu)
-        self._panel.history.add_signal(Entry.of(record))
+        self._panel.history.add_signal(record)
         self._skipped = record.skipped or 0
 
     def _on_selected(self, offset: float, bandwidth: float) -> None:

@@ -50,6 +50,13 @@ def csv_rows(record: Record) -> str:
     return "\n".join(rows or [",".join(cells)]) + "\n"
 
 
+def csv_cell(value: str | float | tuple[float, ...] | None) -> str:
+    """Any other table's cell, written as a record's are."""
+    if isinstance(value, tuple):
+        return " ".join(map(_number, value))
+    return "" if value is None else _text(value) if isinstance(value, str) else _number(value)
+
+
 def record_from_cells(cells: Mapping[str, str]) -> Record:
     """The record of the emitter in one row of a CSV log, whose cells are given by column. Raises ValueError."""
     fields: dict[str, Any] = {"angles": []}

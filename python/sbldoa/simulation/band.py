@@ -147,7 +147,7 @@ def busy_band(
     margin = (high - low) * (0.15 if array.is_line else 0.02)
     bearings = iter(rng.permutation(np.linspace(low + margin, high - margin, 7)).tolist() * 2)
 
-    def emitter(modulation: str, kilohertz: float, width: float, snr_db: float, *times: float) -> Emitter:
+    def emitter(modulation: str, kilohertz: float, width: float, snr_db: float, *times: Any) -> Emitter:
         angle = round(next(bearings) + rng.uniform(-1, 1) * (high - low) / 40, 1)
         return Emitter(modulation, kilohertz * 1e3 * scale, width * 1e3 * scale, angle, snr_db, *times)
 

@@ -5,6 +5,7 @@
 from __future__ import annotations
 
 import argparse
+import sys
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -20,6 +21,7 @@ if TYPE_CHECKING:
 SUMMARY = "find every signal in a recording's band, each with its bearing"
 EXAMPLE = """\
 sbldoa survey capture.sigmf-meta --plot band.png
+sbldoa survey capture.sigmf-meta --emitters
 sbldoa survey capture.sigmf-meta --watch 433.05M:434.79M --min-snr 10 --format csv
 sbldoa survey capture.sigmf-meta --offset -200k --offset 350k --bandwidth 12.5k"""
 
@@ -33,7 +35,9 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add_station_options(parser)
     group = parser.add_argument_group("output")
     group.add_argument("--format", choices=("table", "jsonl", "csv"), default="table", help="default: table")
-    group.add_argument("--stretches", action="store_true", help="print a long signal several times a second, not once")
+    rows = group.add_mutually_exclusive_group()
+    rows.add_argument("--stretches", action="store_true", help="print a long signal several times a second, not once")
+    rows.add_argument("--emitters", action="store_true", help="print a row for each emitter, not each transmission")
     group.add_argument("--plot", nargs="?", const="", metavar="FILE", help="the waterfall, in a window or a file")
     group.add_argument(
         "--annotate",
@@ -47,6 +51,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 def run(args: argparse.Namespace) -> int:
     from ...io.annotations import annotation
+    from .emitter_rows import EmitterRows
     from .rows import Rows
     from .surveyed_recording import SurveyedRecording
 
@@ -61,14 +66,16 @@ def run(args: argparse.Namespace) -> int:
 
         plot = SurveyPlot(Path(args.plot) if args.plot else None, args.overwrite, sources[0])
     rows, more_to_do = Rows(args.format, sources), plot is not None or args.annotate is not None
+    emitters, listing = EmitterRows(args.format), args.emitters or (args.format == "table" and sys.stdout.isatty())
     with Progress(sum(segment.snapshots for source in sources for segment in source.segments)) as progress:
-        progress.print(rows.header, more_to_do)
+        progress.print("" if args.emitters else rows.header, more_to_do)
         for source, writer in zip(sources, writers, strict=True):
             annotations, count = [], 0
-            for finding in source.findings(progress.advance, plot.add_picture if plot else None):
+            findings = source.findings(progress.advance, plot.add_picture if plot else None)
+            for finding in emitters.noting(source, findings) if listing else findings:
                 report = finding.report
                 part = report.stretch if source.by_stretch else report.signal if report.ended else None
-                if part is not None:
+                if part is not None and not args.emitters:
                     progress.print(rows.text(source, source.record(finding, part)), more_to_do)
                 count += report.ended
                 if plot is not None and report.stretch is not None:
@@ -79,6 +86,8 @@ def run(args: argparse.Namespace) -> int:
                 say(f"note: {source.recording.name}: no signal was found")
             if writer is not None:
                 writer.write(annotations)
+        if listing:
+            progress.print("\n" * (not args.emitters) + emitters.text(), more_to_do)
     if plot is not None:
         plot.finish()
     return 0

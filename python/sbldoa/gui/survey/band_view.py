@@ -9,20 +9,21 @@ from PyQt5.QtGui import QColor, QImage, QMouseEvent, QPainter, QPaintEvent
 from PyQt5.QtWidgets import QWidget
 
 from ...core.array.geometry import wrap_degrees
+from ...core.emitters.heard import HeardEmitter
 from ...core.survey.picture import BACKDROP, hues
 from .. import theme
-from .history import Entry, History
+from .history import History, channel_of
 
 _CLICK_REACH = 8  # pixels
 
 
-def colour_of(angle: float, sector: tuple[float, float]) -> QColor:
-    return theme.MUTED if math.isnan(angle) else QColor.fromRgbF(*hues(angle, sector).tolist())
+def colour_of(angle: float | None, sector: tuple[float, float]) -> QColor:
+    return theme.MUTED if angle is None else QColor.fromRgbF(*hues(angle, sector).tolist())
 
 
 class BandView(QWidget):
     clicked = pyqtSignal(object)
-    """With the `Entry` under the pointer."""
+    """With the `HeardEmitter` under the pointer."""
 
     def __init__(self, history: History) -> None:
         super().__init__()
@@ -36,8 +37,8 @@ class BandView(QWidget):
         share = 0.4 * whole.height()
         return whole.adjusted(0, 0, 0, share - whole.height()), whole.adjusted(0, share + 2 * line, 0, 0)
 
-    def place_of(self, entry: Entry) -> QPointF:
-        return QPointF(self._x(entry.frequency), self._y(entry.angle))
+    def place_of(self, frequency: float, angle: float) -> QPointF:
+        return QPointF(self._x(frequency), self._y(angle))
 
     def mousePressEvent(self, event: QMouseEvent) -> None:
         if (band := self._history.band) is None:
@@ -45,8 +46,8 @@ class BandView(QWidget):
         area, (low, high) = self.areas()[0], self._history.sector
         scale = (band[1] - band[0]) / area.width()
         angle = low + (area.bottom() - event.y()) / area.height() * (high - low) if event.y() < area.bottom() else None
-        if entry := self._history.entry_at(band[0] + (event.x() - area.left()) * scale, angle, _CLICK_REACH * scale):
-            self.clicked.emit(entry)
+        if found := self._history.emitter_at(band[0] + (event.x() - area.left()) * scale, angle, _CLICK_REACH * scale):
+            self.clicked.emit(found)
 
     def paintEvent(self, event: QPaintEvent) -> None:
         bearings, waterfall = self.areas()
@@ -119,22 +120,29 @@ class BandView(QWidget):
     def _paint_signals(self, painter: QPainter, area: QRectF) -> None:
         history = self._history
         painter.setClipRect(area.adjusted(0, -8, 0, 0))
-        if (chosen := history.selected) is not None:
-            left, right = (self._x(chosen.frequency + side * chosen.bandwidth * 0.65) for side in (-1, 1))
+        if history.selected is not None:
+            centre, width = channel_of(history.selected)
+            left, right = self._x(centre - width / 2), self._x(centre + width / 2)
             painter.fillRect(
                 QRectF(left - 2, area.top(), right - left + 4, area.height()), theme.faded(theme.TEXT, 0.1)
             )
-        for entry in history.entries:
-            if math.isnan(entry.angle):
-                continue
-            opacity = max(1 - history.silence(entry) / history.span, 0) * 0.5 + (
-                0.15 if history.silence(entry) else 0.5
-            )
-            colour, centre = theme.faded(colour_of(entry.angle, history.sector), opacity), self.place_of(entry)
-            half = QPointF(self._x(entry.frequency + entry.bandwidth / 2) - centre.x(), 0)
+        for emitter in history.emitters:
+            if emitter.angle is not None:
+                self._paint_emitter(painter, emitter, emitter.angle)
+
+    def _paint_emitter(self, painter: QPainter, emitter: HeardEmitter, angle: float) -> None:
+        """A dot on each of its frequencies, and a thin line that joins them."""
+        history, silence = self._history, self._history.silence(emitter)
+        opacity = max(1 - silence / history.span, 0) * 0.5 + (0.15 if silence else 0.5)
+        colour = theme.faded(colour_of(angle, history.sector), opacity)
+        centres = [self.place_of(frequency, angle) for frequency in emitter.frequencies]
+        half = QPointF(self._x(emitter.bandwidth / 2) - self._x(0), 0)
+        radius = 3 + min(max(emitter.snr_db or 0.0, 0), 50) / 12
+        painter.setPen(theme.pen(colour, 1))
+        painter.drawLine(centres[0], centres[-1])
+        painter.setBrush(colour)
+        for centre in centres:
             painter.setPen(theme.pen(colour, 3))
             painter.drawLine(centre - half, centre + half)
-            radius = 3 + min(max(entry.snr_db, 0), 50) / 12
-            painter.setPen(theme.pen(theme.TEXT, 1.5) if entry is chosen else Qt.NoPen)
-            painter.setBrush(colour)
+            painter.setPen(theme.pen(theme.TEXT, 1.5) if history.is_selected(emitter) else Qt.NoPen)
             painter.drawEllipse(centre, radius, radius)

@@ -6,11 +6,12 @@ from PyQt5.QtCore import QSize, pyqtSignal
 from PyQt5.QtGui import QFont, QPalette, QShowEvent
 from PyQt5.QtWidgets import QGridLayout, QSizePolicy, QWidget
 
+from ...core.emitters.heard import HeardEmitter
 from .. import theme
 from ..panel import Panel
 from ..readout import Table
 from .band_view import BandView
-from .history import Entry, History
+from .history import History, channel_of
 from .signal_list import SignalList
 
 
@@ -35,7 +36,7 @@ class SurveyPanel(QWidget):
         self.signals.chosen.connect(self._select)
 
     def sizeHint(self) -> QSize:
-        return QSize(1300, 620)
+        return QSize(1400, 620)
 
     def showEvent(self, event: QShowEvent) -> None:
         Panel.showEvent(self, event)
@@ -43,8 +44,9 @@ class SurveyPanel(QWidget):
     def refresh(self, skipped: int | None = None) -> None:
         """Show the history as it is now. `skipped` is the survey's latest count."""
         history, self._skipped = self.history, skipped or self._skipped
+        history.update()
         words = [(self._title, theme.TEXT)] if self._title else []
-        words.append((f"{sum(not history.silence(entry) for entry in history.entries)} on the air", theme.GOOD))
+        words.append((f"{sum(not history.silence(each) for each in history.emitters)} on the air", theme.GOOD))
         if self._skipped:
             words.append((f"Skipped {self._skipped:,}", theme.BAD))
         if history.selected is None:
@@ -52,13 +54,13 @@ class SurveyPanel(QWidget):
         elif history.channel_for(history.selected) is None:
             words.append(("The selected signal is not in the band of the latest waterfall", theme.BAD))
         else:
-            words.append((f"Selected {history.selected.frequency / 1e6:.4f} MHz", theme.MUTED))
+            words.append((f"Selected {channel_of(history.selected)[0] / 1e6:.4f} MHz", theme.MUTED))
         self.status.show_rows([words])
         self.signals.refresh()
         self.band.update()
 
-    def _select(self, entry: Entry) -> None:
-        self.history.selected = entry
-        if channel := self.history.channel_for(entry):
+    def _select(self, emitter: HeardEmitter) -> None:
+        self.history.selected = emitter
+        if channel := self.history.channel_for(emitter):
             self.selected.emit(*channel)
         self.refresh()
