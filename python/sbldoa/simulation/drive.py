@@ -17,12 +17,14 @@ from ..core.location.geodesy import destination, geodesic
 from ..core.location.route import Route
 from .band import Band, Emitter
 from .band_simulator import BandSimulator
+from .propagation import Motion, Multipath
 
 _CENTRE = (47.0, 9.0)
 _RADIUS = 700.0  # metres, of the ring road
 _SPEED = 15.0  # m/s
 _LOOK = 2 * 57_344  # samples; the band simulator takes up a change after each half of this
 _LOOK_EVERY = 4.0  # seconds
+_SCATTER = Multipath(k_factor_db=10, delay_spread_s=0.5e-6)  # open country, with each transmitter in sight
 _CHANNEL_ERROR = 2.0  # degrees of phase, rms, as from cables that differ a little
 
 
@@ -36,7 +38,8 @@ class Transmitter(NamedTuple):
 class Drive:
     """Half of a winding ring road, from the Unix time `start`. The seed places the transmitters, away from the road.
 
-    `route` is what a GPS receiver would log, once a second, and `looks` what the array hears.
+    `route` is what a GPS receiver would log, once a second, and `looks` what the array hears, with the scatter
+    and the Doppler shifts of a moving car.
     """
 
     frequency = 433.8e6
@@ -67,7 +70,8 @@ class Drive:
 
     def looks(self) -> Iterator[tuple[float, NDArray[np.complex64]]]:
         """A fifth of a second of (elements, n) samples every four, each with the Unix time of its first."""
-        band = Band(self.array, self.sample_rate, self.frequency, image_db=-40, impulses_per_second=5)
+        motion = Motion(speed_m_s=_SPEED)
+        band = Band(self.array, self.sample_rate, self.frequency, image_db=-40, impulses_per_second=5, motion=motion)
         simulator = BandSimulator(band, self._seed)
         for seconds in np.arange(0.0, self.duration, _LOOK_EVERY).tolist():
             simulator.band = replace(band, emitters=self._heard_at(seconds + _LOOK / self.sample_rate / 2))
@@ -79,7 +83,8 @@ class Drive:
         for _, position, emitter in self.transmitters:
             course, _, metres = geodesic(here, position)
             snr_db = emitter.snr_db - 20 * math.log10(metres / 1000)
-            heard.append(replace(emitter, angle=float(wrap_degrees(course - heading)), snr_db=snr_db))
+            angle = float(wrap_degrees(course - heading))
+            heard.append(replace(emitter, angle=angle, snr_db=snr_db, multipath=_SCATTER))
         return heard
 
 
