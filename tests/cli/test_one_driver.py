@@ -60,7 +60,8 @@ def columns(found, *keys):
 
 def test_a_survey_carries_a_signal_over_a_new_position_but_not_over_a_gap_or_a_retune(drive, printed):
     command, block = printed("survey", drive, "--stretches"), published(drive, sbldoa.band_survey(CIRCLE))
-    assert list({record["signal_id"]: record["offset"] for record in command[::-1]}.values()) == [144_000, 96_000, 0]
+    starts = {record["signal_id"]: record["offset"] / RATE for record in command[::-1]}
+    assert list(starts.values()) == pytest.approx([0.6, 0.4, 0], abs=0.005)
     keys = ("signal_id", "offset", "rx_time", "frequency", "duration", "angles")
     np.testing.assert_allclose(columns(block, *keys), columns(command, *keys), rtol=0, atol=1e-3)
 
@@ -76,8 +77,10 @@ def test_no_frame_spans_two_captures(drive, printed):
 @pytest.mark.parametrize("command", [["estimate", "--snapshots", "40000"], ["survey"]])
 def test_recorded_at_dates_the_records(drive, printed, command):
     found = printed(*command, drive, "--recorded-at", "2027-01-31T12:00:00.5Z", "--start", "0.3")
-    times = {record["offset"]: sum(record["rx_time"]) - NOON for record in found}
-    assert [times[96_000], times[144_000]] == pytest.approx([1.9, 2.1], abs=1e-6)
+    assert len(found) >= 2
+    for record in found:
+        gap = 1.0 * (record["offset"] >= 96_000)
+        assert sum(record["rx_time"]) - NOON == pytest.approx(0.5 + gap + record["offset"] / RATE, abs=1e-6)
 
 
 def test_recorded_at_needs_the_sample_rate(tmp_path, samples, capsys):

@@ -5,7 +5,7 @@
 import math
 import numbers
 import warnings
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from contextvars import ContextVar
 from typing import Any, TypeVar
@@ -78,6 +78,12 @@ def instance(name: str, value: object, kind: type[_T]) -> _T:
     if not isinstance(value, kind):
         raise TypeError(f"{name} must be a {kind.__name__}, not {type(value).__name__}")
     return value
+
+
+def changeable(changes: Iterable[str], allowed: Sequence[str]) -> None:
+    """Raises ValueError for the first of `changes` that is not an `allowed` setting."""
+    if unknown := [name for name in changes if name not in allowed]:
+        raise ValueError(f"{unknown[0]!r} is not one of the settings that can change: {', '.join(allowed)}")
 
 
 def complex_samples(samples: ArrayLike, elements: int, *, batch: bool = False) -> NDArray[Any]:

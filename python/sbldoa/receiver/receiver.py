@@ -15,6 +15,7 @@ from gnuradio import gr
 from ..blocks.calibrator import calibrator
 from ..blocks.locator import locator
 from ..blocks.station import station as station_block
+from ..core import checks
 from ..core.location.fixes import Fix
 from ..core.records.record import Record
 from ..io.calibration_file import as_calibration
@@ -140,8 +141,7 @@ class Receiver:
 
     def change(self, **changes: Any) -> None:
         """Change any of the `CHANGEABLE` settings, or raise and change none. A calibration may be a file's path."""
-        if unknown := [name for name in changes if name not in CHANGEABLE]:
-            raise ValueError(f"{unknown[0]!r} is not one of the settings that can change: {', '.join(CHANGEABLE)}")
+        checks.changeable(changes, CHANGEABLE)
         if "calibration" in changes:
             changes["calibration"] = as_calibration(changes["calibration"])
         with self._lock:

@@ -30,7 +30,7 @@ class Backlog:
         self._max_delay, self._capacity = max_delay, capacity
         # The other half is for a turn's wait to be seen, a turn to be estimated, and a busy machine.
         self._allowed_age = max_delay / 2
-        self._sightings: deque[tuple[float, int]] = deque()
+        self._arrivals: deque[tuple[float, int]] = deque()
         self._began = math.inf
         self._draining_until = -math.inf
         self._overdue = 0
@@ -41,9 +41,9 @@ class Backlog:
         The samples from `position` to `head` are waiting, and the block has just spent `busy` seconds estimating.
         """
         self._began = min(self._began, now)
-        self._sightings.append((now, head))
-        while self._sightings[0][0] < now - self._allowed_age:
-            self._overdue = max(self._overdue, self._sightings.popleft()[1])
+        self._arrivals.append((now, head))
+        while self._arrivals[0][0] < now - self._allowed_age:
+            self._overdue = max(self._overdue, self._arrivals.popleft()[1])
         if now - self._began > self._max_delay:  # no sample can be later than the stream is old
             self._make_room(now, position, head, busy)
         return self._overdue

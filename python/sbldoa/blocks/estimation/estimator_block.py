@@ -10,6 +10,7 @@ from typing import Any
 import numpy as np
 from gnuradio import gr
 
+from ...core import checks
 from ...core.array.geometry import Array, require_array
 from ...core.stream.frame_settings import FrameSettings
 from ...core.stream.frame_stream import Batch, FrameStream
@@ -91,8 +92,7 @@ class EstimatorBlock(Guard, LargeBuffers, gr.basic_block):
 
     def change(self, **changes: Any) -> None:
         """Change several settings at once."""
-        if unknown := [name for name in changes if name not in CHANGEABLE]:
-            raise ValueError(f"{unknown[0]!r} is not one of the settings that can change: {', '.join(CHANGEABLE)}")
+        checks.changeable(changes, CHANGEABLE)
         if "calibration" in changes:
             changes["calibration"] = as_calibration(changes["calibration"])
         elements = self._settings.array.elements

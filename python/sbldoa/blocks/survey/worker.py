@@ -16,6 +16,7 @@ import numpy as np
 import pmt
 from gnuradio import gr
 
+from ...core import checks
 from ...core.stream.survey_stream import Finding, SurveySettings, SurveyStream
 from ...core.survey.scope import Scope
 from ...core.survey.signals import Picture
@@ -89,8 +90,7 @@ class Worker(Guard, LargeBuffers, gr.basic_block):
         self.offer(_LIFE)
 
     def change(self, **changes: Any) -> None:
-        if unknown := [name for name in changes if name not in _CHANGEABLE]:
-            raise ValueError(f"{unknown[0]!r} is not one of the settings that can change: {', '.join(_CHANGEABLE)}")
+        checks.changeable(changes, _CHANGEABLE)
         if "calibration" in changes:
             changes["calibration"] = as_calibration(changes["calibration"])
         with self._changing:

@@ -30,6 +30,7 @@ class RecordingStation:
             position = given.position or (segment.location if route is None else None)
             heading = segment.heading if given.heading is None and args.track is None else given.heading
             self._stations[segment.start] = replace(given, position=position, heading=heading)
+        self._is_unknown = all(station == Station() for station in self._stations.values())
 
     @property
     def has_heading(self) -> bool:
@@ -42,6 +43,8 @@ class RecordingStation:
 
     def place(self, record: Record, offset: int) -> Record:
         """The record of bearings that were taken around snapshot `offset`, with what is known of the station."""
+        if self._is_unknown:
+            return record
         segment = self._recording.segment_at(offset)
         station = self._stations[segment.start]
         if station.route is None:
