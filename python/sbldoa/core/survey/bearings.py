@@ -30,17 +30,6 @@ class BearingSolver:
         hertz = self._hertz(place)
         return self._array if hertz is None else self._array.at_frequency(hertz)
 
-    def dispersion(self) -> float:
-        """Across a band, a wave's phases turn in proportion to the elements' places.
-
-        That spreads this share of its power, times the square of the band's width in bins, outside its mean response.
-        """
-        if self.tuner is None:
-            return 0.0
-        places = self.array_at(self._layout.bins // 2).positions
-        variance = np.linalg.eigvalsh(np.cov(places.T, bias=True))[-1]
-        return float(variance * (2 * np.pi * self._layout.resolution / self.tuner) ** 2 / 12)
-
     def solve(
         self, covariance: NDArray[Any], snapshots: float, place: float, tiles: NDArray[np.complex64] | None
     ) -> Result:

@@ -16,7 +16,7 @@ from . import priors
 from .bearings import BearingSolver
 from .layout import Layout
 from .patches import gamma_quantile
-from .runs import runs_of
+from .runs import best_run, runs_of
 from .sightings import Sighting
 from .tiles import power_of
 
@@ -46,37 +46,36 @@ def find_bursts(
     gains = np.sqrt(noise / maximum_filter1d(others, 5, mode="wrap"))  # this window's skirts are wider
     stretch = block.shape[1] // bins
     whitening = np.roll(fft.ifftshift(gains).repeat(stretch), -(stretch // 2)) / math.sqrt(noise * bins)
-    block = fft.ifft(fft.fft(block) * whitening.astype(np.float32))[:, bins // 2 : -bins // 2]
+    block = fft.ifft(fft.fft(block) * whitening.astype(np.float32))
     powers = power_of(block).mean(axis=0)
     terms = len(block) * _BLOCK
     loud = powers.reshape(-1, _BLOCK).mean(axis=1) * terms > gamma_quantile(terms, priors.WORTH_A_LOOK)
     shortest = max(priors.SHORTEST_BURST[0], priors.SHORTEST_BURST[1] * layout.sample_rate)
     for run in runs_of(maximum_filter1d(loud, 3)):
-        excess = powers[run.start * _BLOCK : run.stop * _BLOCK].astype(np.float64) - 1
-        if not excess.sum() > math.sqrt(shortest * (excess @ excess)):
-            continue
-        height = excess @ excess / excess.sum()
-        reached = np.append(0, np.cumsum(excess - height / priors.SIGMAS))
-        stop = int(reached[1:].argmax()) + 1
-        start = run.start * _BLOCK + int(reached[:stop].argmin())
-        burst = block[:, start : run.start * _BLOCK + stop]
-        begins = first + spectra.start * bins + bins // 2 + start
-        if burst.shape[1] > shortest:
-            yield from _measured(burst, begins, gains**2 * levels / noise, noise, layout, solver)
+        near = block[:, run.start * _BLOCK : run.stop * _BLOCK]
+        beam = np.linalg.eigh(near @ near.conj().T)[1][:, -1].conj() @ near
+        excess = power_of(beam).astype(np.float64) - 1
+        own = best_run(excess - excess @ excess / max(excess.sum(), 1) / priors.SIGMAS)
+        burst, excess, start = near[:, own], excess[own], run.start * _BLOCK + own.start
+        spread = excess.sum() ** 2 / (excess @ excess)  # over how many samples
+        inside = start + len(excess) > bins // 2 and start < block.shape[1] - bins // 2
+        if inside and spread > shortest and power_of(burst).sum() > gamma_quantile(burst.size, priors.FALSE_ALARM):
+            start += first + spectra.start * bins
+            yield from _measured(burst, beam[own], start, gains**2 * levels / noise, noise, layout, solver)
 
 
 def _measured(
     burst: NDArray[np.complex64],
+    beam: NDArray[np.complex64],
     start: int,
     background: NDArray[np.float32],
     noise: float,
     layout: Layout,
     solver: BearingSolver,
 ) -> Iterator[Sighting]:
-    """The noise in `burst` has unit power, and `background` is the spectrum of all that lasts."""
+    """The noise in `burst` and in its `beam` has unit power, and `background` is the spectrum of all that lasts."""
     bins, length = layout.bins, burst.shape[1]
     covariance = (burst @ burst.conj().T).astype(np.complex128) * (noise * bins / length)
-    beam = np.linalg.eigh(covariance)[1][:, -1].conj() @ burst
     pieces = np.pad(beam, (0, -length % bins)).reshape(-1, bins)
     heights = fft.fftshift(power_of(fft.fft(pieces)).sum(axis=0)) / length
     scale = noise / len(burst)

@@ -4,7 +4,7 @@
 
 Clipping I and Q turns waves of phases φ into products of phase Σ k φ, for whole numbers k whose sum is 1 more than a
 multiple of 4. So a product lies at that sum of the real signals' frequencies, and each element hears it with that sum
-of their phases. DC offsets add the other sums, with responses that fit no bearing.
+of their phases. The DC offsets take part as one more wave.
 """
 
 from __future__ import annotations
@@ -16,41 +16,48 @@ from functools import cache
 import numpy as np
 from numpy.typing import NDArray
 
-from ..estimation.advice import STALE_ARRAY_ERROR
 from . import priors
 from .sightings import Sighting
 
 _MOST_DRIVERS = 3
 
 
-def without_products(sightings: Sequence[Sighting], bins: int, gains: NDArray[np.complex128]) -> list[Sighting]:
-    """Those of a stretch with clipping that are real. `gains` are what the channels have since been divided by."""
+def without_products(
+    sightings: Sequence[Sighting], bins: int, gains: NDArray[np.complex128], offsets: NDArray[np.complex128]
+) -> list[Sighting]:
+    """Those of a stretch with clipping that are real. They and the DC `offsets` have been divided by `gains`."""
     real: list[Sighting] = []
     for each in sorted(sightings, key=lambda each: -each.power):
-        during = [other for other in real if other.start < each.stop and each.start < other.stop]
-        if not (during and _is_product(each, during, bins, gains)):
+        during = [other for other in real if each.meets(other)]
+        if not (during and _is_product(each, during[: priors.REMEMBERED], bins, gains, offsets)):
             real.append(each)
     return real
 
 
-def _is_product(sighting: Sighting, real: list[Sighting], bins: int, gains: NDArray[np.complex128]) -> bool:
-    drivers = sum(each.power > priors.VALLEY * real[0].power for each in real[:_MOST_DRIVERS])
+def _is_product(
+    sighting: Sighting, real: list[Sighting], bins: int, gains: NDArray[np.complex128], offsets: NDArray[np.complex128]
+) -> bool:
     if sighting.power > priors.VALLEY * real[0].power:  # the strongest product of a square wave is a ninth
         return False
-    orders = _orders(drivers, min(len(real), priors.REMEMBERED))
-    real = real[: orders.shape[1]]
-    places = orders @ [each.centroid - bins // 2 for each in real] + bins // 2
-    apart = np.abs((places - sighting.centroid + bins / 2) % bins - bins / 2)
-    widths = np.abs(orders) @ [each.band()[1] for each in real]
-    near = orders[apart < 1 + widths / 2]
-    if not len(near):
-        return False
-    if sighting.result.array_error > max(STALE_ARRAY_ERROR / 2, 2 * real[0].result.array_error):
+    if _misfit(sighting) > priors.SAME_LOBE + priors.SIGMAS * _misfit(real[0]):  # as where several products meet
         return True
-    phases = near @ np.angle([each.response * gains for each in real])
+    orders = _orders(sum(each.power > priors.VALLEY * real[0].power for each in real[:_MOST_DRIVERS]), len(real) + 1)
+    places = orders[:, :-1] @ [each.centroid - bins // 2 for each in real] + bins // 2
+    apart = np.abs((places - sighting.centroid + bins / 2) % bins - bins / 2)
+    near = orders[apart < 1 + np.abs(orders[:, :-1]) @ [each.core[1] for each in real] / 2]
+    phases = near @ np.angle(np.array([*(each.response for each in real), offsets]) * gains)
     response = sighting.response * gains
     likeness = np.abs(np.exp(-1j * phases) @ response) ** 2 / np.abs(response).sum() ** 2
-    return bool(1 - likeness.max() < priors.SAME_LOBE / priors.SIGMAS + priors.SIGMAS * sighting.error)
+    return bool(
+        1 - likeness.max(initial=0)
+        < priors.SAME_LOBE / priors.SIGMAS + priors.SIGMAS * sighting.error + sighting.wander
+    )
+
+
+def _misfit(sighting: Sighting) -> float:
+    """About the share of its power that is not one plane wave."""
+    vagueness = 1.0 if sighting.index is None else np.radians(sighting.bearing[1]) ** 2
+    return float(sighting.wander + vagueness + (priors.CLEAR * sighting.result.array_error) ** 2)
 
 
 @cache
@@ -61,4 +68,4 @@ def _orders(drivers: int, signals: int) -> NDArray[np.int64]:
     weak = np.eye(signals - drivers, dtype=np.int64)
     weak = np.vstack([np.zeros((1, len(weak)), np.int64), weak, -weak])
     orders = np.hstack([strong.repeat(len(weak), axis=0), np.tile(weak, (len(strong), 1))])
-    return np.asarray(orders[np.abs(orders).sum(axis=1) > 1 - (orders.sum(axis=1) < 0)])
+    return np.asarray(orders[np.abs(orders).sum(axis=1) > 1])

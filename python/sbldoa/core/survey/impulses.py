@@ -17,7 +17,9 @@ from scipy import fft
 
 from . import priors
 from .runs import runs_of
-from .tiles import extent, power_of
+from .tiles import SPECTRA_PER_TILE, extent, power_of
+
+_TINY = np.finfo(np.float32).tiny
 
 
 class Impulse(NamedTuple):
@@ -33,15 +35,17 @@ class Blanked(NamedTuple):
     impulses: list[Impulse]
     bursts: list[slice]
     """Runs of spectra that hold more than a few impulses."""
+    dense: bool
+    """Whether impulses came too often to be left out, so that some lie under the strong signals that were kept."""
 
 
 def blank_impulses(cells: NDArray[np.complex64]) -> Blanked:
     """Zero those of a batch's (elements, spectra, bins) that an impulse has struck, or that are not finite.
 
     With its magnitudes levelled, a spectrum gives back noise of kurtosis 2 ± 2 / √bins however strong its signals
-    are, and an impulse as a spike.
+    are, and an impulse as a spike. The kurtosis's tail is twice as long as a Gaussian's.
     """
-    bins, tiny = cells.shape[-1], np.finfo(np.float32).tiny
+    bins = cells.shape[-1]
     energies = power_of(cells[..., 1 :: bins // 16]).sum(axis=-1)  # a bad sample spoils every bin alike
     usable = np.isfinite(energies).all(axis=0) & energies.any(axis=0)
     kept = np.ones(cells.shape[1:], bool)
@@ -49,56 +53,61 @@ def blank_impulses(cells: NDArray[np.complex64]) -> Blanked:
         cells[:, ~usable] = energies[:, ~usable] = kept[~usable] = 0
     typical = cells[np.argsort(energies.sum(axis=1))[len(cells) // 2]]  # neither dead nor the noisiest
     powers = power_of(typical)
-    levels = powers.sum(axis=0) + tiny
-    weights = (
-        np.minimum(2 * np.partition(levels, bins // 4)[bins // 4] / levels, 1) ** 2
-    )  # signals have peaks of their own
+    levels = _lasting_levels(powers, usable)
+    quiet = np.partition(levels, bins // 4)[bins // 4]
+    weights = np.minimum(2 * quiet / levels, 1) ** 2  # signals have peaks of their own
     weights *= bins / weights.sum()
-    envelope = power_of(fft.ifft(typical * np.sqrt(weights / (powers + tiny)), overwrite_x=True))
-    excess = np.einsum("sb,sb->s", envelope, envelope) - 2 / bins
-    struck = (
-        excess * bins > 2 * priors.SIGMAS * 2 * math.sqrt(weights @ weights) / bins
-    )  # its tail is twice as long as a Gaussian's
+    envelope = power_of(fft.ifft(typical * np.sqrt(weights / (powers + _TINY)), overwrite_x=True))
+    excess = np.einsum("sb,sb->s", envelope, envelope) * bins - 2
+    struck = excess > 2 * priors.SIGMAS * 2 * math.sqrt(weights @ weights) / bins
     if not struck.any():
-        return Blanked(kept, [], [])
-    spectra, snapshots, clicks = _spikes(cells, envelope, np.where(struck, excess, 0))
-    impulses = [Impulse(*each) for each in zip((spectra[~clicks] + 1.0).tolist(), snapshots[~clicks], strict=True)]
+        return Blanked(kept, [], [], dense=False)
+
+    snapshots, clicks = np.zeros((len(struck), len(cells)), np.complex64), np.zeros_like(struck)
+    snapshots[struck], clicks[struck] = _spikes(cells[:, struck], envelope[struck].argmax(axis=1))
+    clearest = struck & (excess > np.append(0, excess[:-1])) & (excess >= np.append(excess[1:], 0))
+    impulses = [Impulse(place + 1.0, snapshots[place]) for place in np.flatnonzero(clearest & ~clicks).tolist()]
     for run in runs_of(struck):
         if extent(run) == 1:  # the rest of it lies in a neighbour, near the end of that one's window
             beside = [place for place in (run.start - 1, run.stop) if 0 <= place < len(struck)]
             struck[max(beside, key=excess.item)] = True
-        elif extent(run) > 2 and clicks[(run.start <= spectra) & (spectra < run.stop)].mean() > 0.5:
-            struck[run] = False  # a signal that is keyed hard clicks throughout, and those are its sidelobes
+        elif clicks[run].sum() > max(2, extent(run) / 2):
+            struck[run] = ~clicks[run]  # a signal that is keyed hard clicks throughout, and those are its sidelobes
     if 4 * np.count_nonzero(usable & ~struck) < np.count_nonzero(usable):  # they come as fast as spectra do
-        share = np.sqrt(excess[usable].clip(0)).mean()
-        kept[struck] = levels > np.median(levels) * (2 + priors.ABOVE_IMPULSES * share)
+        floors = np.median(powers[struck], axis=1, keepdims=True)
+        kept[struck] = levels > priors.ABOVE_IMPULSES * np.maximum(floors, quiet)
+        kept[struck, bins // 2] = False  # a DC offset makes it seem strong
         cells *= kept
-        return Blanked(kept, impulses, [])
-    lasting = excess > priors.SHORTEST_BURST[0] / 4 * envelope.max(axis=1) ** 2  # noise's peaks are 4 times its mean
+        return Blanked(kept, impulses, [], dense=True)
+    energies = powers @ weights
+    added = 1 - np.median(energies[usable & ~struck]) / energies
+    # Levelling leaves only the two ends of a strong, narrow burst, which are clicks.
+    long = clicks | (added > priors.SHORTEST_BURST[0] / 2 * envelope.max(axis=1))
     cells[:, struck] = kept[struck] = 0
-    return Blanked(kept, impulses, [run for run in runs_of(struck) if lasting[run].any()])
+    return Blanked(kept, impulses, [run for run in runs_of(struck) if long[run].any()], dense=False)
 
 
-def _spikes(
-    cells: NDArray[np.complex64], envelope: NDArray[np.float32], spikiness: NDArray[np.float32]
-) -> tuple[NDArray[np.intp], NDArray[np.complex64], NDArray[np.bool_]]:
-    """The spectra that show a spike more clearly than their neighbours, each one's highest, and whether it is a click.
+def _lasting_levels(powers: NDArray[np.float32], usable: NDArray[np.bool_]) -> NDArray[np.float32]:
+    """Each bin's mean power in the tile where that is least."""
+    by_tile = powers.reshape(-1, SPECTRA_PER_TILE, powers.shape[-1]).mean(axis=1)
+    whole = usable.reshape(len(by_tile), -1).all(axis=1)
+    return np.asarray((by_tile[whole].min(axis=0) if whole.any() else by_tile.sum(axis=0)) + _TINY)
+
+
+def _spikes(cells: NDArray[np.complex64], places: NDArray[np.intp]) -> tuple[NDArray[np.complex64], NDArray[np.bool_]]:
+    """For each spectrum, the snapshot of the spike at a sample of its window, and whether that is a click.
 
     A signal that is keyed clicks in its own direction, at up to twice its own amplitude.
     """
-    padded, bins = np.pad(spikiness, 1), cells.shape[-1]
-    spectra = np.flatnonzero((spikiness > padded[:-2]) & (spikiness >= padded[2:]))
-    own = cells[:, spectra]
-    powers = power_of(own).sum(axis=0)
+    bins, powers = cells.shape[-1], power_of(cells).sum(axis=0)
     floors = np.sort(powers[:, :: bins // 16], axis=1)[:, 8:9]
     weights = np.sqrt(floors / np.maximum(powers, floors))  # the signals are turned down to the impulse's level
     turns = np.exp(2j * np.pi / bins * np.arange(bins), dtype=np.complex64)
-    phases = turns[envelope[spectra].argmax(axis=1)[:, None] * np.arange(bins) % bins]
-    snapshots = np.einsum("esb,sb->se", own, phases * weights)
+    snapshots = np.einsum("esb,sb->se", cells, turns[places[:, None] * np.arange(bins) % bins] * weights)
     heights = power_of(snapshots).sum(axis=1)
-    along = power_of(np.einsum("esb,se->sb", own, snapshots.conj())) / heights[:, None]
+    along = power_of(np.einsum("esb,se->sb", cells, snapshots.conj())) / heights[:, None]
     keyed = (along > (1 - priors.SAME_LOBE) * powers) & (priors.VALLEY * powers > floors)
-    return spectra, snapshots, priors.VALLEY * heights < (along * keyed).sum(axis=1)
+    return snapshots, priors.VALLEY * heights < (along * keyed).sum(axis=1)
 
 
 def are_spiky(samples: NDArray[np.complex64]) -> bool:

@@ -19,6 +19,8 @@ class OffsetRemover:
     """`gains` are what the channels have been divided by since their converters."""
 
     def __init__(self, array: Array, gains: NDArray[np.complex128]) -> None:
+        self.offsets = np.zeros(array.elements, complex)
+        """Their mean in the last stretch."""
         self._common = 1 / gains / np.linalg.norm(1 / gains)
         unstated = array.kappa is None and array.measured is None and not array.coupling_taps
         models = [array.with_antennas(kappa) for kappa in np.linspace(0, 0.6, 4)] if unstated else [array]
@@ -42,6 +44,7 @@ class OffsetRemover:
         scatter = power_of(by_tile - means[..., None] * kept).sum(axis=(0, 2))[seen] / (counts[seen] - 1)
         quiet = scatter <= priors.CLEAR * scatter.min()  # no signal lies on the offsets there
         means[:, seen] = self._offsets(means[:, seen].astype(np.complex128), quiet)
+        self.offsets = means[:, seen].mean(axis=1)
         cells[..., 0] -= (means[..., None] * kept).reshape(len(cells), -1)
         sum_again(tiles, cells, float(band.powers.max()) * SPECTRA_PER_TILE)
 

@@ -4,7 +4,6 @@
 
 from __future__ import annotations
 
-import itertools
 import math
 from collections.abc import Iterator, Sequence
 from typing import Any
@@ -19,7 +18,7 @@ from .beams import Beam, Noise, Subspace
 from .bearings import BearingSolver
 from .layout import Layout
 from .patches import Patch
-from .runs import runs_in
+from .runs import best_run, runs_in
 from .sightings import Sighting
 from .tiles import INDEPENDENT_SHARE, SPECTRA_PER_TILE, Grid, extent, spectra_of, trace_weights, unpack
 
@@ -28,7 +27,7 @@ _ALL = slice(None)
 
 class PatchSolver:
     def __init__(self, solver: BearingSolver, layout: Layout) -> None:
-        self._solver, self._layout, self._dispersion = solver, layout, solver.dispersion()
+        self._solver, self._layout = solver, layout
         doppler = priors.FASTEST * (solver.tuner or priors.USUAL_FREQUENCY) / 299_792_458.0
         self._steady_spectra = layout.resolution / (2 * math.pi * doppler)  # in which a path turns by one radian
 
@@ -41,28 +40,21 @@ class PatchSolver:
             if 2 * np.count_nonzero(own) < np.count_nonzero(patch.own):
                 own = patch.own
             crossed[patch.rows, patch.bins] = True
-            found += self._solve(_Piece(grid, patch.rows, patch.bins, own), noise, whole=True)
+            found += self._solve(_Piece(grid, patch.rows, patch.bins, own), noise)
         return found
 
-    def _solve(self, piece: _Piece, noise: Noise, whole: bool) -> Iterator[Sighting]:
+    def _solve(self, piece: _Piece, noise: Noise) -> Iterator[Sighting]:
         elements, width = len(noise.levels), extent(piece.bins)
         by_bin, count = piece.sums.sum(axis=0, dtype=np.float64), float(piece.counts.sum())
         if count <= elements or not by_bin[:, -elements:].sum() > 0:
             return
         covariance, snapshots = unpack(by_bin.sum(axis=0) / count, elements), count * INDEPENDENT_SHARE
         subspace = Subspace(covariance, snapshots, noise)
-        # The noise under which what the piece's width adds to the covariance would pass for sampling error.
-        cover = (subspace.values[-1] - subspace.values[0]) * self._dispersion * width**2 * math.sqrt(count / elements)
-        parts = min(math.ceil(math.sqrt(cover / subspace.values[0])), priors.MOST_PARTS, width // SPECTRA_PER_TILE)
-        if whole and parts > 1:
-            for left, right in itertools.pairwise(width * part // parts for part in range(parts + 1)):
-                yield from self._solve(piece.part(left, right), noise, whole=False)
-            return
         powers = by_bin[:, -elements:].mean(axis=1) - piece.counts.sum(axis=0) * subspace.noise
         powers = np.maximum(powers, np.finfo(float).tiny)
         powers /= powers.sum()
         place = piece.bins.start + float(powers @ np.arange(width))  # steering there leaves no bias of first order
-        loading = max(cover - subspace.values[0], priors.PRECISION * subspace.values[-1])
+        loading = priors.PRECISION * subspace.values[-1]
         tiles = piece.small_tiles(self._steady_spectra, 1 / (powers @ powers)) if subspace.is_spread else None
         result = self._solver.solve(covariance + loading * np.eye(elements), snapshots, place, tiles)
         emitters = min(len(result.angles), elements - 1)
@@ -98,10 +90,6 @@ class _Piece:
         self.cells = None if grid.cells is None else grid.cells[:, spectra_of(rows), bins]
         if not own.all():
             self.sums, self.counts = self.sums * own[..., None], self.counts * own
-
-    def part(self, left: int, right: int) -> _Piece:
-        bins = slice(self.bins.start + left, self.bins.start + right)
-        return _Piece(self.grid, self.rows, bins, self.own[:, left:right])
 
     def small_tiles(self, steady_spectra: float, width: float) -> NDArray[np.complex64] | None:
         """Some cells, as (tiles, elements, cells), in tiles across which one emitter keeps one response.
@@ -146,7 +134,9 @@ class _PowerMap:
         if not powers.sum() > 0:
             return None
         edges = piece.edges[rows.start : rows.stop + 1]
-        steps = *self.profile(rows, bins, 1), edges
+        levels, doubts = self.profile(rows, bins, 1)
+        seen = piece.counts[rows, bins].any(axis=1)  # elsewhere, it was found before another took the tiles
+        steps = np.where(seen, levels, levels[seen].mean()), doubts, edges
         if piece.cells is not None and extent(rows) <= SPECTRA_PER_TILE:
             steps = self._by_spectrum(piece.cells[:, spectra_of(rows), bins], piece.own[rows, bins], edges, layout)
         start, stop, unseen = _span(*steps, priors.LONGEST_FADE * layout.sample_rate)
@@ -186,13 +176,12 @@ def _span(
     levels = levels.astype(np.float64)
     total = max(float(levels.sum()), math.ulp(0))
     usual = max(float(levels @ levels - errors @ errors) / total, total / len(levels))
-    reached = np.append(0, np.cumsum(levels - np.minimum(usual / 4, priors.SIGMAS * errors)))
-    stop = int(reached[1:].argmax()) + 1
-    first = int(reached[:stop].argmin())
-    late = early = 0.0
-    if stop - first > 2:
-        late, early = (1 - min(max(levels[end] / levels[inner], 0), 1) if levels[inner] > usual / 4 else 0.0
-                       for end, inner in ((first, first + 1), (stop - 1, stop - 2)))  # fmt: skip
+    run = best_run(levels - np.clip(priors.SIGMAS * errors, priors.LEAK * usual, usual / 4))
+    first, stop = run.start, run.stop
+    late, early = (
+        1 - max(levels[end] / levels[inner], 0) if stop - first > 2 and levels[end] < 0.75 * levels[inner] > 0 else 0.0
+        for end, inner in ((first, min(first + 1, stop - 1)), (stop - 1, stop - 2))
+    )
     step, error = float(edges[stop] - edges[first]) / (stop - first), float(errors[first:stop].min())
     last = max(float(np.median(levels[max(stop - 3, first) : stop])), min(usual, error))
     usually, now = (step * priors.DETECTABLE * (error / level) ** 2 for level in (usual, last))

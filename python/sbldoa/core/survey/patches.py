@@ -14,6 +14,7 @@ from functools import lru_cache
 
 import numpy as np
 from numpy.typing import NDArray
+from scipy.ndimage import maximum_filter1d
 from scipy.special import gammainccinv
 
 from . import priors
@@ -105,7 +106,7 @@ class PatchFinder:
         for _ in range(2 * _STEP):
             before = rows, bins
             across = np.ones(extent(bins), np.float32)
-            rows = _run(across @ self._field[:, bins], self._free[:, bins] @ across, rows, row)[0]
+            rows = _run(across @ self._field[:, bins], self._free[:, bins] @ across, rows, row, priors.VALLEY)[0]
             if rows == before[0] and extent(bins) < reach:
                 break
             reach = _STEP * (_STEP + extent(bins))
@@ -119,13 +120,15 @@ class PatchFinder:
         near = rows, slice(left, bins.stop + reach)
         free = self._free[near]
         counts = free.sum(axis=0)
-        run, heights = _run(self._field[near].sum(axis=0), counts, _moved(bins, -left), peak - left)
+        run, heights = _run(self._field[near].sum(axis=0), counts, _moved(bins, -left), peak - left, 0)
         # Coherence times power is the signal's own power.
         heights, seen = heights[run], np.maximum(counts[run], 1)
         scales = (self._powers[near] * free).sum(axis=0)[run] / seen**1.5
-        doubts = priors.SIGMAS / 2 * (1 + heights / np.sqrt(seen * self._spectra))
-        high = np.where(counts[run] > 0, (heights + doubts) * scales, np.inf)
-        return _moved(between_valleys(high, (heights - doubts) * scales, peak - left - run.start), left + run.start)
+        cells = 1 + np.maximum(seen - 2, 0) * self._spectra  # the first and the last tile may hold next to none of it
+        doubts = priors.SIGMAS / 2 * (1 + heights / np.sqrt(cells))
+        high, low = (heights + doubts) * scales, (heights - doubts) * scales
+        high[counts[run] == 0], low[counts[run] == 0] = np.inf, low.max()  # a stronger signal has been taken there
+        return _moved(between_valleys(high, low, peak - left - run.start), left + run.start)
 
     def _take(self, rows: slice, bins: slice) -> Patch:
         """Other signals may lie on a wide, steady one, so only its own direction is taken out."""
@@ -209,11 +212,12 @@ def _lies_along(sums: NDArray[np.float32], counts: NDArray[np.float32], directio
 
 
 def _run(
-    sums: NDArray[np.float32], counts: NDArray[np.float32], seed: slice, peak: int
+    sums: NDArray[np.float32], counts: NDArray[np.float32], seed: slice, peak: int, least: float
 ) -> tuple[slice, NDArray[np.float32]]:
     """The run of a profile, (steps, parts), that continues its steps `seed`, and each step's height above noise.
 
     Each step is a sum of `counts` tiles. It continues the run if it lies along the seed, or follows on smoothly.
+    It needs the `least` share of the seed's height, or a neighbour that has it. Fading leaves the coherence high.
     """
     steps, total, parts = sums / np.sqrt(np.maximum(counts, 1))[:, None], sums[seed].sum(axis=0), sums.shape[1]
     length = float(np.linalg.norm(total))
@@ -224,6 +228,7 @@ def _run(
     level = level_of(along[seed]) * math.sqrt(1 - noise_share)
     gains = gains_of(along, level)
     gains[energies - 2 * along**2 * (1 + noise_share) > ceiling] = -(level**2) / 2  # most of it is another's
+    gains[(gains > 0) & (maximum_filter1d(along, 3) < least * along[seed].max())] = -(level**2) / 2
     smooth = _smooth_run(steps, energies, energies > max(ceiling, parts + (energies[peak] - parts) / 4), peak)
     gains[smooth] = np.maximum(gains[smooth], level**2 / 2)
     return run_through(gains, peak), np.maximum(along, np.sqrt(np.maximum(energies - ceiling, 0)))

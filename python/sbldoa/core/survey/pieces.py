@@ -9,7 +9,7 @@ unless their envelopes show one waveform.
 from __future__ import annotations
 
 import math
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import replace
 
 import numpy as np
@@ -18,31 +18,44 @@ from scipy import fft
 
 from . import priors
 from .sightings import Sighting
-from .tiles import SPECTRA_PER_TILE, Grid, extent, power_of, spectra_of
+from .tiles import SPECTRA_PER_TILE, Grid, extent, power_of, spectra_of, unpack
 
 
 def joined(sightings: Sequence[Sighting], before: Sequence[Sighting], grid: Grid, slack: float) -> list[Sighting]:
     """`before` are the last stretch's, as they were joined. Times may be out by `slack`."""
+
+    def across_a_gap(strong: Sighting, weak: Sighting, unlike: float) -> bool:
+        if 2 * (min(strong.stop, weak.stop) - max(strong.start, weak.start) + slack) < weak.duration:
+            return False
+        if is_skirt(weak, strong, grid) or any(_holds(each, strong) and _holds(each, weak) for each in before):
+            expected = priors.SIDELOBE_ODDS
+        elif any(_parts(each, strong, weak) for each in wholes):
+            return False
+        else:
+            expected = min(_timing(strong, weak, grid, slack) - priors.NEW_SIGNAL, priors.SIDELOBE_ODDS)
+        return expected + _keying(strong, weak, grid, either_way=expected > 0) > unlike
+
+    wholes = _merged(sightings, slack, lambda strong, weak, _: _touch(strong, weak), bridges=True)
+    return _merged(wholes, slack, across_a_gap, bridges=False)
+
+
+def _merged(
+    sightings: Sequence[Sighting], slack: float, belongs: Callable[[Sighting, Sighting, float], bool], bridges: bool
+) -> list[Sighting]:
+    """Each joins the most alike stronger one to which it `belongs`, and if it `bridges`, others of its own level too."""
     ordered = sorted(sightings, key=lambda each: -each.energy)
-    groups = [[index] for index in range(len(ordered))]
-    pairs = _candidates(ordered, slack)
-    for first, second, unlike in pairs:
-        one, other, strong, weak = groups[first], groups[second], ordered[first], ordered[second]
-        if one is other or any(_told_apart(ordered[a], ordered[b]) for a in one for b in other):
+    groups, placed = [[index] for index in range(len(ordered))], set()
+    for first, second, unlike in _candidates(ordered, slack):
+        one, other, weak = groups[first], groups[second], ordered[second]
+        if one is other or (second in placed and not (bridges and weak.peak > priors.VALLEY * ordered[first].peak)):
             continue
-        if not _touch(strong, weak):
-            low, high = sorted((strong.centroid, weak.centroid))
-            if is_skirt(weak, strong, grid) or any(_holds(each, strong) and _holds(each, weak) for each in before):
-                evidence = priors.SIDELOBE_ODDS
-            elif any(low < each.centroid < high and each.energy > weak.energy for each in ordered):
-                continue
-            else:
-                evidence = min(_timing(strong, weak, grid, slack) - priors.NEW_SIGNAL, priors.SIDELOBE_ODDS)
-            if evidence + _keying(strong, weak, grid) < unlike:
-                continue
-        one += other
-        for index in other:
-            groups[index] = one
+        if not any(_told_apart(ordered[a], ordered[b]) for a in one for b in other) and belongs(
+            ordered[first], weak, unlike
+        ):
+            placed.add(second)
+            one += other
+            for index in other:
+                groups[index] = one
     return [
         _whole([ordered[each] for each in sorted(group)]) for index, group in enumerate(groups) if index == min(group)
     ]
@@ -69,9 +82,11 @@ def is_skirt(weak: Sighting, strong: Sighting, grid: Grid) -> bool:
     inside = grid.tiles[grid.rows_of(weak.start, weak.stop), max(math.ceil(low), 0) : math.floor(high) + 1]
     if abs(centre - strong.centroid) < width or not inside.counts.any():
         return True
-    count = float(inside.counts.sum())
-    doubt = weak.noise * priors.SIGMAS / 2 / math.sqrt(count * inside.elements)
-    return bool(np.vdot(inside.powers, inside.counts) / count - weak.noise + doubt > weak.power / width / 2)
+    count, elements = float(inside.counts.sum()), inside.elements
+    covariance = unpack(inside.sums.sum(axis=(0, 1)) / count, elements)
+    along = np.vdot(weak.response, covariance @ weak.response).real
+    level = (elements * along - covariance.trace().real) / (elements * (elements - 1))  # less the noise elsewhere
+    return bool(level + weak.noise * priors.SIGMAS / 2 / elements / math.sqrt(count) > weak.power / width / 2)
 
 
 def _candidates(ordered: Sequence[Sighting], slack: float) -> list[tuple[int, int, float]]:
@@ -92,16 +107,26 @@ def _candidates(ordered: Sequence[Sighting], slack: float) -> list[tuple[int, in
     apart = np.maximum(1 - shared / np.maximum.outer(lengths, lengths), scraps)
     distances = np.maximum(distances - priors.SIGMAS * (wanders[:, None] * apart + wanders * lesser), 0)
     unlike = 2 * np.log1p(distances / priors.STEADY)
-    first, second = np.nonzero(
-        np.triu((unlike < priors.NEW_SIGNAL) & (shared + slack > np.minimum.outer(lengths, lengths) / 2), 1)
-    )
-    return sorted(
-        zip(first.tolist(), second.tolist(), unlike[first, second].tolist(), strict=True), key=lambda pair: pair[2]
-    )
+    powers = energies / lengths
+    flash = (2 * lengths < lengths[:, None]) & (priors.VALLEY * powers > powers[:, None])  # no part of what lasts
+    at_once = (shared + slack > np.minimum.outer(lengths, lengths) / 2) & ~flash & ~flash.T
+    for strong, weak in zip(*np.nonzero(np.triu(at_once & (distances < priors.SAME_LOBE), 1)), strict=True):
+        unlike[strong, weak] *= not ordered[strong].hides(ordered[weak])
+    first, second = np.nonzero(np.triu((unlike < priors.NEW_SIGNAL) & at_once, 1))
+    pairs = zip(first.tolist(), second.tolist(), unlike[first, second].tolist(), strict=True)
+    return sorted(pairs, key=lambda pair: (pair[2], abs(ordered[pair[0]].centroid - ordered[pair[1]].centroid)))
 
 
 def _told_apart(one: Sighting, other: Sighting) -> bool:
     return one.result is other.result and one.index != other.index
+
+
+def _parts(third: Sighting, strong: Sighting, weak: Sighting) -> bool:
+    """Whether it is a signal in the gap between the two, and not one that hides the gap."""
+    low, high = sorted((strong, weak), key=lambda each: each.centroid)
+    between = low.centroid < third.centroid < high.centroid and third.energy > weak.energy and third.meets(weak)
+    alike = third.distance(weak.response, weak.error) < priors.SAME_LOBE
+    return between and (alike or 2 * extent(third.bins) < high.bins.start - low.bins.stop)
 
 
 def _holds(whole: Sighting, piece: Sighting) -> bool:
@@ -124,7 +149,7 @@ def _touch(one: Sighting, other: Sighting) -> bool:
         squares = min(float(each.energy**2 / each.variances.sum()) / extent(each.bins) for each in (one, other))
         return gap * squares / 2 < priors.NEW_SIGNAL
     if wide.bins.start <= narrow.centroid < wide.bins.stop:
-        return priors.VALLEY * narrow.peak < wide.peak
+        return priors.VALLEY * narrow.peak < wide.peak or extent(narrow.bins) > priors.LEAST_OVERLAP * extent(wide.bins)
     low, high = sorted((round(one.centroid), round(other.centroid)))
     between = np.zeros(high + 1 - low)
     for each in (one, other):
@@ -134,10 +159,11 @@ def _touch(one: Sighting, other: Sighting) -> bool:
     return bool(between.min() > priors.VALLEY * min(one.peak, other.peak))
 
 
-def _keying(strong: Sighting, weak: Sighting, grid: Grid) -> float:
+def _keying(strong: Sighting, weak: Sighting, grid: Grid, either_way: bool) -> float:
     """The evidence for one waveform from their envelopes.
 
     Keying either moves power between the two, as FSK does, or puts it on both sides of the stronger alike.
+    Two that rise and fall together may be one programme on two channels, so that counts only `either_way`.
     """
     start, stop = max(strong.start, weak.start), min(strong.stop, weak.stop)
     if grid.cells is None or start < grid.edges[0] or stop <= start:
@@ -149,11 +175,13 @@ def _keying(strong: Sighting, weak: Sighting, grid: Grid) -> float:
     low = max(round(strong.centroid - size / 2), strong.bins.start)
     bands = band, round(2 * strong.centroid) - band[::-1], np.arange(low, min(low + size, strong.bins.stop))
     own, mirror, main = (_envelope(cells[:, :, each % cells.shape[2]], strong.response, size) for each in bands)
-    correlation = -_correlation(own, main)
+    correlation = _correlation(own, main)
+    correlation = abs(correlation) if either_way else max(-correlation, 0)
     if not np.intersect1d(*bands[:2]).size:
         correlation = max(correlation, _correlation(own, mirror))
     clearness = 1 / (1 + weak.noise * weak.core[1] / (len(cells) * weak.power))
-    terms = cells.shape[1] * min(strong.core[1], weak.core[1], size) / 2
+    spectra = min((stop - start) / cells.shape[2] - 2, cells.shape[1])  # the first and the last may hold next to none
+    terms = max(spectra, 0) * min(strong.core[1], weak.core[1], size) / 2
     expected = min(priors.KEYING * clearness**2 * math.sqrt(terms), 2 * priors.CLEAR)
     # Nothing says that it is no more than the least that was expected.
     return correlation**2 / 2 if correlation > expected else expected * (correlation - expected / 2)
@@ -163,7 +191,10 @@ def _envelope(cells: NDArray[np.complex64], response: NDArray[np.complex128], si
     """For each tile, the spectrum of how a band's magnitude varies within it. Fading is slower, and a tone repeats."""
     beam = np.tensordot(response.conj(), cells, 1)
     spectra = fft.rfft(np.abs(fft.ifft(beam, size))).reshape(-1, SPECTRA_PER_TILE, size // 2 + 1)
-    return np.asarray(spectra - spectra.mean(axis=1, keepdims=True))
+    kept = spectra[..., :1] != 0
+    return np.asarray(
+        spectra - kept * spectra.sum(axis=1, keepdims=True) / np.maximum(kept.sum(axis=1, keepdims=True), 1)
+    )
 
 
 def _correlation(one: NDArray[np.complex128], other: NDArray[np.complex128]) -> float:

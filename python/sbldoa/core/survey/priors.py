@@ -57,7 +57,7 @@ LONGEST_FADE = 1.0
 
 SPIKE = 20.0
 """Times the mean power. Gaussian noise passes it once in five hundred million samples."""
-SHORTEST_BURST = 12, 25e-6
+SHORTEST_BURST = 8, 25e-6
 """Samples and seconds. Anything shorter than either is an impulse, spread a little by the receiver's filter."""
 ABOVE_IMPULSES = 10.0
 """When no spectrum is free of impulses, a bin is kept if it is this many times stronger than they are."""
@@ -80,8 +80,6 @@ MOST_PAIRS = 28
 """Of elements whose coherence is searched: all those of eight. More would cost more than they find."""
 MOST_CELLS = 2048
 """Enough to count the waveforms in a patch, or to compare two envelopes."""
-MOST_PARTS = 8
-"""Into which a patch is cut if it is so wide that the array's response changes across it."""
 REMEMBERED = 64
 """How many impulses are kept to find sparks among, and how many bearings to give a transmission's."""
 SLOW_PERIOD, SLOW_ROWS = 4, 32

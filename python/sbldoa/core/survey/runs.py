@@ -28,6 +28,13 @@ def run_through(gains: NDArray[np.floating[Any]], peak: int) -> slice:
     return slice(peak - _reach(reversed(scores[:peak])), peak + 1 + _reach(scores[peak + 1 :]))
 
 
+def best_run(gains: NDArray[np.floating[Any]]) -> slice:
+    """The run of at least one step whose `gains` add up to the most."""
+    reached = np.append(0, np.cumsum(gains))
+    stop = int((reached[1:] - np.minimum.accumulate(reached[:-1])).argmax()) + 1
+    return slice(int(reached[:stop].argmin()), stop)
+
+
 def level_of(profile: NDArray[np.floating[Any]]) -> float:
     """The height of a signal that may fill only part of a profile, whose noise has mean 0 and variance 1."""
     total = max(float(profile.sum()), 1.0)

@@ -81,7 +81,7 @@ class Search:
         self._recent: list[Sighting] = []  # since the last slow search
         self._impulses: list[Impulse] = []
         self._bursts: list[Sighting] = []
-        self._clipped, self._lead, self._free = False, 0, None
+        self._clipped, self._dense, self._lead, self._free = False, False, 0, None
         self._sparks.forget()
 
     def push(self, rows: Sequence[NDArray[Any]]) -> None:
@@ -113,18 +113,22 @@ class Search:
         sightings: list[list[Sighting]] = [[] for _ in layout.zones]
         crowded = False
         if len(stretch.edges) > 1:
-            crowded = self._search(grid, sightings)
+            crowded = self._search(grid, sightings, broken)
         if self._unsearched >= (1 if broken else priors.SLOW_PERIOD) and len(self._slow_edges) > 2:
             self._search_slowly(sightings)
         if self._clipped:
-            real = set(without_products([each for own in sightings for each in own], layout.bins, self._gains))
+            every, offsets = (
+                [each for own in sightings for each in own],
+                self._offsets.offsets if self._offsets else 0 * self._gains,
+            )
+            real = set(without_products(every, layout.bins, self._gains, offsets))
             sightings = [[each for each in own if each in real] for own in sightings]
         for zone, (own, before) in enumerate(zip(sightings, self._before, strict=True)):
             late = (each for each in own if each.start + each.stop < 2 * edges[self._lead])
             scraps = [each for each in late if any(_left_by(each, strong, grid) for strong in before)]
             self._before[zone] = joined([each for each in own if each not in scraps], before, grid, layout.tile)
         found = Found(list(self._before), crowded, self._clipped, stretch)
-        self._first, self._rows, self._clipped = self._first + layout.stretch, 0, False
+        self._first, self._rows, self._clipped, self._dense = self._first + layout.stretch, 0, False, False
         return found
 
     def _fill(self, rows: Sequence[NDArray[np.complex64]]) -> None:
@@ -137,8 +141,9 @@ class Search:
         tiles, first = self._tiles[batch], self._first + self._rows * layout.tile
         blanked = self._bank.fill(tiles, self._cells[:, spectra_of(batch)], rows)
         self._impulses += [each._replace(time=first + each.time * layout.bins) for each in blanked.impulses]
+        self._dense |= blanked.dense
         for spectra in blanked.bursts:
-            levels = (tiles.powers * tiles.counts).sum(axis=0) / np.maximum(tiles.counts.sum(axis=0), 1)
+            levels = np.sort(tiles.powers, axis=0)[1]  # of what lasts: a burst may reach into two tiles
             self._bursts += find_bursts(rows, spectra, levels, first, layout, self._solver)
         self._rows += TILES_PER_BATCH
 
@@ -165,12 +170,13 @@ class Search:
         edges[self._lead], edges[-1] = self._slow_edges[-1], end
         return edges
 
-    def _search(self, grid: Grid, sightings: list[list[Sighting]]) -> bool:
+    def _search(self, grid: Grid, sightings: list[list[Sighting]], broken: bool) -> bool:
         """Add to each zone's `sightings`, and say whether any had too many."""
         layout, new = self._layout, slice(self._lead, len(grid.edges) - 1)
         if self._offsets is not None and grid.cells is not None:
             self._offsets.remove(grid.tiles[new], grid.cells[:, spectra_of(new)])
         noise, free, crowded = Noise.of(grid.tiles[new]), grid.tiles.counts > 0, False
+        last, begun = grid.tiles.coherence[-1].copy(), np.zeros(layout.bins, bool)
         for zone, bins in enumerate(layout.zones):
             finder = PatchFinder(grid.tiles[:, bins], SPECTRA_PER_TILE)
             patches, more = finder.search(priors.MOST_SIGNALS)
@@ -179,7 +185,12 @@ class Search:
             patches = [_moved(each, bins.start) for each in patches]
             for each in patches:
                 free[each.rows, each.bins] = False
-            sightings[zone] += self._patch_solver.sightings(grid, patches, noise)
+            if not broken:  # what has only just begun is left for the next search, which sees more of it
+                for each in [each for each in patches if each.rows.start == new.stop - 1]:
+                    begun[each.bins] |= each.own[0]
+                    patches.remove(each)
+            found = self._patch_solver.sightings(grid, patches, noise)
+            sightings[zone] += [each for each in found if not (self._dense and _could_be_impulses(each))]
             crowded |= more
         others = [
             *(() if crowded else find_tones(grid, free, layout, self._solver)),
@@ -192,6 +203,7 @@ class Search:
         crowded |= len(self._bursts) > priors.MOST_SIGNALS
         self._impulses, self._bursts, self._free = [], [], free
         self._add_slow_row(grid.tiles[new], grid.edges[-1], every)
+        grid.tiles.coherence[-1, begun], free[-1, begun] = last[begun], True
         return crowded
 
     def _add_slow_row(self, tiles: Tiles, end: float, seen: list[Sighting]) -> None:
@@ -234,11 +246,16 @@ class Search:
         self._recent = []
 
 
+def _could_be_impulses(sighting: Sighting) -> bool:
+    """Whether it is as far below its patch's strongest emitter as the impulses that were kept there."""
+    levels = sighting.result.power_db
+    return bool(sighting.index and 10 ** ((levels[0] - levels[sighting.index]) / 10) > priors.ABOVE_IMPULSES)
+
+
 def _left_by(faint: Sighting, strong: Sighting, grid: Grid) -> bool:
     """Whether it is what is left of the skirts of a signal that was seen at the time."""
-    at_once = strong.start < faint.stop and faint.start < strong.stop
     alike = strong.distance(faint.response, faint.error) < priors.SAME_LOBE + strong.wander
-    return at_once and alike and is_skirt(faint, strong, grid)
+    return faint.meets(strong) and alike and is_skirt(faint, strong, grid)
 
 
 def _moved(patch: Patch, bins: int) -> Patch:

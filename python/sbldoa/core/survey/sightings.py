@@ -112,6 +112,17 @@ class Sighting:
         weights = np.maximum(self.energies[near - self.bins.start], _TINY)
         return float(weights @ near / weights.sum()), width  # the edges of so few bins say less than their balance
 
+    def meets(self, other: Sighting) -> bool:
+        """Whether they are ever on the air at once."""
+        return self.start < other.stop and other.start < self.stop
+
+    def hides(self, other: Sighting) -> bool:
+        """Whether the other would be lost in what strays from this one's response."""
+        place = round(other.centroid) - self.bins.start
+        if not 0 <= place < len(self.energies):
+            return False
+        return bool(other.peak < self.energies[place] / self.duration * (priors.LEAK + priors.SIGMAS * self.wander))
+
     def distance(self, response: NDArray[np.complex128], error: float = 0.0) -> float:
         """The share of a unit `response` that lies outside this one, beyond what noise and its `error` explain."""
         outside = 1 - abs(np.vdot(self.response, response)) ** 2

@@ -96,7 +96,7 @@ class Transmissions:
                 since = known.whole.stop + known.unseen
                 covers = (each for each in sightings if each.stop > since and each not in taken.get(known, ()))
                 known.unseen += max(
-                    (each.stop - max(each.start, since) for each in covers if _hides(each, known.latest)), default=0
+                    (each.stop - max(each.start, since) for each in covers if each.hides(known.latest)), default=0
                 )
 
     def take_ended(self, now: float) -> list[Transmission]:
@@ -125,12 +125,3 @@ def _overlap(one: Sighting, other: Sighting) -> float:
 def _at_once(one: Sighting, other: Sighting) -> bool:
     shared = min(one.stop, other.stop) - max(one.start, other.start)
     return 2 * shared > min(one.stop - one.start, other.stop - other.start)
-
-
-def _hides(cover: Sighting, under: Sighting) -> bool:
-    """Whether a signal would be lost in what strays from a stronger one's response."""
-    place = round(under.centroid) - cover.bins.start
-    if not 0 <= place < len(cover.energies):
-        return False
-    level = cover.energies[place] / (cover.stop - cover.start)
-    return bool(under.peak < level * (priors.LEAK + priors.SIGMAS * cover.wander))
