@@ -150,8 +150,6 @@ constexpr double fault_price = 6, named_fault = 0.9;
 //! under one frame in a thousand.
 constexpr double faint_price = 7;
 constexpr double emitter_price = 2, reflection_price = 5, elevation_price = 3.5;
-//! Where the search for a raised path starts, as 1 - cos(elevation): 0, 37, 57 and 73 degrees.
-constexpr std::array<double, 4> height_starts{0, 0.2, 0.45, 0.7};
 //! Paths rarely cancel. Each multiple of the power received that they need, beyond the usual, has this price.
 constexpr double cancellation_price = 0.5, usual_cancellation = 2;
 //! A path that coupling leaves on few elements may be their impulses. It pays this many times ln of how much more
@@ -208,6 +206,10 @@ constexpr double settled_rough = 2, settled_model = 4;
 //! Points of the bearing scan in a beamwidth, and the least points x elements: few elements give narrow peaks once
 //! some paths are taken out.
 constexpr int scan_density = 6, least_scan = 640;
+//! The same across the disc of direction cosines, which has at most this many to a side and takes at most this many
+//! multiplications: about 50 ms. The best of its points, which hold every emitter's lobe, join the scan.
+constexpr int disc_density = 4, widest_disc = 1024, raised_points = 384;
+constexpr double disc_budget = 1e9;
 //! Of a kind of proposal that is screened before it is fitted, this many are fitted.
 constexpr int screened = 2;
 //! Places from which a pair of coherent paths is sought, if they cover the array's range three to a beamwidth.
@@ -220,6 +222,8 @@ constexpr int frames_between_searches = 32;
 constexpr int widest_level_change = 8;
 //! Multiplications that one frame's search and its cleaning may take: about 0.2 s each.
 constexpr double search_budget = 4e8, pass_budget = 1 << 30;
+//! Further couplings are started from only within this share of the budget, so that other ranks get their turn.
+constexpr double starts_share = 0.25;
 constexpr int most_samples = 1 << 25;
 
 } // namespace gr::sbldoa::prior

@@ -272,9 +272,7 @@ bool Alternation::has_settled(double noise_change) {
     double growth = 0;
     for (int m = 0; m < columns; ++m) {
         assign(moved, d_mixing.columns[m]);
-        for (int i = 0; i < columns; ++i) {
-            add_scaled(moved, d_last_basis[i], -dot(d_last_basis[i], moved));
-        }
+        d_last_basis.remove_from(moved);
         movement += dot(moved, moved) * 2 * subspace.snapshots() / subspace.noise();
         growth += std::log(dot(d_mixing.columns[m], d_mixing.columns[m]) /
                            dot(d_last_mixing.columns[m], d_last_mixing.columns[m]));

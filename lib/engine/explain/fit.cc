@@ -115,7 +115,7 @@ void Fit::list_parameters(const Hypothesis& hypothesis) {
         }
     }
     for (int p = 0; p < count(hypothesis.paths); ++p) {
-        d_parameters.push_back({Kind::place, p, beam});
+        d_parameters.push_back({Kind::place, p, beam / std::clamp(1 - hypothesis.paths[p].height, beam, 1.0)});
     }
     d_width = unknowns() / double_count + 1;
     reserve(d_jacobian, std::size_t(2) * d_response.elements() * d_width);

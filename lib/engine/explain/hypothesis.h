@@ -60,7 +60,9 @@ struct Hypothesis {
         return std::sqrt(square(it.phase) + square(it.amplitude) + square(it.stray));
     }
 
-    [[nodiscard]] bool is_convincing() const { return within_chance && freedom >= prior::convincing_freedom; }
+    [[nodiscard]] bool is_convincing() const {
+        return within_chance && cost < 0 && freedom >= prior::convincing_freedom;
+    }
 };
 
 } // namespace gr::sbldoa::SBLDOA_BUILD

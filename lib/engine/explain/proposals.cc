@@ -24,13 +24,23 @@ bool Search::try_starts(int rank) {
         }
     }
     const bool may_drop = d_context.is_final && !quiet.empty() && count(d_subspace.rows()) - count(quiet) > rank;
-    for (int start = 0; start < count(d_coupling.starts()) && (start == 0 || !is_exhausted()); ++start) {
+    for (int start = 0; start < count(d_coupling.starts()) && (start == 0 || !is_exhausted(prior::starts_share));
+         ++start) {
         for (int dropped = 0; dropped <= (may_drop ? 1 : 0); ++dropped) {
             Hypothesis& hypothesis = propose(rank, start);
             for (const int n : quiet) {
                 hypothesis.array.polarity[n] = dropped == 1 ? 0 : 1;
             }
             add_paths(hypothesis);
+            if (judge(hypothesis).is_convincing()) {
+                return true;
+            }
+        }
+        // No path along the plane need come near a raised one.
+        const bool is_poor = best_of(rank).imperfection() > prior::poor_fit || best_of(rank).cost > 0;
+        if (d_response.has_elevation() && is_poor && !is_exhausted()) {
+            Hypothesis& hypothesis = propose(rank, start);
+            add_paths(hypothesis, true);
             if (judge(hypothesis).is_convincing()) {
                 return true;
             }
@@ -54,17 +64,11 @@ void Search::try_elevations(int rank) {
     if (!d_response.has_elevation() || is_exhausted()) {
         return;
     }
-    const bool poor = best_of(rank).imperfection() > prior::poor_fit;
     Hypothesis& freed = propose(best_of(rank));
     for (Path& path : freed.paths) {
         path.raised = true;
     }
     judge(freed);
-    for (int start = 0; poor && start < count(d_coupling.starts()) && !is_exhausted(); ++start) {
-        Hypothesis& hypothesis = propose(rank, start);
-        add_paths(hypothesis, true);
-        judge(hypothesis);
-    }
 }
 
 //! Turns back each channel in turn, and fits those that then leave least unexplained.
@@ -155,7 +159,7 @@ void Search::try_reflections(int rank) {
         for (int misses = 0; from != nullptr && !from->is_convincing() && misses < 2 && !is_exhausted();) {
             const double last_score = from->score;
             Hypothesis& hypothesis = propose(*from);
-            if (!add_path(hypothesis, false)) {
+            if (!add_path(hypothesis, hypothesis.is_raised())) {
                 --d_tried;
                 break;
             }
@@ -200,13 +204,13 @@ void Search::try_one_more() {
         const int rank = from->rank;
         const bool unseen = rank >= d_subspace.rank() && rank < std::min(d_subspace.most_rank(), d_context.most_rank) &&
                             d_subspace.is_clear_of_distortion(rank);
-        const bool hinted =
-            unseen && (d_subspace.snapshots() < rank + 2 || d_subspace.significance_of(rank) > prior::hint);
+        const bool hinted = unseen && (d_subspace.snapshots() < rank + 2 || paths > rank ||
+                                       d_subspace.significance_of(rank) > prior::hint);
         for (const int next : {hinted || (unseen && asked) ? rank + 1 : 0, asked ? rank : 0}) {
             if (next > 0) {
                 Hypothesis& hypothesis = propose(*from);
                 hypothesis.rank = next;
-                if ((next > rank && paths >= next) || add_path(hypothesis, false)) {
+                if ((next > rank && paths >= next) || add_path(hypothesis, hypothesis.is_raised())) {
                     judge(hypothesis);
                 } else {
                     --d_tried;
@@ -266,15 +270,14 @@ void Search::find_rivals(const Hypothesis& hypothesis, const Targets& targets) {
         d_spare.paths.erase(d_spare.paths.begin() + p);
         d_fit.evaluate(d_spare, targets);
         if (p == 0) {
-            d_scan.aim(0);
+            aim(hypothesis.is_raised());
         }
         const Path& path = hypothesis.paths[p];
         d_scan.run(d_fit.basis(), d_fit.residuals(), d_weights, path.real_valued);
         d_scan.peaks(d_peaks);
         const double highest = d_scan.best().gain;
         for (const Peak& peak : d_peaks) {
-            const bool elsewhere =
-                std::abs(d_response.gap(path.place, peak.place)) > prior::lobe_width * d_response.beamwidth();
+            const bool elsewhere = d_response.distance(path, peak) > prior::lobe_width * d_response.beamwidth();
             if (elsewhere && highest - peak.gain < std::max(2 * prior::hopeless, prior::scan_error * highest)) {
                 d_rivals.push_back({1 - peak.gain / highest, p, peak});
             }
@@ -290,6 +293,8 @@ void Search::try_rivals(const Hypothesis& hypothesis) {
         if (!is_exhausted()) {
             Hypothesis& moved = propose(hypothesis);
             moved.paths[rival.path].place = rival.peak.place;
+            moved.paths[rival.path].height = rival.peak.height;
+            moved.paths[rival.path].raised = rival.peak.height > 0;
             moved.paths[rival.path].phase = rival.peak.phase;
             judge(moved);
         }

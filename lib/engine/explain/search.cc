@@ -39,7 +39,11 @@ void Search::clear() {
 void Search::prepare(const Context& context) {
     d_context = context;
     d_targets_rank = -1;
+    d_has_raised_points = false;
     d_coupling.recall(context.memory);
+    if (d_subspace.is_rough()) {
+        smooth_floor();
+    }
 }
 
 const Targets& Search::targets_of(int rank) {
@@ -67,6 +71,15 @@ Hypothesis& Search::propose(int rank, int start) {
     return propose(d_spare);
 }
 
+void Search::aim(bool with_raised) {
+    if (with_raised && !std::exchange(d_has_raised_points, true)) {
+        Targets all;
+        d_subspace.targets(std::max(d_subspace.rank(), 1), all);
+        d_fit.work += d_scan.choose_raised(all.vectors, d_subspace.whitening());
+    }
+    d_scan.aim(with_raised);
+}
+
 //! Adds the path that explains most of what is left, if there is room for one.
 bool Search::add_path(Hypothesis& hypothesis, bool may_rise) {
     const Targets& targets = targets_of(hypothesis.rank);
@@ -83,21 +96,14 @@ bool Search::add_path(Hypothesis& hypothesis, bool may_rise) {
                            ? tolerance / (tolerance + targets.sampling[k])
                            : 1 / d_fit.variance(hypothesis, targets, k)[hypothesis.level];
     }
-    Peak best;
+    aim(may_rise);
+    d_scan.run(d_fit.basis(), d_fit.residuals(), d_weights, targets.real);
+    d_fit.work += 4.0 * d_scan.points() * d_response.elements() *
+                  (columns + targets.size() + (d_response.is_coupled() ? d_response.elements() : 1));
+    const Peak best = d_scan.best();
     Path& path = hypothesis.paths.emplace_back();
-    for (const double height : prior::height_starts) {
-        if (height == 0 || may_rise) {
-            d_scan.aim(height);
-            d_scan.run(d_fit.basis(), d_fit.residuals(), d_weights, targets.real);
-            d_fit.work += 4.0 * d_scan.points() * d_response.elements() *
-                          (columns + targets.size() + (d_response.is_coupled() ? d_response.elements() : 1));
-            if (const Peak peak = d_scan.best(); height == 0 || peak.gain > best.gain) {
-                best = peak;
-                path.height = height;
-            }
-        }
-    }
     path.place = best.place;
+    path.height = best.height;
     path.raised = may_rise;
     path.phase = best.phase;
     path.real_valued = targets.real && (room < 2 || best.second < prior::nearly_all * best.gain);

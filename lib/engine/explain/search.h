@@ -55,6 +55,8 @@ private:
     const Targets& targets_of(int rank);
     Hypothesis& propose(const Hypothesis& like);
     Hypothesis& propose(int rank, int start);
+    void smooth_floor();
+    void aim(bool with_raised);
     bool add_path(Hypothesis& hypothesis, bool may_rise);
     void add_paths(Hypothesis& hypothesis, bool may_rise = false);
     const Hypothesis& judge(Hypothesis& hypothesis);
@@ -72,7 +74,7 @@ private:
     [[nodiscard]] const Hypothesis& best_of(int rank) const;
     [[nodiscard]] bool is_promising(int rank);
     [[nodiscard]] double enough_gain() const { return d_context.is_final ? prior::settled_gain : prior::rough_gain; }
-    [[nodiscard]] bool is_exhausted() const { return d_fit.work > prior::search_budget; }
+    [[nodiscard]] bool is_exhausted(double share = 1) const { return d_fit.work > share * prior::search_budget; }
 
     bool try_starts(int rank);
     void try_bearings();
@@ -103,6 +105,7 @@ private:
     Targets d_targets, d_real_targets;
     int d_targets_rank = -1;
     int d_seen_rank = -1;
+    bool d_has_raised_points = false;
     bool d_explored = false; //!< whether the answer comes from a search
     bool d_searched = false; //!< whether that was of a final covariance, so that the posterior holds
     double d_searched_cost = 0;

@@ -25,7 +25,7 @@ Subspace::Subspace(const Settings& settings)
     : d_noncircular(settings.noncircular), d_sources(settings.sources), d_noise_model(settings.antennas) {}
 
 [[gnu::always_inline]] inline Precise Subspace::covariance(int i, int j) const {
-    const double shared = d_shared.empty() ? 0 : d_shared[i * count(d_rows) + j];
+    const Precise shared = d_shared.empty() ? 0 : d_shared[i * count(d_rows) + j];
     return (d_moments->covariance(d_rows[i], d_rows[j]) - shared) * (double{scale(d_rows[i])} * scale(d_rows[j]));
 }
 
@@ -34,6 +34,7 @@ void Subspace::decompose(const Moments& moments, bool cleaned) {
     d_moments = &moments;
     d_shared.clear();
     d_scatter.clear();
+    d_rough = false;
     d_has_copies = false;
     d_crowded = false;
     d_rank = 0;
@@ -108,7 +109,7 @@ void Subspace::model_noise() {
     if (!d_cleaned && may_hide_crowd()) {
         try_crowd();
     }
-    if (!d_crowded && rows <= prior::most_gains && d_moments->snapshots() >= prior::short_frame) {
+    if (!d_crowded && d_moments->snapshots() >= prior::short_frame) {
         fit_noise();
     }
 }
@@ -116,7 +117,7 @@ void Subspace::model_noise() {
 void Subspace::find_scatter(Tiles& tiles) {
     // If the waveforms fill the array, what passes for noise may be scatter too.
     const int tested = d_rank + 1 == dimensions() ? d_rank + 1 : d_rank;
-    if (tested < 2 || d_crowded || tiles.empty()) {
+    if (tested < 2 || d_crowded || d_rough || tiles.empty()) {
         return;
     }
     d_directions.reshape(d_rank + 1, d_vectors.vectors());
@@ -195,6 +196,9 @@ void Subspace::fit_noise() {
     if (!suspect) {
         return;
     }
+    if (rows > prior::most_gains || d_rank == max_paths) {
+        return fit_rough_noise();
+    }
     d_work.resize(std::size_t(rows) * rows);
     for (int i = 0; i < rows * rows; ++i) {
         d_work[i] = covariance(i % rows, i / rows) + (i % rows == i / rows ? prior::resolution * d_values[0] : 0);
@@ -206,11 +210,55 @@ void Subspace::fit_noise() {
             floats(d_whitening.data())[d_rows[i]] =
                 static_cast<float>(std::sqrt(sorted[(rows - 1) / 2] / found->levels[i]));
         }
-        d_shared = std::move(found->shared);
+        d_shared.assign(found->shared.begin(), found->shared.end());
         solve();
         find_rank();
         d_rank = d_shared.empty() ? std::min(d_rank, found->rank) : found->rank;
     }
+}
+
+//! Among many elements, a channel's noise is its power outside the strong waveforms, and that needs no fit. If too many
+//! eigenvalues still stand out, the floor itself is rough, as under a bright sky.
+void Subspace::fit_rough_noise() {
+    const int rows = count(d_rows);
+    const int strong = strong_rank();
+    for (const int n : d_rows) {
+        double share = prior::resolution;
+        double level = prior::resolution * noise();
+        for (int k = strong; k < rows; ++k) {
+            share += std::norm(d_vectors[k].at(n));
+            level += std::norm(d_vectors[k].at(n)) * d_values[k];
+        }
+        floats(d_whitening.data())[n] = static_cast<float>(std::sqrt(d_values[(strong + rows) / 2] * share / level));
+    }
+    solve();
+    find_rank();
+    d_rough = d_rank == max_paths && strong < max_paths;
+}
+
+void Subspace::keep_only(const Basis& basis, int rank, double snapshots) {
+    const int rows = count(d_rows);
+    const double floor = median();
+    std::vector<Precise> removed(std::size_t(rows) * rows);
+    d_directions.reshape(1, d_vectors.vectors());
+    const Column inside = d_directions[0];
+    for (int k = 0; k < rows; ++k) {
+        const ConstColumn whole = d_vectors[k];
+        assign(inside, whole);
+        basis.remove_from(inside);
+        inside.fill([&](int v) { return whole[v] - inside[v]; });
+        for (int i = 0; i < rows * rows; ++i) {
+            const int n = d_rows[i / rows];
+            const int m = d_rows[i % rows];
+            const Complex lost = whole.at(n) * std::conj(whole.at(m)) - inside.at(n) * std::conj(inside.at(m));
+            removed[i] += Precise(lost) * ((d_values[k] - floor) / (scale(n) * scale(m)));
+        }
+    }
+    d_shared = std::move(removed);
+    solve();
+    d_rank = rank;
+    d_snapshots = std::min(d_snapshots, snapshots);
+    d_rough = false;
 }
 
 Precise Subspace::pseudo_covariance(ConstColumn a, ConstColumn b) const {

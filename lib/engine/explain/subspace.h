@@ -54,6 +54,13 @@ public:
 
     //! Whether there are so many real-valued waveforms that only the real eigenvectors show the noise.
     [[nodiscard]] bool is_crowded() const { return d_crowded; }
+    //! Whether the noise is too far from white for any model here.
+    [[nodiscard]] bool is_rough() const { return d_rough; }
+    //! Takes a rough floor out of the covariance, but for what lies within `basis`, which holds `rank` waveforms.
+    void keep_only(const Basis& basis, int rank, double snapshots);
+    [[nodiscard]] const Columns& vectors() const { return d_vectors; }
+    [[nodiscard]] double value(int k) const { return d_values[k]; }
+    [[nodiscard]] double median() const { return d_values[(dimensions() + strong_rank()) / 2]; }
     [[nodiscard]] bool may_hide_crowd() const;
     [[nodiscard]] int rank() const { return d_rank; }
     [[nodiscard]] bool is_scatter(int k) const { return k < count(d_scatter) && d_scatter[k].is_all; }
@@ -64,6 +71,8 @@ public:
     //! The mean power of the scatter in each dimension beyond the first `rank`.
     [[nodiscard]] double scatter_beyond(int rank) const;
     [[nodiscard]] int most_rank() const;
+    //! The waveforms that are too strong for any kind of noise.
+    [[nodiscard]] int strong_rank() const { return rank_above(prior::uneven_noise_reach * noise()); }
     [[nodiscard]] int rank_above(double least_power) const;
     //! How many of the first waveforms come before one that a single channel holds.
     [[nodiscard]] int rank_before_lone(int rank) const;
@@ -99,6 +108,7 @@ private:
     void solve();
     void find_rank();
     void fit_noise();
+    void fit_rough_noise();
     void try_crowd();
     void describe(Targets& to, int k, double value, double noise, int rank) const;
     //! A small part of what sampling leaves between eigenvectors anyway.
@@ -114,7 +124,7 @@ private:
     const Moments* d_moments = nullptr;
     std::vector<int> d_rows;
     std::vector<Lanes> d_whitening;
-    std::vector<double> d_shared;
+    std::vector<Precise> d_shared; //!< noise that the rows share
     Eigensystem d_eigen;
     Columns d_vectors, d_directions;
     struct Scatter {
@@ -127,6 +137,7 @@ private:
     std::vector<Precise> d_work;
     double d_snapshots = 0;
     double d_distortion = 0;
+    bool d_rough = false;
     int d_rank = 0;
     bool d_crowded = false;
     bool d_cleaned = false;

@@ -85,6 +85,11 @@ double Response::gap(double from, double to) const {
     return d_wraps && std::abs(direct) > d_limit ? std::remainder(direct, 2 * d_limit) : direct;
 }
 
+double Response::distance(const Direction& from, const Direction& to) const {
+    const double across = square(gap(from.place, to.place)) * (1 - from.height) * (1 - to.height);
+    return std::sqrt(across + square(from.height - to.height));
+}
+
 double Response::degrees(double place) const {
     const double inside = std::clamp(gap(0, place), -d_limit, d_limit);
     return (d_broadside + (d_by_sine ? std::asin(inside) : inside)) / degree;

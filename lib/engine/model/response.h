@@ -42,6 +42,8 @@ public:
     [[nodiscard]] double beamwidth() const { return d_beamwidth; }
     //! The way from one place to another.
     [[nodiscard]] double gap(double from, double to) const;
+    //! The same without its sign, for directions that may be raised.
+    [[nodiscard]] double distance(const Direction& from, const Direction& to) const;
     //! How far a place lies outside the range.
     [[nodiscard]] double overshoot(double place) const {
         return d_wraps ? 0 : std::max(std::abs(place) - d_limit, 0.0);

@@ -15,6 +15,8 @@ int points_for(const Response& response) {
     return static_cast<int>(std::ceil(std::max(wanted, least) / multiple)) * multiple;
 }
 
+double cosine(int index, int side) { return (2 * index + 1.0) / side - 1; }
+
 //! The energy of exp(j phase) a in some real directions is mean + Re(swing exp(2 j phase)).
 struct Energy {
     Lanes mean{};
@@ -32,23 +34,97 @@ Scan::Scan(Response& response)
     : d_response(response),
       d_points(points_for(response)),
       d_step(2 * response.limit() / (response.wraps() ? d_points : d_points - 1)),
-      d_responses(std::size_t(d_points / lane_count) * response.elements()),
-      d_lengths(d_points / lane_count),
-      d_gains(d_lengths.size()),
-      d_seconds(d_lengths.size()),
-      d_axes(d_lengths.size()) {
-    tabulate(0, d_waves);
+      d_waves(std::size_t(d_points / lane_count) * response.elements()) {
+    for (int point = 0; point < d_points; ++point) {
+        tabulate(point, {place_at(point)});
+    }
 }
 
-void Scan::tabulate(double height, std::vector<Phasors>& waves) {
+void Scan::tabulate(int point, const Direction& direction) {
     const int elements = d_response.elements();
-    waves.resize(d_responses.size());
     d_work.reshape(1, d_response.vectors());
-    for (int point = 0; point < d_points; ++point) {
-        d_response.steer({place_at(point), height}, d_work[0]);
+    d_response.steer(direction, d_work[0]);
+    for (int n = 0; n < elements; ++n) {
+        Column{&d_waves[std::size_t(point / lane_count) * elements + n], 1}.set(point % lane_count, d_work[0].at(n));
+    }
+}
+
+double Scan::choose_raised(const Columns& span, const std::vector<Lanes>& whitening) {
+    if (d_has_whole_disc) {
+        return 0;
+    }
+    const double each = 4.0 * d_response.elements() * span.size();
+    const double wanted = 2 * prior::disc_density / d_response.beamwidth();
+    const double least = std::sqrt(prior::raised_points * 4 / pi) - 1;
+    const double most = std::min<double>(std::sqrt(prior::disc_budget / each), prior::widest_disc);
+    const auto side = static_cast<int>(std::max(std::min(wanted, most), least));
+    keep_best(map_disc(span, whitening, side), side);
+    d_has_whole_disc = wanted <= least;
+    d_waves.resize(std::size_t(d_points / lane_count) * d_response.elements());
+    d_waves.resize(std::size_t(vectors_for(d_points + count(d_raised))) * d_response.elements());
+    for (int i = 0; i < count(d_raised); ++i) {
+        tabulate(d_points + i, d_raised[i]);
+    }
+    return each * square(side) * prior::search_budget / prior::disc_budget / 4;
+}
+
+//! On a square grid of direction cosines, a plane wave is the product of its row's and its column's.
+std::vector<Lanes> Scan::map_disc(const Columns& span, const std::vector<Lanes>& whitening, int side) {
+    const int elements = d_response.elements();
+    Columns across;
+    across.zero(elements, vectors_for(side));
+    d_work.reshape(span.size() + 1, d_response.vectors());
+    const Column wave = d_work[span.size()];
+    for (int i = 0; i < side; ++i) {
+        d_response.steer({pi / 2, 1 - cosine(i, side)}, wave);
         for (int n = 0; n < elements; ++n) {
-            Column{&waves[std::size_t(point / lane_count) * elements + n], 1}.set(point % lane_count, d_work[0].at(n));
+            across[n].set(i, wave.at(n));
         }
+    }
+    std::vector<Lanes> gains(std::size_t(side) * across.vectors());
+    for (int row = 0; row < side; ++row) {
+        d_response.steer({0, 1 - cosine(row, side)}, wave);
+        for (int k = 0; k < span.size(); ++k) {
+            d_work[k].fill([&](int v) { return wave[v] * conj(span[k][v]) * whitening[v]; });
+        }
+        for (int v = 0; v < across.vectors(); ++v) {
+            for (int k = 0; k < span.size(); ++k) {
+                Phasors overlap{};
+                for (int n = 0; n < elements; ++n) {
+                    add_product(overlap, across[n][v], splat(d_work[k].at(n)));
+                }
+                gains[std::size_t(row) * across.vectors() + v] += norm(overlap);
+            }
+        }
+    }
+    return gains;
+}
+
+//! Keeps the highest peaks, so that a weak emitter has a point, and then the highest of the rest, for close pairs.
+void Scan::keep_best(const std::vector<Lanes>& gains, int side) {
+    const int width = vectors_for(side) * lane_count;
+    const auto gain = [&](int at) { return at >= 0 && at < side * width ? floats(gains.data())[at] : 0; };
+    std::vector<int> points;
+    for (int at = 0; at < side * width; ++at) {
+        if (square(cosine(at % width, side)) + square(cosine(at / width, side)) < 1) {
+            points.push_back(at);
+        }
+    }
+    const auto keep_highest = [&](auto first, auto end, std::ptrdiff_t most) {
+        const auto middle = first + std::min(most, end - first);
+        std::partial_sort(first, middle, end, [&](int a, int b) { return gain(a) > gain(b); });
+        return middle;
+    };
+    auto end = std::partition(points.begin(), points.end(), [&](int at) {
+        return gain(at) >= std::max({gain(at - 1), gain(at + 1), gain(at - width), gain(at + width)});
+    });
+    end = keep_highest(points.begin(), end, prior::raised_points / 4);
+    end = keep_highest(end, points.end(), prior::raised_points - (end - points.begin()));
+    d_raised.clear();
+    for (auto at = points.begin(); at != end; ++at) {
+        const double right = cosine(*at % width, side);
+        const double ahead = cosine(*at / width, side);
+        d_raised.push_back({std::atan2(right, ahead), 1 - std::hypot(right, ahead)});
     }
 }
 
@@ -76,14 +152,12 @@ double Scan::sidelobe() {
     return *d_sidelobe;
 }
 
-void Scan::aim(double height) {
-    auto known = std::find_if(d_raised_waves.begin(), d_raised_waves.end(),
-                              [&](const auto& entry) { return entry.first == height; });
-    if (height != 0 && known == d_raised_waves.end()) {
-        known = d_raised_waves.insert(known, {height, {}});
-        tabulate(height, known->second);
-    }
-    const std::vector<Phasors>& waves = height == 0 ? d_waves : known->second;
+void Scan::aim(bool with_raised) {
+    d_lengths.resize(vectors_for(d_points + (with_raised ? count(d_raised) : 0)));
+    reserve(d_responses, d_waves.size());
+    reserve(d_gains, d_lengths.size());
+    reserve(d_seconds, d_lengths.size());
+    reserve(d_axes, d_lengths.size());
     const int elements = d_response.elements();
     const bool coupled = d_response.is_coupled();
     if (coupled) {
@@ -97,7 +171,7 @@ void Scan::aim(double height) {
     }
     const int reach = d_response.has_kappa() ? elements : d_response.taps();
     for (int v = 0; v < count(d_lengths); ++v) {
-        const Phasors* from = &waves[std::size_t(v) * elements];
+        const Phasors* from = &d_waves[std::size_t(v) * elements];
         Lanes length{};
         for (int n = 0; n < elements; ++n) {
             Phasors total = coupled ? Phasors{} : from[n] * splat(d_response.gains().at(n));
@@ -148,19 +222,23 @@ float Scan::gain_at(int point) const {
 }
 
 Peak Scan::peak_at(int point) const {
-    const double here = gain_at(point);
+    const Complex axis = ConstColumn{d_axes.data(), 0}.at(point);
+    const double phase = d_real_valued ? -std::arg(axis) / 2 : 0;
+    const double here = floats(d_gains.data())[point];
+    if (point >= d_points) {
+        return {d_raised[point - d_points], here, phase, floats(d_seconds.data())[point]};
+    }
     const double slope = (gain_at(point + 1) - gain_at(point - 1)) / 2;
     const double bend = 2 * here - gain_at(point + 1) - gain_at(point - 1);
     const bool at_end = !d_response.wraps() && (point == 0 || point == d_points - 1);
     const double shift = bend > 0 && !at_end ? slope / bend : 0;
-    const Complex axis = ConstColumn{d_axes.data(), 0}.at(point);
-    return {place_at(point + shift), here + slope * shift / 2, d_real_valued ? -std::arg(axis) / 2 : 0,
-            floats(d_seconds.data())[point]};
+    return {{place_at(point + shift)}, here + slope * shift / 2, phase, floats(d_seconds.data())[point]};
 }
 
 Peak Scan::best() const {
     const float* gains = floats(d_gains.data());
-    return peak_at(static_cast<int>(std::max_element(gains, gains + d_points) - gains));
+    return peak_at(
+        static_cast<int>(std::max_element(gains, gains + std::min(points(), d_points + count(d_raised))) - gains));
 }
 
 void Scan::peaks(std::vector<Peak>& found) const {
@@ -171,6 +249,18 @@ void Scan::peaks(std::vector<Peak>& found) const {
         const float after = point + 1 < d_points ? gains[point + 1] : gain_at(d_points);
         if (gains[point] > before && gains[point] >= after) {
             found.push_back(peak_at(point));
+        }
+    }
+    const int along_plane = count(found);
+    for (int point = d_points; point < std::min(points(), d_points + count(d_raised)); ++point) {
+        const Peak peak = peak_at(point);
+        const auto lobe = std::find_if(found.begin() + along_plane, found.end(), [&](const Peak& other) {
+            return d_response.distance(peak, other) < d_response.beamwidth();
+        });
+        if (lobe == found.end()) {
+            found.push_back(peak);
+        } else if (peak.gain > lobe->gain) {
+            *lobe = peak;
         }
     }
 }

@@ -130,6 +130,13 @@ public:
         }
     }
 
+    //! Leaves only the part of a vector that lies outside.
+    void remove_from(Column vector) const {
+        for (int m = 0; m < size(); ++m) {
+            add_scaled(vector, d_vectors[m], -dot(d_vectors[m], vector));
+        }
+    }
+
     //! B (B'B)^-1
     void duals(Columns& to) const {
         to.reshape(size(), d_vectors.vectors());
