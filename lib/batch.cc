@@ -77,8 +77,9 @@ void append(const Estimate& estimate, Packed& packed) {
     for (const auto* channels : faults) {
         values.insert(values.end(), channels->begin(), channels->end());
     }
-    values.insert(values.end(), {estimate.array_error, estimate.noise_db, estimate.outlier_fraction,
-                                 estimate.dc_offset_db, estimate.kappa.real(), estimate.kappa.imag()});
+    values.insert(values.end(),
+                  {estimate.array_error, estimate.noise_db, estimate.outlier_fraction, estimate.dc_offset_db,
+                   estimate.clipped_fraction, estimate.kappa.real(), estimate.kappa.imag()});
     packed.edges.push_back(static_cast<std::int64_t>(values.size()));
 }
 

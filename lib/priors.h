@@ -19,15 +19,25 @@ constexpr double resolution = 1e-7;
 constexpr int short_frame = 64;
 //! Below this many snapshots a signal is too often constant by chance for a constant to be called an offset.
 constexpr int shortest_for_offsets = 32;
+//! On this many elements, an offset that is a plane wave with these log odds is a carrier at 0 Hz. That is, unless its
+//! channels are equal to this squared coherence.
+constexpr int fewest_for_carrier = 4;
+constexpr double carrier_odds = 5, equal_offsets = 0.9;
 //! A signal's own mean has at most this many times the power of its modulation. Any more is an offset.
 constexpr double most_mean = 10;
 //! Before anything is known, samples are limited from this many times the geometric mean power of their louder part.
 //! Gaussian samples exceed that 2% of the time, and keyed ones never.
 constexpr float limiter_knee = 3;
-//! A burst is no impulse, and is not limited: it has this many snapshots among 32, each this many
-//! times above the limit on most elements.
-constexpr int shortest_burst = 12;
-constexpr float burst_power = 4;
+//! A burst is no impulse, and is not limited. Within a window, at least this many of its snapshots have this share of
+//! the limiter's knee on most elements, as 2% of Gaussian snapshots do.
+constexpr int burst_window = 32, shortest_burst = 10;
+constexpr float burst_power = 0.6F;
+//! A spark has this many times the knee, so that the rest of its snapshot leaves it this squared coherence with its
+//! like.
+constexpr float spark_power = 3, spark_coherence = 0.8F;
+//! Impulses from all around put at most this share in one direction: the end of a line. This many of them are judged.
+constexpr double sparks_by_chance = 0.25;
+constexpr int judged_sparks = 48;
 //! A waveform in the sweep's model takes up impulses, and so would sustain itself. It enters only with this many times
 //! the power by which sampling spreads the noise's eigenvalues.
 constexpr double self_sustaining = 7;
@@ -92,6 +102,8 @@ constexpr double copy_likeness = 0.5;
 
 //! A frame is sampled in this many tiles, and needs the second. They start at this length, a whole number of blocks.
 constexpr int frame_tiles = 32, fewest_tiles = 4, shortest_tile = 32;
+//! Tiles say nothing of a waveform if they hold under this share of its power.
+constexpr double least_sampled = 0.25;
 //! Within a tile, the drift of one emitter's paths leaves under this share of a beam unpredicted. A fast car leaves
 //! 0.2.
 constexpr double tile_drift = 0.35;
@@ -137,6 +149,8 @@ constexpr double kappa_spread = 0.2, stated_kappa_spread = 0.03;
 constexpr std::array<std::complex<double>, 2> kappa_starts{{{0.25, 0}, {0.55, -0.07}}};
 //! A stream's knowledge of the coupling stops at this spread and these odds, since the model is no better.
 constexpr double least_kappa_spread = 0.01, surest_coupling = 6;
+//! What it has learnt is wrong, as after multipath, with these odds.
+constexpr double mislearnt_price = 3;
 //! The spread of each part of a banded coupling's coefficients.
 constexpr double tap_spread = 0.7;
 //! In ranking paths, no more than this of the coupling's loss is undone: near a blind angle it is too uncertain.

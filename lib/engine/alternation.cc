@@ -16,7 +16,27 @@ Alternation::Alternation(const Settings& settings)
       paths(response, subspace, fit, tiles),
       d_settings(settings) {}
 
-void Alternation::solve(const Samples& samples, int thinning, Context context, bool resumes) {
+void Alternation::solve(const Samples& samples, int thinning, const Context& context, bool resumes) {
+    d_keeps_dc = d_settings.keep_dc;
+    alternate(samples, thinning, context, resumes);
+    if (offset_is_carrier()) {
+        d_keeps_dc = true;
+        alternate(samples, thinning, context, false);
+    }
+}
+
+//! Whether the constant that was taken out is a plane wave. Converters give equal offsets, as a wave from broadside
+//! does.
+bool Alternation::offset_is_carrier() {
+    if (d_empty || !frame.has_offset() || count(subspace.rows()) < prior::fewest_for_carrier ||
+        frame.offsets_are_equal()) {
+        return false;
+    }
+    subspace.constant_target(frame.offset(), d_targets);
+    return search.is_plane_wave(d_targets);
+}
+
+void Alternation::alternate(const Samples& samples, int thinning, const Context& context, bool resumes) {
     const bool was_short = is_short();
     d_had_offset = frame.has_offset();
     d_last_offset = frame.offset();
@@ -81,7 +101,7 @@ void Alternation::explain(const std::vector<Precise>& covariance, double snapsho
 void Alternation::measure(const Snapshots& samples, double scale, bool with_spectrum) {
     d_samples = &samples;
     d_moments.measure(samples, scale);
-    d_moments.centre(!d_settings.keep_dc && frame.samples().present >= prior::shortest_for_offsets);
+    d_moments.centre(!d_keeps_dc && frame.samples().present >= prior::shortest_for_offsets);
     subspace.decompose(d_moments, was_cleaned());
     if (with_spectrum && !subspace.rows().empty()) {
         const int first = subspace.first_quiet();
@@ -119,7 +139,7 @@ bool Alternation::is_gaussian() {
     if (offset * prior::resolution * prior::sample_size > subspace.noise()) { // its rounding has hidden the noise
         measure(frame.samples(), 1, true);
     }
-    const bool has_mean = !d_settings.keep_dc && !frame.has_offset();
+    const bool has_mean = !d_keeps_dc && !frame.has_offset();
     const double kurtosis =
         Beams::kurtosis(frame.samples(), d_eigenbeams, has_mean ? d_moments.mean().data() : nullptr);
     if (kurtosis < 2 + prior::harmless_kurtosis + 3 * prior::chance / std::sqrt(subspace.snapshots())) {
@@ -232,7 +252,7 @@ void Alternation::predict(double residual) {
     context.is_final = false;
     const double spread = subspace.noise() * std::sqrt(count(subspace.rows()) / subspace.snapshots());
     context.least_power =
-        std::max(sweep.has_bursts() ? 0 : prior::limiter_distortion * residual, prior::self_sustaining * spread);
+        sweep.has_bursts() ? 0 : std::max(prior::limiter_distortion * residual, prior::self_sustaining * spread);
     if (is_short()) {
         context.most_rank = subspace.rank_before_lone(std::min(subspace.rank() + 1, subspace.most_rank()));
         search.prepare(context);

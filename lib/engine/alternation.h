@@ -16,7 +16,7 @@ public:
     explicit Alternation(const Settings& settings);
 
     //! With `resumes`, starts from the frame before.
-    void solve(const Samples& samples, int thinning, Context context, bool resumes);
+    void solve(const Samples& samples, int thinning, const Context& context, bool resumes);
     void explain(const std::vector<Precise>& covariance, double snapshots, const TileSamples& given,
                  const Context& context);
 
@@ -38,6 +38,8 @@ public:
     Paths paths;
 
 private:
+    void alternate(const Samples& samples, int thinning, const Context& context, bool resumes);
+    bool offset_is_carrier();
     void measure(const Snapshots& samples, double scale, bool with_spectrum);
     bool is_gaussian();
     void clean(bool warm, double rescale);
@@ -63,6 +65,7 @@ private:
     double d_work = 0; //!< multiplications that cleaning this frame has taken
     int d_exponent = 0;
     bool d_empty = true;
+    bool d_keeps_dc = false;
     bool d_resumed = false;
     bool d_had_offset = false;
     std::vector<Precise> d_last_offset;

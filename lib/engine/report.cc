@@ -61,7 +61,7 @@ void Report::write_channels(Estimate& estimate) const {
     for (auto* channels : {&estimate.dead_channels, &estimate.inverted_channels, &estimate.unsynchronised_channels}) {
         channels->clear();
     }
-    estimate.outlier_fraction = 0;
+    estimate.outlier_fraction = estimate.clipped_fraction = 0;
     estimate.noise_db = estimate.dc_offset_db = no_power_db;
     const Subspace& subspace = d_solved.subspace;
     const int elements = d_solved.response.elements();
@@ -91,6 +91,11 @@ void Report::write_channels(Estimate& estimate) const {
     if (!d_solved.is_empty()) {
         estimate.noise_db = decibels(d_solved.was_cleaned() ? d_solved.sweep.noise_floor() : subspace.noise());
         estimate.outlier_fraction = d_solved.was_cleaned() ? d_solved.sweep.outlier_fraction() : 0;
+        // Keyed signals with no noise at all stand at their extremes too.
+        if (d_solved.samples() != nullptr &&
+            subspace.noise() > prior::sample_size * prior::resolution * subspace.value(0)) {
+            estimate.clipped_fraction = d_solved.frame.clipped_share();
+        }
     }
 }
 

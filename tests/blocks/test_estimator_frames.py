@@ -236,8 +236,8 @@ def test_a_calibration_from_another_frequency_is_logged_once(capfd):
     ("options", "tags", "counts"),
     [({}, [], [0, 0]), ({"keep_dc": True}, [], [1, 1]), ({}, marks("keep_dc", [200]), [0, 1])],
 )
-def test_a_constant_is_a_carrier_only_if_a_setting_or_a_tag_says_so(options, tags, counts):
-    samples = simulate(Scene(LINE, (20,), "tone", gsnr_db=30), 400, seed=1).samples
+def test_equal_constants_are_a_carrier_only_if_a_setting_or_a_tag_says_so(options, tags, counts):
+    samples = simulate(Scene(LINE, (0,), "tone", gsnr_db=30), 400, seed=1).samples
     found = records_from(sbldoa.doa_estimator(LINE, 200, **options), samples, tags)
     assert [len(angles) for angles in column(found, "angles")] == counts
 

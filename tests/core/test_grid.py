@@ -183,9 +183,10 @@ def test_offsets_are_removed_unless_they_belong_to_a_source_or_are_wanted():
     keyed = GridSolver(LINE, 1).solve(frame(Scene(LINE, (12.4,), "ook")))
     assert (keyed.dc_offset_db, keyed.power_db[0]) == (NO_POWER_DB, pytest.approx(0, abs=1))
 
-    carrier = frame(Scene(LINE, (12.4,), "tone"))
-    assert GridSolver(LINE, 1).solve(carrier).angle_std[0] > 30
-    assert GridSolver(LINE, 1, keep_dc=True).solve(carrier).angles == pytest.approx([12.4], abs=0.2)
+    assert GridSolver(LINE, 1).solve(frame(Scene(LINE, (12.4,), "tone"))).angles == pytest.approx([12.4], abs=0.2)
+    equal = frame(Scene(LINE, (0,), "tone"))
+    assert GridSolver(LINE, 1).solve(equal).angle_std[0] > 30
+    assert GridSolver(LINE, 1, keep_dc=True).solve(equal).angles == pytest.approx([0], abs=0.2)
 
 
 @settings(max_examples=150)

@@ -56,12 +56,22 @@ def test_dc_offsets_give_no_bearing_and_hide_none(array, offset_db, alike):
     assert share(trials(scene, 256, 20, offset), finds(TWO, 0.5)) >= NEARLY_ALL
 
 
-def test_keep_dc_finds_a_carrier_at_zero_hertz(array):
+@pytest.mark.parametrize("level_db", [0, 30])
+@pytest.mark.parametrize("others", [(), (-35,)])
+def test_a_carrier_at_zero_hertz_is_found(array, level_db, others):
     def carrier(samples, rng):
-        return samples + array.steering([40])
+        return samples + 10 ** (level_db / 20) * array.steering([40])
+
+    assert share(trials(Scene(array, others, "qpsk"), 256, 20, carrier), finds([40, *others], 2)) >= NEARLY_ALL
+
+
+@pytest.mark.parametrize(("array", "bearing"), [(Array.linear(3), 40), (Array.linear(8), 0)])
+def test_keep_dc_finds_a_carrier_that_the_array_cannot_tell_from_offsets(array, bearing):
+    def carrier(samples, rng):
+        return samples + array.steering([bearing])
 
     assert share(trials(Scene(array), 256, 20, carrier), nothing) == 1
-    assert share(trials(Scene(array), 256, 20, carrier, keep_dc=True), finds([40], 1)) == 1
+    assert share(trials(Scene(array), 256, 20, carrier, keep_dc=True), finds([bearing], 1)) == 1
 
 
 def test_on_off_keying_keeps_its_accuracy(array):

@@ -94,6 +94,7 @@ struct Estimate {
     double noise_db = no_power_db;
     double outlier_fraction = 0.0;
     double dc_offset_db = no_power_db;
+    double clipped_fraction = 0.0;
     Precise kappa;
 };
 

@@ -120,12 +120,12 @@ double Beams::oversampling() const {
     return factor;
 }
 
-double Beams::lagged_likeness(int a, int b) const {
+double Beams::lagged_likeness(int a, int b, double powers) const {
     double best = 0;
     for (int lag = 1; lag <= std::min<double>(prior::longest_echo, d_snapshots / 4); ++lag) {
         best = std::max({best, std::norm(correlate(a, b, lag)), std::norm(correlate(b, a, lag))});
     }
-    return best / (correlate(a, a, 0).real() * correlate(b, b, 0).real() + tiny);
+    return best / std::max(correlate(a, a, 0).real() * correlate(b, b, 0).real(), powers * square(d_snapshots) / 2);
 }
 
 } // namespace gr::sbldoa::SBLDOA_BUILD

@@ -20,8 +20,9 @@ public:
 
     //! Snapshots per independent one: 1 + 2 sum |autocorrelation|^2, pooled over the beams.
     [[nodiscard]] double oversampling() const;
-    //! The largest squared correlation of two beams at a lag other than zero.
-    [[nodiscard]] double lagged_likeness(int a, int b) const;
+    //! The largest squared correlation of two beams at a lag other than zero. The product of their powers has its
+    //! value in the whole frame as a floor, since the runs may miss a burst.
+    [[nodiscard]] double lagged_likeness(int a, int b, double powers) const;
 
 private:
     //! The sum of a(t + lag) conj(b(t)).

@@ -11,7 +11,6 @@ namespace gr::sbldoa::SBLDOA_BUILD {
 namespace {
 
 constexpr float rounding = 1e-6F;
-constexpr int burst_blocks = vectors_for(32);
 constexpr float least_weight = 1e-20F;
 
 constexpr int table_width(int columns) { return 1 + 2 * columns + triangle(columns); }
@@ -55,7 +54,7 @@ struct Waveforms {
     Order columns;
 
     [[gnu::always_inline]] Waveforms(const std::vector<Lanes>& table, const std::vector<int>& rows,
-                                     const Phasors* samples, const Lanes* weights, float firmness, Order order)
+                                     const Phasors* samples, const Lanes* weights, Lanes firmness, Order order)
         : columns(order) {
         std::array<Lanes, Capacity> matched;
         std::fill_n(matched.begin(), int{columns}, Lanes{});
@@ -73,7 +72,7 @@ struct Waveforms {
                 spread[t] += weights[n] * row.product(t);
             }
         }
-        weight = weight * (firmness / static_cast<float>(rows.size())) + least_weight;
+        weight = weight * firmness * (1 / static_cast<float>(rows.size())) + least_weight;
         std::array<Lanes, Capacity> least;
         for (int m = 0; m < columns; ++m) {
             least[m] = weight + rounding * spread[packed(m, m)];
@@ -137,54 +136,28 @@ void Sweep::begin(int step) {
     const bool is_long = samples.present >= prior::short_frame;
     d_level = d_frame.level(0, elements, 0);
     d_knees.assign(elements, prior::limiter_knee * d_frame.level(0, elements, d_level));
-    find_bursts(is_long ? prior::burst_power * d_knees[0] : std::numeric_limits<float>::infinity());
+    d_bursts.find(samples, is_long ? d_knees[0] : std::numeric_limits<float>::infinity());
     // Coupling can make one channel far stronger than the rest, but only a long frame can show that.
     for (int n = 0; n < elements && is_long; ++n) {
         d_knees[n] = std::max(d_knees[n], prior::limiter_knee * d_frame.level(n, 1, d_frame.level(n, 1, 0)));
     }
-    d_step = d_has_bursts ? 1 : step;
+    d_step = has_bursts() ? 1 : step;
     d_fresh = true;
     d_cleaned.reshape(elements, (samples.blocks + d_step - 1) / d_step);
     reserve(d_weights, std::size_t(d_cleaned.blocks) * elements);
     Lanes present{};
     for (int b = 0; b < d_cleaned.blocks; ++b) {
-        const float least_knee = d_has_bursts ? d_burst_knees[b / burst_blocks + 1] : 0;
+        const Lanes least_knee = d_bursts.knee(b);
         Bits alive{};
         for (int n = 0; n < elements; ++n) {
             const Phasors sample = samples[b * d_step][n];
-            const Lanes knee = splat(std::max(d_knees[n], least_knee));
+            const Lanes knee = max(splat(d_knees[n]), least_knee);
             d_weights[std::size_t(b) * elements + n] = where(is_present(sample), knee / max(norm(sample), knee));
             alive |= is_present(sample);
         }
         present += where(alive, splat(1));
     }
     d_cleaned.present = sum(present);
-}
-
-//! Gives each stretch that holds a burst, and those beside it, a limit above the burst. Three elements stand for all.
-void Sweep::find_bursts(float loud) {
-    const Snapshots& samples = d_frame.samples();
-    const int stretches = (samples.blocks + burst_blocks - 1) / burst_blocks;
-    d_has_bursts = false;
-    d_burst_knees.assign(stretches + 2, 0);
-    for (int stretch = 0; stretch < stretches; ++stretch) {
-        Lanes powers{};
-        Lanes counted{};
-        for (int b = stretch * burst_blocks; b < std::min((stretch + 1) * burst_blocks, samples.blocks); ++b) {
-            const Lanes first = norm(samples[b][0]);
-            const Lanes last = norm(samples[b][samples.elements - 1]);
-            const Lanes middle = samples.elements > 2 ? norm(samples[b][samples.elements / 2]) : Lanes{};
-            const Lanes median = max(min(first, last), min(max(first, last), middle));
-            powers += where(median > loud, median);
-            counted += where(median > loud, splat(1));
-        }
-        if (const float snapshots = sum(counted); snapshots >= prior::shortest_burst) {
-            d_has_bursts = true;
-            for (int near = stretch; near <= stretch + 2; ++near) {
-                d_burst_knees[near] = std::max(d_burst_knees[near], 2 * prior::limiter_knee * sum(powers) / snapshots);
-            }
-        }
-    }
 }
 
 void Sweep::limit() {
@@ -284,8 +257,7 @@ Sweep::Totals Sweep::run(int rounds, Order columns) {
         for (int b = start; b < std::min(start + blocks_per_sum, d_cleaned.blocks); ++b) {
             const Phasors* samples = d_frame.samples()[b * d_step];
             Lanes* weights = &d_weights[b * elements];
-            const float firmness =
-                d_has_bursts ? d_knees[0] / std::max(d_knees[0], d_burst_knees[b / burst_blocks + 1]) : 1;
+            const Lanes firmness = has_bursts() ? d_knees[0] / max(splat(d_knees[0]), d_bursts.knee(b)) : splat(1);
             for (int round = 1; round < rounds; ++round) {
                 const Waveforms<Capacity, Order> posterior(d_table, d_rows, samples, weights, firmness, columns);
                 for (const int n : d_rows) {
@@ -394,7 +366,7 @@ void Sweep::discard_spikes() {
             for (int other = m - m % 2; other < std::min(m - m % 2 + 2, d_columns); ++other) {
                 around = max(around, max(power(b, other, -2), power(b, other, 2)));
             }
-            const Bits kept = (here <= spike) | (here <= prior::spike_power * around);
+            const Bits kept = (here <= spike) | (here <= prior::spike_power * around) | (d_bursts.knee(b) > 0);
             for (int n = 0; n < d_cleaned.elements; ++n) {
                 Lanes& weight = d_weights[std::size_t(b) * d_cleaned.elements + n];
                 weight = where(kept, weight);

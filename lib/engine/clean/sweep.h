@@ -11,7 +11,7 @@
 
 #pragma once
 
-#include "../model/frame.h"
+#include "bursts.h"
 
 namespace gr::sbldoa::SBLDOA_BUILD {
 
@@ -45,7 +45,7 @@ public:
     [[nodiscard]] double scale() const { return d_scale; }
     //! A short frame's geometric mean power.
     [[nodiscard]] double level() const { return d_level; }
-    [[nodiscard]] bool has_bursts() const { return d_has_bursts; }
+    [[nodiscard]] bool has_bursts() const { return d_bursts.any(); }
     //! Whether the weights are still the limiter's.
     [[nodiscard]] bool is_fresh() const { return d_fresh; }
     [[nodiscard]] int step() const { return d_step; }
@@ -64,7 +64,6 @@ private:
         double samples = 0, weight = 0, error = 0, slack = 0, calm = 0, log_calm = 0, outliers = 0;
     };
 
-    void find_bursts(float loud);
     void prepare(const Mixing& mixing);
     template <int Capacity, class Order>
     Totals run(int rounds, Order columns);
@@ -73,7 +72,7 @@ private:
     double update_noise(const Totals& totals);
 
     Frame& d_frame;
-    bool d_has_bursts = false;
+    Bursts d_bursts;
     bool d_fresh = true;
     int d_step = 1;
     int d_columns = 0;
@@ -83,7 +82,7 @@ private:
     float d_level = 1;
     double d_scale = 1, d_outlier_fraction = 0;
     std::vector<int> d_rows;
-    std::vector<float> d_knees, d_burst_knees, d_row_weights;
+    std::vector<float> d_knees, d_row_weights;
     std::vector<Lanes> d_table; //!< per element: its whitening, its mixing, and the mixing's products
     std::vector<Lanes> d_weights, d_waveforms;
     Snapshots d_cleaned;

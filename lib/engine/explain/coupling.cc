@@ -29,6 +29,7 @@ void CouplingBelief::recall(const ArrayMemory* memory) {
             start_from(1, d_mean);
         }
         if (!d_stated) {
+            d_learnt = learnt;
             d_coupled_price = std::log1p(std::exp(-d_log_odds));
             start_from(0, 0);
             for (const Precise kappa : prior::kappa_starts) {
@@ -39,23 +40,33 @@ void CouplingBelief::recall(const ArrayMemory* memory) {
     d_starts.resize(starts);
 }
 
+double CouplingBelief::price(const ArrayState& array) const {
+    const double learnt = array.coupling.empty() ? d_coupled_price + d_log_odds : d_coupled_price;
+    return array.afresh ? prior::mislearnt_price : std::min(learnt, prior::mislearnt_price);
+}
+
 //! Frames from one bearing share their errors, so each counts for less than the one before.
 void CouplingBelief::learn(const Hypothesis& answer, std::optional<double> log_odds, ArrayMemory& memory) const {
     if (!d_response.has_kappa() || answer.paths.empty()) {
         return;
+    }
+    if (answer.array.afresh) {
+        memory = {};
     }
     const double turns = d_response.degrees(answer.paths[0].place) / 360 + 1;
     int& visits = memory.visits[static_cast<int>(turns * ArrayMemory::sectors) % ArrayMemory::sectors];
     visits = std::min(visits + 1, prior::sample_size);
     const double share = 1.0 / visits;
     if (log_odds) {
-        memory.log_odds =
-            std::clamp(d_log_odds + share * (*log_odds - d_log_odds), -prior::surest_coupling, prior::surest_coupling);
+        memory.log_odds = std::clamp(memory.log_odds + share * (*log_odds - memory.log_odds), -prior::surest_coupling,
+                                     prior::surest_coupling);
     }
     if (!answer.array.coupling.empty()) {
         const double after = 1 / answer.coupling_variance;
-        const double precision = 1 / d_variance + share * std::max(after - 1 / d_variance, 0.0);
-        memory.kappa = d_mean + (answer.array.coupling[0] - d_mean) * (share * after / precision);
+        const double before = 1 / variance(answer.array);
+        const double precision = before + share * std::max(after - before, 0.0);
+        memory.kappa =
+            mean(answer.array) + (answer.array.coupling[0] - mean(answer.array)) * (share * after / precision);
         memory.precision = std::min(precision, 1 / square(prior::least_kappa_spread));
     }
 }

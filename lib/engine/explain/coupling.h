@@ -18,10 +18,14 @@ public:
     void recall(const ArrayMemory* memory);
 
     //! The prior of each coefficient, whose real and imaginary parts each have the variance.
-    [[nodiscard]] Precise mean() const { return d_mean; }
-    [[nodiscard]] double variance() const { return d_variance; }
-    [[nodiscard]] double price(const ArrayState& array) const {
-        return array.coupling.empty() ? d_coupled_price + d_log_odds : d_coupled_price;
+    [[nodiscard]] Precise mean(const ArrayState& array) const { return array.afresh ? prior::kappa : d_mean; }
+    [[nodiscard]] double variance(const ArrayState& array) const {
+        return array.afresh ? square(prior::kappa_spread) : d_variance;
+    }
+    [[nodiscard]] double price(const ArrayState& array) const;
+    //! Whether a start doubts what the stream has learnt, which multipath may have taught it.
+    [[nodiscard]] bool is_afresh(int start) const {
+        return d_learnt && start >= count(d_starts) - count(prior::kappa_starts);
     }
     //! Couplings to start a fit from, the likeliest first. An empty one stands for antennas that do not couple.
     [[nodiscard]] const std::vector<std::vector<Precise>>& starts() const { return d_starts; }
@@ -33,6 +37,7 @@ private:
     std::optional<Precise> d_stated;
     const Response& d_response;
     Precise d_mean;
+    bool d_learnt = false;
     double d_variance = 1, d_log_odds = 0, d_coupled_price = 0;
     std::vector<std::vector<Precise>> d_starts;
 };

@@ -219,9 +219,9 @@ void Fit::add_priors(const Hypothesis& hypothesis) {
                 case Kind::gain_phase:
                     return {1 / d_phase_variance, array.log_gains[index].imag()};
                 case Kind::coupling_real:
-                    return {1 / d_coupling.variance(), (array.coupling[index] - d_coupling.mean()).real()};
+                    return {1 / d_coupling.variance(array), (array.coupling[index] - d_coupling.mean(array)).real()};
                 case Kind::coupling_imag:
-                    return {1 / d_coupling.variance(), (array.coupling[index] - d_coupling.mean()).imag()};
+                    return {1 / d_coupling.variance(array), (array.coupling[index] - d_coupling.mean(array)).imag()};
                 case Kind::phase:
                     return {flat_over(pi), 0};
                 case Kind::height:

@@ -175,7 +175,7 @@ void Paths::find_parent(int index, const Hypothesis& hypothesis, const Targets& 
             2 * std::norm(inner(d_fit.column(own), d_fit.column(other))) < square(count(d_subspace.rows()));
         const bool measurable = apart || count(hypothesis.paths) > hypothesis.rank;
         const double likeness = std::max(measurable ? std::norm(covariance(own, other)) / product : 0,
-                                         lags ? d_beams.lagged_likeness(own, other) : 0);
+                                         lags ? d_beams.lagged_likeness(own, other, product) : 0);
         if (likeness > best) {
             best = likeness;
             entry.parent = i;

@@ -288,7 +288,7 @@ void Search::find_rivals(const Hypothesis& hypothesis, const Targets& targets) {
 
 void Search::try_rivals(const Hypothesis& hypothesis) {
     find_rivals(hypothesis, targets_of(hypothesis.rank));
-    d_rivals.resize(std::min(count(d_rivals), 3 * count(hypothesis.paths) - 1));
+    d_rivals.resize(std::min(count(d_rivals), 3 * count(hypothesis.paths) + 3));
     for (const Rival& rival : d_rivals) {
         if (!is_exhausted()) {
             Hypothesis& moved = propose(hypothesis);

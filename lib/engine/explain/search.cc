@@ -66,6 +66,7 @@ Hypothesis& Search::propose(int rank, int start) {
     d_spare.real = false;
     d_spare.paths.clear();
     d_spare.array.coupling = d_coupling.starts()[start];
+    d_spare.array.afresh = d_coupling.is_afresh(start);
     d_spare.array.log_gains.clear();
     d_spare.array.polarity.assign(d_response.elements(), 1);
     return propose(d_spare);
@@ -237,13 +238,34 @@ void Search::search() {
     d_seen_rank = d_subspace.rank_above(d_context.least_power);
     d_explored = true;
     d_searched = d_context.is_final;
-    d_searched_cost = d_best.cost;
+    remember_search();
+}
+
+bool Search::is_plane_wave(const Targets& target) {
+    d_targets = target;
+    d_targets_rank = 1;
+    bool found = false;
+    for (int start = 0; start < count(d_coupling.starts()) && !found; ++start) {
+        d_tried = 0;
+        Hypothesis& hypothesis = propose(1, start);
+        add_paths(hypothesis);
+        if (misfit(hypothesis) < 2 * square(prior::bad_fit)) { // most offsets need no fit
+            d_fit.refine(hypothesis, d_targets);
+            found = hypothesis.imperfection() < prior::poor_fit &&
+                    hypothesis.cost + d_coupling.price(hypothesis.array) < -prior::carrier_odds;
+        }
+    }
+    d_targets_rank = -1;
+    return found;
 }
 
 void Search::learn(ArrayMemory& memory) {
     const std::optional<double> log_odds = std::exchange(d_coupling_log_odds, std::nullopt);
-    if (d_subspace.scatter_beyond(d_best.rank) == 0) {
+    // Multipath bends a wavefront as coupling does.
+    if (d_subspace.scatter_beyond(d_best.rank) == 0 && count(d_best.paths) <= d_best.rank &&
+        d_best.imperfection() < prior::poor_fit) {
         d_coupling.learn(d_best, log_odds, memory);
+        d_best.array.afresh = false;
     }
 }
 

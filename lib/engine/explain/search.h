@@ -36,6 +36,8 @@ public:
     void track();
     //! Whether the tracked answer needs no search. If so, it gets its error bars.
     bool confirm();
+    //! Whether one path on a well calibrated array explains a target, far better than chance does. Keeps the answer.
+    bool is_plane_wave(const Targets& target);
     //! Adds what the answer shows of the antennas.
     void learn(ArrayMemory& memory);
 
@@ -55,6 +57,8 @@ private:
     const Targets& targets_of(int rank);
     Hypothesis& propose(const Hypothesis& like);
     Hypothesis& propose(int rank, int start);
+    void remember_search();
+    bool has_moved();
     void smooth_floor();
     void aim(bool with_raised);
     bool add_path(Hypothesis& hypothesis, bool may_rise);
@@ -109,6 +113,7 @@ private:
     bool d_explored = false; //!< whether the answer comes from a search
     bool d_searched = false; //!< whether that was of a final covariance, so that the posterior holds
     double d_searched_cost = 0;
+    Columns d_searched_targets;
     std::vector<double> d_weights;
     std::vector<Peak> d_peaks;
     std::vector<Rival> d_rivals;

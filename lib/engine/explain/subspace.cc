@@ -127,6 +127,9 @@ void Subspace::find_scatter(Tiles& tiles) {
     const std::vector<Coherence>& found = tiles.count_waveforms(d_directions, d_whitening);
     bool any = false;
     for (int k = 0; k < tested; ++k) {
+        if (k < d_rank && found[k].level * noise() < prior::least_sampled * d_values[k]) {
+            return; // the tiles have missed a burst, and hold only what leaks into its beam
+        }
         const double power = found[k].share * d_values[k];
         const bool is_all = !found[k].is_new && (any || found[k].is_copy || found[k].share > 1 - prior::tile_drift);
         d_scatter.push_back({is_all || any ? power : 0, is_all});
@@ -448,6 +451,20 @@ void Subspace::targets(int rank, Targets& to) const {
         assign(to.vectors[k], d_vectors[k]);
         describe(to, k, d_values[k], noise, rank);
     }
+}
+
+void Subspace::constant_target(const std::vector<Precise>& constant, Targets& to) const {
+    to = {};
+    to.vectors.zero(1, d_vectors.vectors());
+    const Column target = to.vectors[0];
+    for (const int n : d_rows) {
+        target.set(n, Complex(constant[n]) * scale(n));
+    }
+    const double power = dot(target, target) + prior::resolution * noise();
+    assign_times(target, target, static_cast<float>(1 / std::sqrt(power)));
+    to.powers = {power};
+    to.sampling = {d_tails[0] / (2 * count(d_rows) * d_snapshots * power)};
+    to.artefacts = {0};
 }
 
 bool Subspace::real_targets(int rank, Targets& to) {

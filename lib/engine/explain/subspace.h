@@ -99,6 +99,8 @@ public:
     [[nodiscard]] Mean judge_mean() const;
 
     void targets(int rank, Targets& to) const;
+    //! The target that a constant on the channels would be.
+    void constant_target(const std::vector<Precise>& constant, Targets& to) const;
     //! The real targets within those, if there are fewer than twice as many.
     bool real_targets(int rank, Targets& to);
     //! The pseudo-covariance of the outputs along two whitened vectors.

@@ -73,8 +73,7 @@ void Tiles::form(const Columns& directions, const std::vector<Lanes>& whitening)
 const std::vector<Coherence>& Tiles::count_waveforms(const Columns& directions, const std::vector<Lanes>& whitening) {
     const auto is_settled = [&] {
         form(directions, whitening);
-        d_noise = std::accumulate(d_energies.end() - d_count, d_energies.end(), 0.0) /
-                  std::accumulate(d_sizes.begin(), d_sizes.end(), tiny);
+        d_noise = total_energy(directions.size() - 1) / std::accumulate(d_sizes.begin(), d_sizes.end(), tiny);
         return compare_all();
     };
     if (d_frame == nullptr) {
@@ -99,6 +98,7 @@ bool Tiles::compare_all() {
     d_purities.assign(d_count, 0);
     bool settled = true;
     for (int beam = 0; beam < last; ++beam) {
+        d_found[beam].level = total_energy(beam) / (total_energy(last) + tiny);
         settled = (beam == 0 || compare(beam)) && settled;
         if (d_found[beam].is_new) {
             add_reference(beam);
@@ -106,6 +106,11 @@ bool Tiles::compare_all() {
     }
     compare(last);
     return settled;
+}
+
+double Tiles::total_energy(int beam) const {
+    const auto first = d_energies.begin() + std::ptrdiff_t{beam} * d_count;
+    return std::accumulate(first, first + d_count, 0.0);
 }
 
 void Tiles::add_reference(int beam) {
@@ -141,7 +146,8 @@ double Tiles::by_chance(ConstColumn reference, int beam, int tile) const {
 //! Returns whether the answer is clear.
 bool Tiles::compare(int beam) {
     // Energies: the beam's, and what the references predict of it in fact, by chance, and if it were a copy.
-    double total = 0, predicted = 0, chance = 0, possible = 0;
+    const double total = total_energy(beam);
+    double predicted = 0, chance = 0, possible = 0;
     double chance_variance = 0, cells = 0;
     for (int tile = 0; tile < d_count; ++tile) {
         double unrelated = 0;
@@ -149,7 +155,6 @@ bool Tiles::compare(int beam) {
             predicted += std::norm(inner(d_basis[i * d_count + tile], output(beam, tile)));
             unrelated += by_chance(d_basis[i * d_count + tile], beam, tile);
         }
-        total += energy(beam, tile);
         chance += unrelated;
         possible += d_purities[tile] * (energy(beam, tile) - d_sizes[tile] * d_noise) +
                     std::min<double>(d_references, d_sizes[tile]) * d_noise;
@@ -173,18 +178,17 @@ bool Tiles::compare(int beam) {
 double Tiles::coherence(int a, int b) const {
     const auto noise = [&](int i, int j) { return d_noise * Precise(inner((*d_directions)[j], (*d_directions)[i])); };
     const Precise shared_noise = noise(a, b);
-    double magnitude = 0, chance = 0, possible = tiny, energy_a = 0, energy_b = 0, cells = 0;
+    double magnitude = 0, chance = 0, possible = tiny, cells = 0;
     for (int tile = 0; tile < d_count; ++tile) {
         const Precise product = Precise(inner(output(a, tile), output(b, tile))) - d_sizes[tile] * shared_noise;
         const double unrelated = by_chance(output(a, tile), b, tile);
         magnitude += std::sqrt(std::max(std::norm(product) - unrelated, 0.0));
         chance += unrelated;
         possible += energy(a, tile) * energy(b, tile);
-        energy_a += energy(a, tile);
-        energy_b += energy(b, tile);
         cells += d_sizes[tile];
     }
-    const double signals = (energy_a - cells * noise(a, a).real()) * (energy_b - cells * noise(b, b).real());
+    const double signals =
+        (total_energy(a) - cells * noise(a, a).real()) * (total_energy(b) - cells * noise(b, b).real());
     return std::min(magnitude / std::sqrt(std::max(signals * (1 - chance / possible), tiny)), 1.0);
 }
 

@@ -16,6 +16,7 @@ namespace gr::sbldoa::SBLDOA_BUILD {
 struct Coherence {
     bool is_new = true;   //!< whether it holds a waveform that they lack
     bool is_copy = false; //!< whether it shares their modulation. A tone, or a beam near the noise, may be neither.
+    double level = 0;     //!< its power in the tiles, over the noise
     double share = 0;     //!< of its power, noise included, that they predict within tiles
 };
 
@@ -41,6 +42,7 @@ private:
     bool compare_all();
     bool compare(int beam);
     void add_reference(int beam);
+    [[nodiscard]] double total_energy(int beam) const;
     [[nodiscard]] double by_chance(ConstColumn reference, int beam, int tile) const;
     [[nodiscard]] ConstColumn output(int beam, int tile) const { return d_outputs[beam * d_count + tile]; }
     [[nodiscard]] double energy(int beam, int tile) const { return d_energies[beam * d_count + tile]; }

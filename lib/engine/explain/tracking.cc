@@ -45,6 +45,30 @@ void Search::track() {
     }
 }
 
+void Search::remember_search() {
+    d_searched_cost = d_best.cost;
+    d_searched_targets = d_subspace.vectors();
+    d_searched_targets.reshape(d_best.rank, d_response.vectors());
+}
+
+//! Whether the targets have left the span of those that were searched. A poor fit to other targets says nothing of
+//! these.
+bool Search::has_moved() {
+    const Targets& now = targets();
+    const int width = d_subspace.is_crowded() ? 1 : 2;
+    for (int k = 0; k < now.size(); ++k) {
+        double outside = 1;
+        for (int i = 0; i < d_searched_targets.size(); ++i) {
+            const Complex overlap = inner(d_searched_targets[i], now.vectors[k]);
+            outside -= width == 1 ? square(overlap.real()) : std::norm(overlap);
+        }
+        if (outside > square(prior::poor_fit) + 2 * prior::chance * count(d_subspace.rows()) * now.sampling[k]) {
+            return true;
+        }
+    }
+    return false;
+}
+
 bool Search::confirm() {
     const int paths = count(d_best.paths);
     if (paths < d_settings.sources) {
@@ -64,7 +88,8 @@ bool Search::confirm() {
     if (d_searched) {
         return d_best.rank <= rank &&
                d_best.cost < d_searched_cost + prior::hopeless + std::sqrt(2.0 * std::max(d_best.freedom, 0)) &&
-               d_posterior.is_sure() && std::none_of(d_best.paths.begin(), d_best.paths.end(), is_vague);
+               d_posterior.is_sure() && std::none_of(d_best.paths.begin(), d_best.paths.end(), is_vague) &&
+               (d_best.is_convincing() || !has_moved());
     }
     if (!d_best.is_convincing() || d_best.rank != rank || paths > rank ||
         d_best.cost > -paths * (prior::emitter_price + prior::hopeless)) {
@@ -82,7 +107,7 @@ bool Search::confirm() {
     d_posterior.add(d_best);
     d_posterior.end();
     d_searched = true;
-    d_searched_cost = d_best.cost;
+    remember_search();
     return true;
 }
 

@@ -168,6 +168,16 @@ void Frame::restore_offset() {
     }
 }
 
+bool Frame::offsets_are_equal() const {
+    Precise total = 0;
+    double energy = 0;
+    for (int n = 0; n < d_samples.elements; ++n) {
+        total += d_offset[n] * Precise(d_gains[n]);
+        energy += std::norm(d_offset[n] * Precise(d_gains[n]));
+    }
+    return std::norm(total) > prior::equal_offsets * d_samples.elements * energy;
+}
+
 Phasors Frame::as_converted(int block, int element) const {
     return (d_samples[block][element] + splat(Complex(d_offset[element]))) * splat(d_gains[element]);
 }

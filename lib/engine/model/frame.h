@@ -64,6 +64,9 @@ public:
     [[nodiscard]] bool has_offset() const { return d_has_offset; }
     [[nodiscard]] const std::vector<Precise>& offset() const { return d_offset; }
 
+    //! Whether the offsets were nearly the same on every converter.
+    [[nodiscard]] bool offsets_are_equal() const;
+
     //! The share of real and imaginary parts that stand at the converter's rails, if more than chance.
     [[nodiscard]] double clipped_share() const { return d_clipped_share; }
     //! Moves each clipped part of one element's block out to its prediction, but never inside the rail.

@@ -7,12 +7,14 @@ from collections.abc import Iterator
 import numpy as np
 from numpy.typing import NDArray
 
-from .result import Group, Result, Results, columns
+from .result import LAST_COLUMNS, Group, Result, Results, columns
 
 STALE_ARRAY_ERROR = 0.2
 """The `array_error` above which the channels count as uncalibrated: about 11 degrees of phase."""
 STRONG_DC_DB = 10.0
 """How far above the noise floor a DC offset is worth a word."""
+
+CLIPPING = "the radio is clipping, which bends bearings and invents signals: lower its gain"
 
 _CHANNEL_FAULTS = {
     "dead_channels": "is dead and is left out: check its antenna, cable and gain",
@@ -63,7 +65,10 @@ def needs_advice(result: Result) -> bool:
     """A quick test of one result, before the cost of a review."""
     faults = len(result.dead_channels) + len(result.inverted_channels) + len(result.unsynchronised_channels)
     return bool(
-        faults or result.array_error > STALE_ARRAY_ERROR or result.dc_offset_db > result.noise_db + STRONG_DC_DB
+        faults
+        or result.clipped_fraction
+        or result.array_error > STALE_ARRAY_ERROR
+        or result.dc_offset_db > result.noise_db + STRONG_DC_DB
     )
 
 
@@ -75,4 +80,5 @@ def _advice(group: Group) -> Iterator[tuple[str, NDArray[np.bool_]]]:
             for channel in np.unique(table[:, at[name]]):
                 yield f"channel {channel:.0f} {fault}", (table[:, at[name]] == channel).any(axis=1)
     yield _POOR_FIT, table[:, at["array_error"].start] > STALE_ARRAY_ERROR
+    yield CLIPPING, table[:, LAST_COLUMNS["clipped_fraction"].start] > 0
     yield _STRONG_DC, table[:, at["dc_offset_db"].start] > table[:, at["noise_db"].start] + STRONG_DC_DB

@@ -67,6 +67,8 @@ class Result:
     """Mean power of the constant offsets that were taken out of the channels."""
     kappa: complex = 0j
     """The antennas' coupling that was learnt, as in `antenna_coupling`; 0 if the data show none."""
+    clipped_fraction: float = 0.0
+    """The share of real and imaginary parts that stood at the converter's limits; 0 if under 1%."""
     spectrum_angles: NDArray[np.float64] | None = None
     """The grid in degrees (`method="grid"` only)."""
     spectrum: NDArray[np.float64] | None = None
@@ -81,7 +83,7 @@ class Result:
 
 
 # A packed frame is a run of float64: one length for each group below, then each group's fields, then
-# the scalars, then kappa, which messages do not carry. The kernel's binding writes the same order.
+# the scalars, then clipped_fraction and kappa, which messages do not carry. The kernel's binding writes the same order.
 _GROUPS = (
     ("angles", "angle_std", "power_db", "noncircularity", "phase_deg", "elevations"),
     ("reflections", "reflection_power_db", "reflection_phase_deg", "reflection_of"),
@@ -94,7 +96,7 @@ EMITTER_FIELDS = _GROUPS[0]
 SCALAR_FIELDS = ("array_error", "noise_db", "outlier_fraction", "dc_offset_db")
 INDEX_FIELDS = ("reflection_of", "dead_channels", "inverted_channels", "unsynchronised_channels")
 FIELDS = (*(name for group in _GROUPS for name in group), *SCALAR_FIELDS)
-
+LAST_COLUMNS = {"clipped_fraction": slice(-3, -2), "kappa": slice(-2, None)}
 
 _NO_REFLECTIONS = (_no_reals(), _no_reals(), _no_reals(), _no_indices())
 _NO_FAULTS = (_no_indices(),) * 3
@@ -128,8 +130,9 @@ def unpack(row: NDArray[np.float64]) -> Result:
         *((*reflections(row)[:3], reflections(row)[3].astype(np.int64)) if reflections else _NO_REFLECTIONS),
         row[coupling].view(np.complex128),
         *([channels.astype(np.int64) for channels in faults(row)] if faults else _NO_FAULTS),
-        *numbers[-6:-2],
+        *numbers[-7:-3],
         complex(numbers[-2], numbers[-1]),
+        numbers[-3],
     ]
     return Result(*fields)
 
@@ -150,7 +153,7 @@ def _pack(result: Result) -> NDArray[np.float64]:
         parts["elevations"] = np.zeros(len(result.angles))
     parts["coupling"] = parts["coupling"].astype(np.complex128).view(np.float64)
     lengths, kappa = [len(parts[group[0]]) for group in _GROUPS], [result.kappa.real, result.kappa.imag]
-    return np.concatenate([lengths, *parts.values(), kappa], dtype=np.float64)
+    return np.concatenate([lengths, *parts.values(), [result.clipped_fraction], kappa], dtype=np.float64)
 
 
 class Results(Sequence[Result]):
@@ -181,18 +184,17 @@ class Results(Sequence[Result]):
 
     def __getattr__(self, name: str) -> NDArray[Any]:
         """A field of every frame. One that is a list gives a row for each frame, padded with NaN, or -1 for indices."""
-        if name not in (*FIELDS, "kappa"):
+        if name not in (*FIELDS, *LAST_COLUMNS):
             raise AttributeError(f"{type(self).__name__!r} object has no attribute {name!r}")
-        parts = [
-            (group.frames, group.table[:, columns(group.lengths).get(name, slice(-2, None))]) for group in self.groups()
-        ]
-        width = max((part.shape[1] for _, part in parts), default=2 if name == "kappa" else int(name in SCALAR_FIELDS))
+        parts = [(it.frames, it.table[:, LAST_COLUMNS.get(name) or columns(it.lengths)[name]]) for it in self.groups()]
+        is_scalar = name in (*SCALAR_FIELDS, *LAST_COLUMNS)
+        width = max((part.shape[1] for _, part in parts), default=2 if name == "kappa" else int(is_scalar))
         table = np.full((len(self), width), -1 if name in INDEX_FIELDS else np.nan)
         for frames, part in parts:
             table[frames, : part.shape[1]] = part
         if name in ("coupling", "kappa"):
             table = table.view(np.complex128)
-        return table[:, 0] if name in (*SCALAR_FIELDS, "kappa") else table
+        return table[:, 0] if is_scalar else table
 
     def groups(self) -> Iterator[Group]:
         """The batch as a few tables, for work on whole columns."""
