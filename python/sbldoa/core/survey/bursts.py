@@ -21,21 +21,22 @@ from .sightings import Sighting
 from .tiles import power_of
 
 _BLOCK = 16  # samples whose power is summed before it is judged; every number of bins is a multiple
+_BESIDE = 5  # spectra
 
 
 def find_bursts(
     samples: Sequence[NDArray[np.complex64]],
+    cells: NDArray[np.complex64],
     spectra: slice,
-    levels: NDArray[np.float32],
     first: int,
     layout: Layout,
     solver: BearingSolver,
 ) -> Iterator[Sighting]:
-    """Those in some `spectra` of a batch, whose `samples` begin at number `first`.
+    """Those in some `spectra` of a batch's `cells`, whose `samples` begin at number `first`.
 
-    `levels` are the bins' powers at other times. Every signal that lasts is turned down by them to the noise's level.
+    Every signal that is there before or after is first turned down to the noise's level.
     """
-    bins, noise = layout.bins, float(np.median(levels))
+    bins, (levels, noise) = layout.bins, _levels_around(cells, spectra)
     block = np.array([row[spectra.start * bins : (spectra.stop + 1) * bins] for row in samples])
     if not noise > 0 or not np.isfinite(block).all():
         return
@@ -61,7 +62,18 @@ def find_bursts(
         inside = start + len(excess) > bins // 2 and start < block.shape[1] - bins // 2
         if inside and spread > shortest and power_of(burst).sum() > gamma_quantile(burst.size, priors.FALSE_ALARM):
             start += first + spectra.start * bins
-            yield from _measured(burst, beam[own], start, gains**2 * levels / noise, noise, layout, solver)
+            yield from _measured(burst, beam[own], start, gains**2 * others / noise, noise, layout, solver)
+
+
+def _levels_around(cells: NDArray[np.complex64], spectra: slice) -> tuple[NDArray[np.float32], float]:
+    """Each bin's power in the spectra on either side, and the noise's. The nearest may hold the rest of a burst."""
+    kept = np.flatnonzero(cells[:, :, 1].any(axis=0))
+    sides = kept[kept < spectra.start][-_BESIDE:], kept[kept >= spectra.stop][:_BESIDE]
+    medians = [np.median(power_of(cells[:, side]).mean(axis=0), axis=0) for side in sides if len(side)]
+    if not medians:
+        return np.zeros(cells.shape[2], np.float32), 0.0
+    shape = len(cells)  # of the gamma distribution of a cell's power, whose median is a third less than its mean
+    return np.max(medians, axis=0), float(np.median(medians)) * shape / (shape - 1 / 3)
 
 
 def _measured(

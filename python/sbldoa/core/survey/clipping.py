@@ -12,6 +12,7 @@ from __future__ import annotations
 import itertools
 from collections.abc import Sequence
 from functools import cache
+from statistics import geometric_mean
 
 import numpy as np
 from numpy.typing import NDArray
@@ -25,13 +26,23 @@ _MOST_DRIVERS = 3
 def without_products(
     sightings: Sequence[Sighting], bins: int, gains: NDArray[np.complex128], offsets: NDArray[np.complex128]
 ) -> list[Sighting]:
-    """Those of a stretch with clipping that are real. They and the DC `offsets` have been divided by `gains`."""
+    """Those of a stretch with clipping that are real. They and the DC `offsets` have been divided by `gains`.
+
+    Products of two weak signals are too many to list. They make a floor, at the usual level of those that are known.
+    """
     real: list[Sighting] = []
+    products: list[Sighting] = []
     for each in sorted(sightings, key=lambda each: -each.power):
         during = [other for other in real if each.meets(other)]
-        if not (during and _is_product(each, during[: priors.REMEMBERED], bins, gains, offsets)):
-            real.append(each)
-    return real
+        is_product = during and _is_product(each, during[: priors.REMEMBERED], bins, gains, offsets)
+        (products if is_product else real).append(each)
+    return [each for each in real if each.power > _floor([other for other in products if each.meets(other)])]
+
+
+def _floor(products: list[Sighting]) -> float:
+    if len(products) < priors.HIGHEST_HARMONIC:
+        return 0.0
+    return geometric_mean(each.power for each in products)
 
 
 def _is_product(

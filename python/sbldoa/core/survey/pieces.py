@@ -42,7 +42,7 @@ def joined(sightings: Sequence[Sighting], before: Sequence[Sighting], grid: Grid
 def _merged(
     sightings: Sequence[Sighting], slack: float, belongs: Callable[[Sighting, Sighting, float], bool], bridges: bool
 ) -> list[Sighting]:
-    """Each joins the most alike stronger one to which it `belongs`, and if it `bridges`, others of its own level too."""
+    """Each joins the most alike stronger one to which it `belongs`. If it `bridges`, it joins others of its level."""
     ordered = sorted(sightings, key=lambda each: -each.energy)
     groups, placed = [[index] for index in range(len(ordered))], set()
     for first, second, unlike in _candidates(ordered, slack):
@@ -118,26 +118,28 @@ def _candidates(ordered: Sequence[Sighting], slack: float) -> list[tuple[int, in
 
 
 def _told_apart(one: Sighting, other: Sighting) -> bool:
-    return one.result is other.result and one.index != other.index
+    return (one.result is other.result and one.index != other.index) or not one.resembles(other)
 
 
 def _parts(third: Sighting, strong: Sighting, weak: Sighting) -> bool:
     """Whether it is a signal in the gap between the two, and not one that hides the gap."""
     low, high = sorted((strong, weak), key=lambda each: each.centroid)
     between = low.centroid < third.centroid < high.centroid and third.energy > weak.energy and third.meets(weak)
-    alike = third.distance(weak.response, weak.error) < priors.SAME_LOBE
-    return between and (alike or 2 * extent(third.bins) < high.bins.start - low.bins.stop)
+    return between and (third.resembles(weak) or 2 * extent(third.bins) < high.bins.start - low.bins.stop)
 
 
 def _holds(whole: Sighting, piece: Sighting) -> bool:
-    near = whole.distance(piece.response, piece.error) < priors.SAME_LOBE + priors.SIGMAS * whole.wander
-    return bool(whole.bins.start <= piece.centroid < whole.bins.stop and near)
+    return whole.bins.start <= piece.centroid < whole.bins.stop and whole.resembles(piece)
 
 
 def _timing(one: Sighting, other: Sighting, grid: Grid, slack: float) -> float:
-    """The evidence for one transmitter from their starting together, and from their stopping together."""
+    """The evidence for one transmitter from their starting together, and from their stopping together.
+
+    Short signals are timed by spectra, and long ones by tiles.
+    """
     ends = (one.start, other.start), (one.stop, other.stop)
-    together = sum(abs(a - b) < slack and grid.edges[0] + slack < a < grid.edges[-1] - slack for a, b in ends)
+    near = np.clip(min(one.duration, other.duration) / SPECTRA_PER_TILE, 1.5 * slack / SPECTRA_PER_TILE, slack)
+    together = sum(abs(a - b) < near and grid.edges[0] + slack < a < grid.edges[-1] - slack for a, b in ends)
     return float(together * priors.TOGETHER)
 
 

@@ -28,7 +28,7 @@ LEAST_OVERLAP = 0.2
 SIDELOBE_ODDS = 2.0
 """The evidence for a sidelobe, in what has a strong signal's response and lies where its sidelobes could."""
 TOGETHER = 5.5
-"""The evidence for one transmitter if two signals start, or stop, in the same tile: others do so once in 250."""
+"""The evidence for one transmitter if two signals start, or stop, at the same moment: others do so once in 250."""
 KEYING = 0.2
 """The least correlation between the envelopes of two parts of one keyed signal, such as FSK's two tones."""
 TONE = 0.02

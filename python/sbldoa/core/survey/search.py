@@ -139,12 +139,11 @@ class Search:
             rows = list(self._calibration.apply(rows))
         batch = slice(layout.lead + self._rows, layout.lead + self._rows + TILES_PER_BATCH)
         tiles, first = self._tiles[batch], self._first + self._rows * layout.tile
-        blanked = self._bank.fill(tiles, self._cells[:, spectra_of(batch)], rows)
+        blanked = self._bank.fill(tiles, cells := self._cells[:, spectra_of(batch)], rows)
         self._impulses += [each._replace(time=first + each.time * layout.bins) for each in blanked.impulses]
         self._dense |= blanked.dense
         for spectra in blanked.bursts:
-            levels = np.sort(tiles.powers, axis=0)[1]  # of what lasts: a burst may reach into two tiles
-            self._bursts += find_bursts(rows, spectra, levels, first, layout, self._solver)
+            self._bursts += find_bursts(rows, cells, spectra, first, layout, self._solver)
         self._rows += TILES_PER_BATCH
 
     def _move_up(self) -> None:
@@ -254,8 +253,7 @@ def _could_be_impulses(sighting: Sighting) -> bool:
 
 def _left_by(faint: Sighting, strong: Sighting, grid: Grid) -> bool:
     """Whether it is what is left of the skirts of a signal that was seen at the time."""
-    alike = strong.distance(faint.response, faint.error) < priors.SAME_LOBE + strong.wander
-    return faint.meets(strong) and alike and is_skirt(faint, strong, grid)
+    return faint.meets(strong) and faint.resembles(strong) and is_skirt(faint, strong, grid)
 
 
 def _moved(patch: Patch, bins: int) -> Patch:

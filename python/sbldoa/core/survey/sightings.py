@@ -116,6 +116,11 @@ class Sighting:
         """Whether they are ever on the air at once."""
         return self.start < other.stop and other.start < self.stop
 
+    def resembles(self, other: Sighting) -> bool:
+        """Whether they come from about one direction, as far as noise and motion let one tell."""
+        wander = priors.SIGMAS * max(self.wander, other.wander)
+        return self.distance(other.response, other.error) < priors.SAME_LOBE + wander
+
     def hides(self, other: Sighting) -> bool:
         """Whether the other would be lost in what strays from this one's response."""
         place = round(other.centroid) - self.bins.start

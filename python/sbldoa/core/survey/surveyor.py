@@ -17,7 +17,7 @@ from numpy.typing import ArrayLike, NDArray
 from .. import checks
 from ..array.geometry import Array, require_array
 from ..calibration.calibration import Calibration, splitter_advice
-from ..estimation.advice import Advisor
+from ..estimation.advice import CLIPPING, Advisor
 from ..estimation.estimator import Estimator
 from ..estimation.result import Results
 from . import priors
@@ -33,7 +33,6 @@ from .transmissions import Transmission, Transmissions
 MAX_ELEMENTS = 32
 """The most that a survey takes: its work and memory grow with their square."""
 
-CLIPPING = "the radio is clipping: lower the gain"
 _log = logging.getLogger("gnuradio.sbldoa")
 
 
