@@ -45,8 +45,8 @@ def find_bursts(
     block[:, -bins // 2 :] *= ramp[::-1]
     others = np.where(levels > priors.SIGMAS * noise, levels, noise)
     gains = np.sqrt(noise / maximum_filter1d(others, 5, mode="wrap"))  # this window's skirts are wider
-    stretch = block.shape[1] // bins
-    whitening = np.roll(fft.ifftshift(gains).repeat(stretch), -(stretch // 2)) / math.sqrt(noise * bins)
+    finer = block.shape[1] // bins
+    whitening = np.roll(fft.ifftshift(gains).repeat(finer), -(finer // 2)) / math.sqrt(noise * bins)
     block = fft.ifft(fft.fft(block) * whitening.astype(np.float32))
     powers = power_of(block).mean(axis=0)
     terms = len(block) * _BLOCK

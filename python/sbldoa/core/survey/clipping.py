@@ -12,7 +12,6 @@ from __future__ import annotations
 import itertools
 from collections.abc import Sequence
 from functools import cache
-from statistics import geometric_mean
 
 import numpy as np
 from numpy.typing import NDArray
@@ -36,13 +35,14 @@ def without_products(
         during = [other for other in real if each.meets(other)]
         is_product = during and _is_product(each, during[: priors.REMEMBERED], bins, gains, offsets)
         (products if is_product else real).append(each)
-    return [each for each in real if each.power > _floor([other for other in products if each.meets(other)])]
+    return [each for each in real if _stands_above(each, [other for other in products if each.meets(other)])]
 
 
-def _floor(products: list[Sighting]) -> float:
+def _stands_above(sighting: Sighting, products: list[Sighting]) -> bool:
     if len(products) < priors.HIGHEST_HARMONIC:
-        return 0.0
-    return geometric_mean(each.power for each in products)
+        return True
+    usual = np.log([(each.power, each.energy) for each in products]).mean(axis=0)
+    return bool((np.log([sighting.power, sighting.energy]) > usual).all())
 
 
 def _is_product(

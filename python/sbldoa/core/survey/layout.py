@@ -16,7 +16,7 @@ from .scope import Scope
 from .tiles import SPECTRA_PER_TILE, TILES_PER_BATCH
 
 MIN_BINS, MAX_BINS = 16, 32_768
-_LONGEST_STRETCH = 0.25  # seconds: a lasting signal is reported once in each
+_STRETCH = 0.25  # seconds, roughly: a lasting signal is reported once in each
 _MOST_ROWS = 64
 _MOST_NUMBERS = 2**23  # in a stretch's tiles: 32 MB
 
@@ -51,8 +51,9 @@ class Layout:
                     f"resolution must be at least {sample_rate / MAX_BINS:.4g} Hz at {sample_rate:g} samples a second, "
                     f"not {scope.resolution:g}"
                 )
-        rows = min(_LONGEST_STRETCH * sample_rate / (bins * SPECTRA_PER_TILE), _MOST_NUMBERS / (bins * elements**2))
-        rows = max(int(min(rows, _MOST_ROWS)) // TILES_PER_BATCH, 1) * TILES_PER_BATCH
+        most = min(_MOST_NUMBERS // (bins * elements**2), _MOST_ROWS) // TILES_PER_BATCH
+        batches = round(_STRETCH * sample_rate / (bins * SPECTRA_PER_TILE * TILES_PER_BATCH))
+        rows = max(min(batches, most), 1) * TILES_PER_BATCH
         channels, zones = [], []
         for centre, width in scope.channels:
             low, high = (
