@@ -15,7 +15,7 @@ from gnuradio import sbldoa
 from gnuradio.sbldoa.cli.demo.survey import print_survey
 from gnuradio.sbldoa.cli.main import main
 from gnuradio.sbldoa.cli.support.scope_options import span
-from gnuradio.sbldoa.core.survey.glance import separate_signals
+from gnuradio.sbldoa.core.survey.occupancy import separate_signals
 from gnuradio.sbldoa.core.survey.picture import hues
 from gnuradio.sbldoa.io.recording_writer import RecordingWriter
 from gnuradio.sbldoa.simulation import Emitter, Scene, simulate

@@ -23,7 +23,7 @@ from ...core.stream.clock import seconds_between
 from ...core.stream.driver import Run
 from ...core.stream.frame_settings import FrameSettings
 from ...core.stream.frame_stream import Batch, FrameStream
-from ...core.survey.glance import LOOK, separate_signals
+from ...core.survey.occupancy import LOOK, separate_signals
 from ...io.formats.errors import blamed_on
 from ...io.recording import Recording, Segment
 from ...io.recording_runs import recording_runs

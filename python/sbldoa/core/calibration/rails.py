@@ -22,7 +22,9 @@ def rails_of(frame: NDArray[Any]) -> tuple[float, float] | None:
         return None
     inside = parts[(low < parts) & (parts < high)]  # a coarse converter's next step lies further in than that share
     below, above = inside.min(initial=0), inside.max(initial=0)
-    near = np.count_nonzero(parts <= max(_BENEATH * low, below)) + np.count_nonzero(parts >= min(_BENEATH * high, above))
+    near = np.count_nonzero(parts <= max(_BENEATH * low, below)) + np.count_nonzero(
+        parts >= min(_BENEATH * high, above)
+    )
     if 2 * piled <= near or len(np.unique(frame[_clipped(frame, low, high)])) <= _VARIED:
         return None
     return float(low), float(high)

@@ -13,8 +13,8 @@ from numpy.typing import NDArray
 from ..array.geometry import Array
 from ..estimation.estimator import Estimator
 from ..estimation.result import Result
+from .detections import Detection
 from .layout import Layout
-from .sightings import Sighting
 
 
 class BearingSolver:
@@ -35,7 +35,7 @@ class BearingSolver:
     ) -> Result:
         return self._estimator.process_covariance(covariance, snapshots, self._hertz(place), tiles)
 
-    def sight(
+    def detect(
         self,
         covariance: NDArray[Any],
         snapshots: float,
@@ -45,7 +45,7 @@ class BearingSolver:
         low: int,
         noise: float,
         patience: float,
-    ) -> Sighting:
+    ) -> Detection:
         """The strongest emitter in a covariance that is known to hold one. `powers` are its own, from bin `low` on."""
         weights, length = np.maximum(powers, np.finfo(float).tiny), times[1] - times[0]
         place = low + float(weights @ np.arange(len(powers)) / weights.sum())
@@ -54,7 +54,7 @@ class BearingSolver:
         error = response_error(values[-1], values[:-1].mean(), len(values), snapshots)
         bins, energies, variances = slice(low, low + len(powers)), powers * length, variances * length**2
         index = 0 if len(result.angles) else None
-        return Sighting(*times, bins, energies, variances, noise, vectors[:, -1], error, 0.0, patience, result, index)
+        return Detection(*times, bins, energies, variances, noise, vectors[:, -1], error, 0.0, patience, result, index)
 
     def _hertz(self, place: float) -> float | None:
         if self.tuner is None or not self._array.in_metres:

@@ -14,10 +14,10 @@ from scipy.ndimage import maximum_filter1d
 
 from . import priors
 from .bearings import BearingSolver
+from .detections import Detection
 from .layout import Layout
 from .patches import gamma_quantile
 from .runs import best_run, runs_of
-from .sightings import Sighting
 from .tiles import power_of
 
 _BLOCK = 16  # samples whose power is summed before it is judged; every number of bins is a multiple
@@ -31,7 +31,7 @@ def find_bursts(
     first: int,
     layout: Layout,
     solver: BearingSolver,
-) -> Iterator[Sighting]:
+) -> Iterator[Detection]:
     """Those in some `spectra` of a batch's `cells`, whose `samples` begin at number `first`.
 
     Every signal that is there before or after is first turned down to the noise's level.
@@ -84,7 +84,7 @@ def _measured(
     noise: float,
     layout: Layout,
     solver: BearingSolver,
-) -> Iterator[Sighting]:
+) -> Iterator[Detection]:
     """The noise in `burst` and in its `beam` has unit power, and `background` is the spectrum of all that lasts."""
     bins, length = layout.bins, burst.shape[1]
     covariance = (burst @ burst.conj().T).astype(np.complex128) * (noise * bins / length)
@@ -94,6 +94,6 @@ def _measured(
     powers, variances = (heights - background) * scale, np.full(bins, scale**2 * bins / length)
     snapshots = length * min(heights.sum() ** 2 / (heights @ heights) * 2 / bins, 1)
     if powers.sum() > 0:
-        yield solver.sight(
+        yield solver.detect(
             covariance, max(snapshots, len(burst)), (start, start + length), powers, variances, 0, noise, layout.tile
         )

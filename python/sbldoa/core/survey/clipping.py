@@ -17,58 +17,62 @@ import numpy as np
 from numpy.typing import NDArray
 
 from . import priors
-from .sightings import Sighting
+from .detections import Detection
 
 _MOST_DRIVERS = 3
 
 
 def without_products(
-    sightings: Sequence[Sighting], bins: int, gains: NDArray[np.complex128], offsets: NDArray[np.complex128]
-) -> list[Sighting]:
+    detections: Sequence[Detection], bins: int, gains: NDArray[np.complex128], offsets: NDArray[np.complex128]
+) -> list[Detection]:
     """Those of a stretch with clipping that are real. They and the DC `offsets` have been divided by `gains`.
 
     Products of two weak signals are too many to list. They make a floor, at the usual level of those that are known.
     """
-    real: list[Sighting] = []
-    products: list[Sighting] = []
-    for each in sorted(sightings, key=lambda each: -each.power):
+    real: list[Detection] = []
+    products: list[Detection] = []
+    for each in sorted(detections, key=lambda each: -each.power):
         during = [other for other in real if each.meets(other)]
         is_product = during and _is_product(each, during[: priors.REMEMBERED], bins, gains, offsets)
         (products if is_product else real).append(each)
     return [each for each in real if _stands_above(each, [other for other in products if each.meets(other)])]
 
 
-def _stands_above(sighting: Sighting, products: list[Sighting]) -> bool:
+def _stands_above(detection: Detection, products: list[Detection]) -> bool:
     if len(products) < priors.HIGHEST_HARMONIC:
         return True
     usual = np.log([(each.power, each.energy) for each in products]).mean(axis=0)
-    return bool((np.log([sighting.power, sighting.energy]) > usual).all())
+    return bool((np.log([detection.power, detection.energy]) > usual).all())
 
 
 def _is_product(
-    sighting: Sighting, real: list[Sighting], bins: int, gains: NDArray[np.complex128], offsets: NDArray[np.complex128]
+    detection: Detection,
+    real: list[Detection],
+    bins: int,
+    gains: NDArray[np.complex128],
+    offsets: NDArray[np.complex128],
 ) -> bool:
-    if sighting.power > priors.VALLEY * real[0].power:  # the strongest product of a square wave is a ninth
+    if detection.power > priors.VALLEY * real[0].power:  # the strongest product of a square wave is a ninth
         return False
-    if _misfit(sighting) > priors.SAME_LOBE + priors.SIGMAS * _misfit(real[0]):  # as where several products meet
+    if _misfit(detection) > priors.SAME_LOBE + priors.SIGMAS * _misfit(real[0]):  # as where several products meet
         return True
     orders = _orders(sum(each.power > priors.VALLEY * real[0].power for each in real[:_MOST_DRIVERS]), len(real) + 1)
     places = orders[:, :-1] @ [each.centroid - bins // 2 for each in real] + bins // 2
-    apart = np.abs((places - sighting.centroid + bins / 2) % bins - bins / 2)
+    apart = np.abs((places - detection.centroid + bins / 2) % bins - bins / 2)
     near = orders[apart < 1 + np.abs(orders[:, :-1]) @ [each.core[1] for each in real] / 2]
     phases = near @ np.angle(np.array([*(each.response for each in real), offsets]) * gains)
-    response = sighting.response * gains
+    response = detection.response * gains
     likeness = np.abs(np.exp(-1j * phases) @ response) ** 2 / np.abs(response).sum() ** 2
     return bool(
         1 - likeness.max(initial=0)
-        < priors.SAME_LOBE / priors.SIGMAS + priors.SIGMAS * sighting.error + sighting.wander
+        < priors.SAME_LOBE / priors.SIGMAS + priors.SIGMAS * detection.error + detection.wander
     )
 
 
-def _misfit(sighting: Sighting) -> float:
+def _misfit(detection: Detection) -> float:
     """About the share of its power that is not one plane wave."""
-    vagueness = 1.0 if sighting.index is None else np.radians(sighting.bearing[1]) ** 2
-    return float(sighting.wander + vagueness + (priors.CLEAR * sighting.result.array_error) ** 2)
+    vagueness = 1.0 if detection.index is None else np.radians(detection.bearing[1]) ** 2
+    return float(detection.wander + vagueness + (priors.CLEAR * detection.result.array_error) ** 2)
 
 
 @cache

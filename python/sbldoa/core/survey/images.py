@@ -43,6 +43,7 @@ class ImageCanceller:
         evidence = pooled[1].real + np.float32(priors.PRECISION)
         shares = pooled[0] / evidence
         shares *= power_of(shares).mean(axis=0) < priors.WORST_IMAGE + priors.SIGMAS / evidence.sum(axis=0)
+        shares *= (power_of(shares) * evidence).sum(axis=0) > 2 * priors.SIGMAS  # chance alone makes that about 1
         own -= np.conjugate(mirrors, mirrors) * shares[:, None, None]
         by_tile[..., bins] = own
         return bins

@@ -1,6 +1,6 @@
 # Copyright 2027 The gr-sbldoa authors
 # SPDX-License-Identifier: GPL-3.0-or-later
-"""From patches to sightings: which emitters each patch holds, and when and where in it each one is."""
+"""From patches to detections: which emitters each patch holds, and when and where in it each one is."""
 
 from __future__ import annotations
 
@@ -16,10 +16,10 @@ from ..estimation.result import Result
 from . import priors
 from .beams import Beam, Noise, Subspace
 from .bearings import BearingSolver
+from .detections import Detection
 from .layout import Layout
 from .patches import Patch
 from .runs import best_run, runs_in
-from .sightings import Sighting
 from .tiles import INDEPENDENT_SHARE, SPECTRA_PER_TILE, Grid, extent, spectra_of, trace_weights, unpack
 
 _ALL = slice(None)
@@ -31,9 +31,9 @@ class PatchSolver:
         doppler = priors.FASTEST * (solver.tuner or priors.USUAL_FREQUENCY) / 299_792_458.0
         self._steady_spectra = layout.resolution / (2 * math.pi * doppler)  # in which a path turns by one radian
 
-    def sightings(self, grid: Grid, patches: Sequence[Patch], noise: Noise) -> list[Sighting]:
+    def detections(self, grid: Grid, patches: Sequence[Patch], noise: Noise) -> list[Detection]:
         """A patch gives up the tiles that those after it cross, if it can spare them."""
-        found: list[Sighting] = []
+        found: list[Detection] = []
         crossed = np.zeros(grid.tiles.counts.shape, bool)
         for patch in reversed(patches):
             own = patch.own & ~crossed[patch.rows, patch.bins]
@@ -43,7 +43,7 @@ class PatchSolver:
             found += self._solve(_Piece(grid, patch.rows, patch.bins, own), noise)
         return found
 
-    def _solve(self, piece: _Piece, noise: Noise) -> Iterator[Sighting]:
+    def _solve(self, piece: _Piece, noise: Noise) -> Iterator[Detection]:
         elements, width = len(noise.levels), extent(piece.bins)
         by_bin, count = piece.sums.sum(axis=0, dtype=np.float64), float(piece.counts.sum())
         if count <= elements or not by_bin[:, -elements:].sum() > 0:
@@ -66,9 +66,9 @@ class PatchSolver:
         elif emitters or result.array_error > STALE_ARRAY_ERROR:
             power_map = _PowerMap(piece, subspace.whole(), subspace.noise, result, 0 if emitters else None)
             everywhere = slice(0, extent(piece.rows)), slice(0, width)
-            yield from filter(None, [power_map.sighting(*everywhere, self._layout)])
+            yield from filter(None, [power_map.detection(*everywhere, self._layout)])
 
-    def _each(self, piece: _Piece, subspace: Subspace, beams: list[Beam], result: Result) -> Iterator[Sighting]:
+    def _each(self, piece: _Piece, subspace: Subspace, beams: list[Beam], result: Result) -> Iterator[Detection]:
         maps = [_PowerMap(piece, beam, subspace.noise, result, index) for index, beam in enumerate(beams)]
         total = np.sum([each.sums for each in maps], axis=0)
         for each in maps:
@@ -77,7 +77,7 @@ class PatchSolver:
                 for rows in runs_in(np.divide(*each.profile(_ALL, band, 1))):
                     evidence = np.sum(np.divide(*each.profile(rows, band, 0)).clip(0) ** 2 - 1)
                     if evidence > priors.DETECTABLE / (1 if each.index else priors.SIGMAS):  # the patch vouches for one
-                        yield from filter(None, [each.sighting(rows, band, self._layout)])
+                        yield from filter(None, [each.detection(rows, band, self._layout)])
 
 
 class _Piece:
@@ -128,7 +128,7 @@ class _PowerMap:
             errors = np.hypot(errors, priors.LEAK * np.minimum(others, levels.max()))
         return levels, errors
 
-    def sighting(self, rows: slice, bins: slice, layout: Layout) -> Sighting | None:
+    def detection(self, rows: slice, bins: slice, layout: Layout) -> Detection | None:
         piece, beam = self._piece, self._beam
         powers, errors = self.profile(rows, bins, 0)
         if not powers.sum() > 0:
@@ -142,7 +142,7 @@ class _PowerMap:
         start, stop, unseen = _span(*steps, priors.LONGEST_FADE * layout.sample_rate)
         length, band = edges[-1] - edges[0], slice(piece.bins.start + bins.start, piece.bins.start + bins.stop)
         spectrum = band, powers * length, (errors * length) ** 2, self._noise
-        return Sighting(
+        return Detection(
             start,
             stop,
             *spectrum,

@@ -8,8 +8,8 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from ..array.geometry import wrap_degrees
+from .detections import Detection
 from .layout import Layout
-from .sightings import Sighting
 from .signals import Picture
 from .tiles import Grid
 
@@ -17,16 +17,16 @@ BACKDROP = np.array([13, 18, 26], np.float32)
 """The colour of silence."""
 
 
-def picture_of(grid: Grid, sightings: Sequence[Sighting], layout: Layout, origin: float) -> Picture:
+def picture_of(grid: Grid, detections: Sequence[Detection], layout: Layout, origin: float) -> Picture:
     """One pixel for each tile. Sample 0 is at `origin` seconds."""
     powers, edges, tiny = grid.tiles.powers, grid.edges, np.finfo(np.float32).tiny
     snr_db = 10 * (np.log10(powers + tiny) - np.log10(np.median(powers[:, ::7]) + tiny))
     angles, strongest = np.full(powers.shape, np.nan, np.float32), np.zeros(powers.shape)
-    for sighting in sightings:
-        where = grid.rows_of(sighting.start, sighting.stop), sighting.bins
-        levels = sighting.energies / (sighting.stop - sighting.start)
-        levels[levels < min(sighting.noise, levels.max() / 10)] = 0  # the last of its skirts
-        angles[where][levels > strongest[where]] = sighting.bearing[0]
+    for detection in detections:
+        where = grid.rows_of(detection.start, detection.stop), detection.bins
+        levels = detection.energies / (detection.stop - detection.start)
+        levels[levels < min(detection.noise, levels.max() / 10)] = 0  # the last of its skirts
+        angles[where][levels > strongest[where]] = detection.bearing[0]
         np.maximum(strongest[where], levels, out=strongest[where])
     rate = layout.sample_rate
     start, stop = float(edges[0]) / rate, float(edges[-1]) / rate

@@ -1,6 +1,6 @@
 # Copyright 2027 The gr-sbldoa authors
 # SPDX-License-Identifier: GPL-3.0-or-later
-"""Joins the sightings of one time that are pieces of one signal: its parts, sidelobes and clicks, or FSK's two tones.
+"""Joins the detections of one time that are pieces of one signal: its parts, sidelobes and clicks, or FSK's two tones.
 
 Pieces share a response. Clear spectrum between them is evidence of two signals, such as two channels on one mast,
 unless their envelopes show one waveform.
@@ -17,15 +17,16 @@ from numpy.typing import NDArray
 from scipy import fft
 
 from . import priors
-from .sightings import Sighting
+from .detections import Detection
 from .tiles import SPECTRA_PER_TILE, Grid, extent, power_of, spectra_of, unpack
 
 
-def joined(sightings: Sequence[Sighting], before: Sequence[Sighting], grid: Grid, slack: float) -> list[Sighting]:
+def joined(detections: Sequence[Detection], before: Sequence[Detection], grid: Grid, slack: float) -> list[Detection]:
     """`before` are the last stretch's, as they were joined. Times may be out by `slack`."""
 
-    def across_a_gap(strong: Sighting, weak: Sighting, unlike: float) -> bool:
-        if 2 * (min(strong.stop, weak.stop) - max(strong.start, weak.start) + slack) < weak.duration:
+    def across_a_gap(strong: Detection, weak: Detection, unlike: float) -> bool:
+        shared = min(strong.stop, weak.stop) - max(strong.start, weak.start)
+        if 2 * (shared + slack) < weak.duration or strong.is_sparks or weak.is_sparks:
             return False
         if is_skirt(weak, strong, grid) or any(_holds(each, strong) and _holds(each, weak) for each in before):
             expected = priors.SIDELOBE_ODDS
@@ -35,15 +36,15 @@ def joined(sightings: Sequence[Sighting], before: Sequence[Sighting], grid: Grid
             expected = min(_timing(strong, weak, grid, slack) - priors.NEW_SIGNAL, priors.SIDELOBE_ODDS)
         return expected + _keying(strong, weak, grid, either_way=expected > 0) > unlike
 
-    wholes = _merged(sightings, slack, lambda strong, weak, _: _touch(strong, weak), bridges=True)
+    wholes = _merged(detections, slack, lambda strong, weak, _: _touch(strong, weak), bridges=True)
     return _merged(wholes, slack, across_a_gap, bridges=False)
 
 
 def _merged(
-    sightings: Sequence[Sighting], slack: float, belongs: Callable[[Sighting, Sighting, float], bool], bridges: bool
-) -> list[Sighting]:
+    detections: Sequence[Detection], slack: float, belongs: Callable[[Detection, Detection, float], bool], bridges: bool
+) -> list[Detection]:
     """Each joins the most alike stronger one to which it `belongs`. If it `bridges`, it joins others of its level."""
-    ordered = sorted(sightings, key=lambda each: -each.energy)
+    ordered = sorted(detections, key=lambda each: -each.energy)
     groups, placed = [[index] for index in range(len(ordered))], set()
     for first, second, unlike in _candidates(ordered, slack):
         one, other, weak = groups[first], groups[second], ordered[second]
@@ -61,7 +62,7 @@ def _merged(
     ]
 
 
-def _whole(pieces: list[Sighting]) -> Sighting:
+def _whole(pieces: list[Detection]) -> Detection:
     """The strongest comes first. Faint pieces say little of when it starts and stops."""
     if len(pieces) == 1:
         return pieces[0]
@@ -72,7 +73,7 @@ def _whole(pieces: list[Sighting]) -> Sighting:
     )
 
 
-def is_skirt(weak: Sighting, strong: Sighting, grid: Grid) -> bool:
+def is_skirt(weak: Detection, strong: Detection, grid: Grid) -> bool:
     """Whether keying could have put `weak` where it is. Sidelobes are weak, and have stronger ones on their inside."""
     if weak.energy > priors.VALLEY * strong.energy * max(weak.duration / strong.duration, 1):
         return False
@@ -89,7 +90,7 @@ def is_skirt(weak: Sighting, strong: Sighting, grid: Grid) -> bool:
     return bool(level + weak.noise * priors.SIGMAS / 2 / elements / math.sqrt(count) > weak.power / width / 2)
 
 
-def _candidates(ordered: Sequence[Sighting], slack: float) -> list[tuple[int, int, float]]:
+def _candidates(ordered: Sequence[Detection], slack: float) -> list[tuple[int, int, float]]:
     """The stronger and the weaker of each pair that shares a time and a response, the most alike first.
 
     With them comes the evidence against one emitter from what their responses do differ by.
@@ -117,22 +118,22 @@ def _candidates(ordered: Sequence[Sighting], slack: float) -> list[tuple[int, in
     return sorted(pairs, key=lambda pair: (pair[2], abs(ordered[pair[0]].centroid - ordered[pair[1]].centroid)))
 
 
-def _told_apart(one: Sighting, other: Sighting) -> bool:
+def _told_apart(one: Detection, other: Detection) -> bool:
     return (one.result is other.result and one.index != other.index) or not one.resembles(other)
 
 
-def _parts(third: Sighting, strong: Sighting, weak: Sighting) -> bool:
+def _parts(third: Detection, strong: Detection, weak: Detection) -> bool:
     """Whether it is a signal in the gap between the two, and not one that hides the gap."""
     low, high = sorted((strong, weak), key=lambda each: each.centroid)
     between = low.centroid < third.centroid < high.centroid and third.energy > weak.energy and third.meets(weak)
     return between and (third.resembles(weak) or 2 * extent(third.bins) < high.bins.start - low.bins.stop)
 
 
-def _holds(whole: Sighting, piece: Sighting) -> bool:
-    return whole.bins.start <= piece.centroid < whole.bins.stop and whole.resembles(piece)
+def _holds(whole: Detection, piece: Detection) -> bool:
+    return bool(whole.bins.start <= piece.centroid < whole.bins.stop) and whole.resembles(piece)
 
 
-def _timing(one: Sighting, other: Sighting, grid: Grid, slack: float) -> float:
+def _timing(one: Detection, other: Detection, grid: Grid, slack: float) -> float:
     """The evidence for one transmitter from their starting together, and from their stopping together.
 
     Short signals are timed by spectra, and long ones by tiles.
@@ -143,7 +144,7 @@ def _timing(one: Sighting, other: Sighting, grid: Grid, slack: float) -> float:
     return float(together * priors.TOGETHER)
 
 
-def _touch(one: Sighting, other: Sighting) -> bool:
+def _touch(one: Detection, other: Detection) -> bool:
     """Whether no clear spectrum lies between them."""
     narrow, wide = sorted((one, other), key=lambda each: extent(each.bins))
     gap = max(one.bins.start - other.bins.stop, other.bins.start - one.bins.stop)
@@ -161,7 +162,7 @@ def _touch(one: Sighting, other: Sighting) -> bool:
     return bool(between.min() > priors.VALLEY * min(one.peak, other.peak))
 
 
-def _keying(strong: Sighting, weak: Sighting, grid: Grid, either_way: bool) -> float:
+def _keying(strong: Detection, weak: Detection, grid: Grid, either_way: bool) -> float:
     """The evidence for one waveform from their envelopes.
 
     Keying either moves power between the two, as FSK does, or puts it on both sides of the stronger alike.

@@ -23,6 +23,7 @@ from .beams import Noise
 from .bearings import BearingSolver
 from .bursts import find_bursts
 from .clipping import without_products
+from .detections import Detection
 from .filter_bank import FilterBank
 from .impulses import Impulse
 from .layout import Layout
@@ -30,14 +31,13 @@ from .offsets import OffsetRemover
 from .patch_solver import PatchSolver
 from .patches import Patch, PatchFinder
 from .pieces import is_skirt, joined
-from .sightings import Sighting
 from .sparks import Sparks
 from .tiles import SPECTRA_PER_TILE, TILES_PER_BATCH, Grid, Tiles, extent, spectra_of
 from .tones import find_tones
 
 
 class Found(NamedTuple):
-    sightings: list[list[Sighting]]
+    detections: list[list[Detection]]
     """For each of the layout's zones."""
     crowded: bool
     clipped: bool
@@ -46,7 +46,7 @@ class Found(NamedTuple):
 
 
 class Search:
-    """Finds the sightings in one unbroken stream at one tuning, a stretch at a time."""
+    """Finds the detections in one unbroken stream at one tuning, a stretch at a time."""
 
     def __init__(self, layout: Layout, calibration: Calibration | None, solver: BearingSolver, keep_dc: bool) -> None:
         array = solver.array_at(layout.bins // 2)
@@ -77,10 +77,10 @@ class Search:
         self._first = position  # of the stretch under way
         self._slow_edges = np.array([float(position)])
         self._earlier: list[list[Patch]] = [[] for _ in self._layout.zones]
-        self._before: list[list[Sighting]] = [[] for _ in self._layout.zones]
-        self._recent: list[Sighting] = []  # since the last slow search
+        self._before: list[list[Detection]] = [[] for _ in self._layout.zones]
+        self._recent: list[Detection] = []  # since the last slow search
         self._impulses: list[Impulse] = []
-        self._bursts: list[Sighting] = []
+        self._bursts: list[Detection] = []
         self._clipped, self._dense, self._lead, self._free = False, False, 0, None
         self._sparks.forget()
 
@@ -110,20 +110,20 @@ class Search:
         rows = slice(layout.lead - self._lead, layout.lead - self._lead + len(edges) - 1)
         grid = Grid(self._tiles[rows], edges, self._cells[:, spectra_of(rows)])
         stretch = Grid(grid.tiles[self._lead :], edges[self._lead :], None)
-        sightings: list[list[Sighting]] = [[] for _ in layout.zones]
+        detections: list[list[Detection]] = [[] for _ in layout.zones]
         crowded = False
         if len(stretch.edges) > 1:
-            crowded = self._search(grid, sightings, broken)
+            crowded = self._search(grid, detections, broken)
         if self._unsearched >= (1 if broken else priors.SLOW_PERIOD) and len(self._slow_edges) > 2:
-            self._search_slowly(sightings)
+            self._search_slowly(detections)
         if self._clipped:
             every, offsets = (
-                [each for own in sightings for each in own],
+                [each for own in detections for each in own],
                 self._offsets.offsets if self._offsets else 0 * self._gains,
             )
             real = set(without_products(every, layout.bins, self._gains, offsets))
-            sightings = [[each for each in own if each in real] for own in sightings]
-        for zone, (own, before) in enumerate(zip(sightings, self._before, strict=True)):
+            detections = [[each for each in own if each in real] for own in detections]
+        for zone, (own, before) in enumerate(zip(detections, self._before, strict=True)):
             late = (each for each in own if each.start + each.stop < 2 * edges[self._lead])
             scraps = [each for each in late if any(_left_by(each, strong, grid) for strong in before)]
             self._before[zone] = joined([each for each in own if each not in scraps], before, grid, layout.tile)
@@ -169,8 +169,8 @@ class Search:
         edges[self._lead], edges[-1] = self._slow_edges[-1], end
         return edges
 
-    def _search(self, grid: Grid, sightings: list[list[Sighting]], broken: bool) -> bool:
-        """Add to each zone's `sightings`, and say whether any had too many."""
+    def _search(self, grid: Grid, detections: list[list[Detection]], broken: bool) -> bool:
+        """Add to each zone's `detections`, and say whether any had too many."""
         layout, new = self._layout, slice(self._lead, len(grid.edges) - 1)
         if self._offsets is not None and grid.cells is not None:
             self._offsets.remove(grid.tiles[new], grid.cells[:, spectra_of(new)])
@@ -188,16 +188,16 @@ class Search:
                 for each in [each for each in patches if each.rows.start == new.stop - 1]:
                     begun[each.bins] |= each.own[0]
                     patches.remove(each)
-            found = self._patch_solver.sightings(grid, patches, noise)
-            sightings[zone] += [each for each in found if not (self._dense and _could_be_impulses(each))]
+            found = self._patch_solver.detections(grid, patches, noise)
+            detections[zone] += [each for each in found if not (self._dense and _could_be_impulses(each))]
             crowded |= more
         others = [
             *(() if crowded else find_tones(grid, free, layout, self._solver)),
             *self._bursts[: priors.MOST_SIGNALS],
         ]
-        every = [each for own in sightings for each in own] + others
-        others += self._sparks.sightings(self._impulses, noise.floor)
-        for bins, own in zip(layout.zones, sightings, strict=True):
+        every = [each for own in detections for each in own] + others
+        others += self._sparks.detections(self._impulses, noise.floor)
+        for bins, own in zip(layout.zones, detections, strict=True):
             own.extend(each for each in others if bins.start - 0.5 <= each.centroid < bins.stop - 0.5)
         crowded |= len(self._bursts) > priors.MOST_SIGNALS
         self._impulses, self._bursts, self._free = [], [], free
@@ -205,7 +205,7 @@ class Search:
         grid.tiles.coherence[-1, begun], free[-1, begun] = last[begun], True
         return crowded
 
-    def _add_slow_row(self, tiles: Tiles, end: float, seen: list[Sighting]) -> None:
+    def _add_slow_row(self, tiles: Tiles, end: float, seen: list[Detection]) -> None:
         """Coherence is summed too. Found from the summed tiles, it would spread a strong blip over its row."""
         slow, row = self._slow, len(self._slow_edges) - 1
         if row == len(slow.counts):
@@ -221,7 +221,7 @@ class Search:
         self._recent += seen
         self._clear_slow([each for each in seen if each.stop - each.start > self._layout.bins])
 
-    def _clear_slow(self, seen: list[Sighting]) -> None:
+    def _clear_slow(self, seen: list[Detection]) -> None:
         grid = Grid(self._slow, self._slow_edges, None)
         for each in seen:
             for array in self._slow[
@@ -229,29 +229,29 @@ class Search:
             ].arrays:
                 array[:] = 0
 
-    def _search_slowly(self, sightings: list[list[Sighting]]) -> None:
-        """Add to each zone's `sightings`. What is still on the air is followed stretch by stretch from here on."""
+    def _search_slowly(self, detections: list[list[Detection]]) -> None:
+        """Add to each zone's `detections`. What is still on the air is followed stretch by stretch from here on."""
         rows, self._unsearched = self._layout.rows, 0
         grid = Grid(self._slow[: len(self._slow_edges) - 1], self._slow_edges, None)
         tiles, noise = replace(grid.tiles, coherence=grid.tiles.coherence.copy()), Noise.of(grid.tiles)
         for zone, bins in enumerate(self._layout.zones):
             for patch in PatchFinder(tiles[:, bins], rows * SPECTRA_PER_TILE).search(priors.MOST_SIGNALS)[0]:
-                found = self._patch_solver.sightings(grid, [_moved(patch, bins.start)], noise)
+                found = self._patch_solver.detections(grid, [_moved(patch, bins.start)], noise)
                 own = [each for each in found if not any(_left_by(each, strong, grid) for strong in self._recent)]
                 self._clear_slow(found)
-                sightings[zone] += own
+                detections[zone] += own
                 if own and patch.rows.stop == len(tiles.counts):
                     self._earlier[zone].append(replace(patch, coherence=patch.coherence / np.float32(rows**0.5)))
         self._recent = []
 
 
-def _could_be_impulses(sighting: Sighting) -> bool:
+def _could_be_impulses(detection: Detection) -> bool:
     """Whether it is as far below its patch's strongest emitter as the impulses that were kept there."""
-    levels = sighting.result.power_db
-    return bool(sighting.index and 10 ** ((levels[0] - levels[sighting.index]) / 10) > priors.ABOVE_IMPULSES)
+    levels = detection.result.power_db
+    return bool(detection.index and 10 ** ((levels[0] - levels[detection.index]) / 10) > priors.ABOVE_IMPULSES)
 
 
-def _left_by(faint: Sighting, strong: Sighting, grid: Grid) -> bool:
+def _left_by(faint: Detection, strong: Detection, grid: Grid) -> bool:
     """Whether it is what is left of the skirts of a signal that was seen at the time."""
     return faint.meets(strong) and faint.resembles(strong) and is_skirt(faint, strong, grid)
 

@@ -6,6 +6,7 @@ from __future__ import annotations
 
 from collections import deque
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -14,9 +15,9 @@ from scipy.special import bdtrc
 
 from . import priors
 from .bearings import BearingSolver
+from .detections import Detection
 from .impulses import Impulse
 from .layout import Layout
-from .sightings import Sighting
 from .tiles import power_of
 
 
@@ -34,7 +35,7 @@ class Sparks:
     def forget(self) -> None:
         self._impulses.clear()
 
-    def sightings(self, impulses: Sequence[Impulse], noise: float) -> Iterator[Sighting]:
+    def detections(self, impulses: Sequence[Impulse], noise: float) -> Iterator[Detection]:
         """Those that a stretch's `impulses` add."""
         news = [each for each in impulses if _is_on_most_elements(each)]
         self._impulses.extend(news)
@@ -60,9 +61,9 @@ class Sparks:
             fresh = members & ~np.isin(times, list(self._reported))
             if fresh.any():
                 self._reported.update(times[fresh].tolist())
-                yield self._sighting(times[fresh], snapshots[fresh], np.diff(times[members]), noise)
+                yield self._detection(times[fresh], snapshots[fresh], np.diff(times[members]), noise)
 
-    def _sighting(self, times: NDArray[Any], snapshots: NDArray[Any], pauses: NDArray[Any], noise: float) -> Sighting:
+    def _detection(self, times: NDArray[Any], snapshots: NDArray[Any], pauses: NDArray[Any], noise: float) -> Detection:
         bins, (count, elements) = self._layout.bins, snapshots.shape
         span = float(times[0]) - bins / 2, float(times[-1]) + bins / 2
         powers = np.full(bins, power_of(snapshots).sum() / (elements * bins * (span[1] - span[0])))
@@ -70,7 +71,8 @@ class Sparks:
         samples = max(2 * count, 4 * elements)
         covariance = snapshots.T @ snapshots.conj() / samples + noise * bins * np.eye(elements)
         patience = self._layout.tile + float(pauses.max())
-        return self._solver.sight(covariance, samples, span, powers, np.zeros(bins), 0, noise, patience)
+        found = self._solver.detect(covariance, samples, span, powers, np.zeros(bins), 0, noise, patience)
+        return replace(found, is_sparks=True)
 
 
 def _is_on_most_elements(impulse: Impulse) -> bool:

@@ -22,11 +22,11 @@ from ..estimation.estimator import Estimator
 from ..estimation.result import Results
 from . import priors
 from .bearings import BearingSolver
+from .detections import Detection
 from .layout import Layout, bins_for
 from .picture import picture_of
 from .scope import Scope
 from .search import Found, Search
-from .sightings import Sighting
 from .signals import Picture, Report, Signal
 from .transmissions import Transmission, Transmissions
 
@@ -155,9 +155,9 @@ class Surveyor:
     def _conclude(self, last: bool, broken: bool = False) -> list[Report]:
         """Search the stretch under way. It is cut short if `broken`, and nothing continues it if it is the `last`."""
         found = self._search.conclude(broken)
-        for zone, sightings in enumerate(found.sightings):
-            self._transmissions.add(sightings, zone)
-        every = list(itertools.chain(*found.sightings))
+        for zone, detections in enumerate(found.detections):
+            self._transmissions.add(detections, zone)
+        every = list(itertools.chain(*found.detections))
         self._advise(every, found)
         if self._draw is not None and len(found.grid.edges) > 1:
             self._draw(picture_of(found.grid, every, self._layout, self._origin))
@@ -170,14 +170,14 @@ class Surveyor:
         reports = (self._report(known, known in ended) for known in sorted(ended + lasting, key=_order))
         return [report for report in reports if report is not None]
 
-    def _advise(self, sightings: list[Sighting], found: Found) -> None:
+    def _advise(self, detections: list[Detection], found: Found) -> None:
         crowded = f"more than {priors.MOST_SIGNALS} signals are on the air at once: only the strongest are reported"
         for line, applies in ((crowded, found.crowded), (CLIPPING, found.clipped)):
             if applies and line not in self._said:
                 self._said.add(line)
                 self._warn(line)
         # Only where noise leaves a response sure is a poor fit the array's fault.
-        clear = sorted((each for each in sightings if each.error < priors.STEADY), key=lambda each: each.error)
+        clear = sorted((each for each in detections if each.error < priors.STEADY), key=lambda each: each.error)
         if results := list({id(each.result): each.result for each in clear[:4]}.values()):
             for line in self._advisor.review(Results.of(results)):
                 self._warn(line)
@@ -194,20 +194,20 @@ class Surveyor:
         source = known.whole if ended or fresh is None else fresh
         return Report(signal, stretch, ended, source.result, source.index)
 
-    def _signal(self, sighting: Sighting, known: Transmission) -> Signal:
-        layout, power = self._layout, sighting.power
-        centre, width = sighting.core[0], sighting.band()[1]
+    def _signal(self, detection: Detection, known: Transmission) -> Signal:
+        layout, power = self._layout, detection.power
+        centre, width = detection.core[0], detection.band()[1]
         frequency, bandwidth = float(layout.hertz(centre)), width * layout.resolution
         if layout.channels:
             frequency, bandwidth = layout.channels[known.zone]
         return Signal(
             frequency,
             bandwidth,
-            self._origin + float(sighting.start) / layout.sample_rate,
-            float(sighting.stop - sighting.start) / layout.sample_rate,
-            *sighting.bearing,
+            self._origin + float(detection.start) / layout.sample_rate,
+            float(detection.stop - detection.start) / layout.sample_rate,
+            *detection.bearing,
             10 * math.log10(power),
-            10 * math.log10(power / (sighting.noise * bandwidth / layout.resolution)),
+            10 * math.log10(power / (detection.noise * bandwidth / layout.resolution)),
             known.signal_id or 0,
         )
 

@@ -15,16 +15,16 @@ from scipy import fft
 
 from . import priors
 from .bearings import BearingSolver
+from .detections import Detection
 from .filter_bank import tone_gains
 from .layout import Layout
 from .patches import energy_of, gamma_quantile, pooled
-from .sightings import Sighting
 from .tiles import ROUNDING, SPECTRA_PER_TILE, Grid, power_of
 
 _AROUND = np.arange(-1, 2)
 
 
-def find_tones(grid: Grid, free: NDArray[np.bool_], layout: Layout, solver: BearingSolver) -> Iterator[Sighting]:
+def find_tones(grid: Grid, free: NDArray[np.bool_], layout: Layout, solver: BearingSolver) -> Iterator[Detection]:
     """Searches the tiles that are `free`, and marks those that it takes."""
     assert grid.cells is not None
     half, tiles = layout.tone_rows // 2, grid.tiles
@@ -73,7 +73,7 @@ def _matched(
     noise: float,
     layout: Layout,
     solver: BearingSolver,
-) -> Sighting | None:
+) -> Detection | None:
     """The tone of the best frequency, start and length near a hint, unless noise could have made it."""
     assert grid.cells is not None
     bins, gains = slice(place - 1, place + 2), tone_gains(turn - _AROUND)
@@ -102,6 +102,6 @@ def _matched(
     snapshots = 2 * SPECTRA_PER_TILE
     covariance = level * (np.outer(output, output.conj()) / snapshots + np.eye(elements))
     times, variances = (start, start + spectra * layout.bins), (powers * 2 / energies.sum()) ** 2
-    return solver.sight(
+    return solver.detect(
         covariance, snapshots, times, powers, variances, bins.start, level, layout.tile + spectra * layout.bins / 2
     )

@@ -1,6 +1,6 @@
 # Copyright 2027 The gr-sbldoa authors
 # SPDX-License-Identifier: GPL-3.0-or-later
-"""Follows transmissions through time: each sighting continues the one that it fits best, or begins another.
+"""Follows transmissions through time: each detection continues the one that it fits best, or begins another.
 
 Spectrum, timing and response each give evidence against a continuation. A response that has been wandering gives
 little, so a signal keeps its id while a car passes a corner. One that was steady gives much, so talkers in turn differ.
@@ -16,37 +16,37 @@ from collections.abc import Sequence
 import numpy as np
 
 from . import priors
+from .detections import Detection
 from .layout import Layout
-from .sightings import Sighting
 
 
 class Transmission:
-    def __init__(self, sighting: Sighting, zone: int) -> None:
+    def __init__(self, detection: Detection, zone: int) -> None:
         self.zone = zone
-        self.whole = sighting
-        self.latest = sighting
+        self.whole = detection
+        self.latest = detection
         """What was seen of it last, by which it is followed."""
-        self.fresh: Sighting | None = sighting
+        self.fresh: Detection | None = detection
         """What has not been reported."""
         self.signal_id: int | None = None
         self.unseen = 0.0
         """How many samples have been skipped, or have hidden it, since it was last seen."""
 
-    def add(self, sighting: Sighting) -> None:
-        self.whole, self.unseen = self.whole + sighting, 0
-        self.latest = max(self.latest, sighting, key=lambda each: each.stop)
-        self.fresh = sighting if self.fresh is None else self.fresh + sighting
+    def add(self, detection: Detection) -> None:
+        self.whole, self.unseen = self.whole + detection, 0
+        self.latest = max(self.latest, detection, key=lambda each: each.stop)
+        self.fresh = detection if self.fresh is None else self.fresh + detection
 
-    def evidence_against(self, sighting: Sighting) -> float:
-        """In nats, that `sighting` continues it."""
+    def evidence_against(self, detection: Detection) -> float:
+        """In nats, that `detection` continues it."""
         whole, latest = self.whole, self.latest
-        overlap = max(_overlap(latest, sighting), _overlap(whole, sighting))
-        gap = max(whole.start - sighting.stop, sighting.start - whole.stop - self.unseen, 0)
-        distance = latest.distance(sighting.response, sighting.error)
+        overlap = max(_overlap(latest, detection), _overlap(whole, detection))
+        gap = max(whole.start - detection.stop, detection.start - whole.stop - self.unseen, 0)
+        distance = latest.distance(detection.response, detection.error)
         return (
             -priors.NEW_SIGNAL * math.log(max(overlap, math.ulp(0))) / math.log(1 / priors.LEAST_OVERLAP)
             + priors.NEW_SIGNAL * gap / (priors.CLEAR * whole.patience)
-            + 2 * math.log1p(distance / (priors.STEADY + latest.wander + sighting.wander))
+            + 2 * math.log1p(distance / (priors.STEADY + latest.wander + detection.wander))
         )
 
 
@@ -62,11 +62,11 @@ class Transmissions:
         for known in self.current:
             known.unseen += count
 
-    def add(self, sightings: Sequence[Sighting], zone: int) -> None:
+    def add(self, detections: Sequence[Detection], zone: int) -> None:
         """Take in one stretch of one `zone`. The surest continuations are settled first."""
-        waiting = sorted(sightings, key=lambda each: -each.start)
-        taken: dict[Transmission, list[Sighting]] = {}
-        pairs: list[tuple[float, int, Transmission, Sighting, Sighting]] = []
+        waiting = sorted(detections, key=lambda each: -each.start)
+        taken: dict[Transmission, list[Detection]] = {}
+        pairs: list[tuple[float, int, Transmission, Detection, Detection]] = []
         order = itertools.count()
 
         def offer(known: Transmission) -> None:
@@ -81,37 +81,37 @@ class Transmissions:
                 offer(known)
         while waiting:
             if pairs:
-                *_, known, as_offered, sighting = heapq.heappop(pairs)
-                if known.whole is not as_offered or sighting not in waiting:
+                *_, known, as_offered, detection = heapq.heappop(pairs)
+                if known.whole is not as_offered or detection not in waiting:
                     continue
-                waiting.remove(sighting)
-                known.add(sighting)
+                waiting.remove(detection)
+                known.add(detection)
             else:
-                known = Transmission(sighting := waiting.pop(), zone)
+                known = Transmission(detection := waiting.pop(), zone)
                 self.current.append(known)
-            taken.setdefault(known, []).append(sighting)
+            taken.setdefault(known, []).append(detection)
             offer(known)
         for known in self.current:
             if known.zone == zone and known.unseen < priors.LONGEST_FADE * self._layout.sample_rate:
                 since = known.whole.stop + known.unseen
-                covers = (each for each in sightings if each.stop > since and each not in taken.get(known, ()))
+                covers = (each for each in detections if each.stop > since and each not in taken.get(known, ()))
                 known.unseen += max(
                     (each.stop - max(each.start, since) for each in covers if each.hides(known.latest)), default=0
                 )
 
     def take_ended(self, now: float) -> list[Transmission]:
-        """Remove and return those that no sighting from sample `now` on could continue."""
+        """Remove and return those that no detection from sample `now` on could continue."""
         ended = [known for known in self.current if known.whole.stop + known.unseen + self._wait(known.whole) < now]
         self.current = [known for known in self.current if known not in ended]
         return ended
 
-    def _wait(self, whole: Sighting) -> float:
+    def _wait(self, whole: Detection) -> float:
         """A signal that takes most of a stretch to see may next turn up in the slow search."""
         wait, stretch = priors.CLEAR * whole.patience, self._layout.stretch
         return wait + (priors.SLOW_PERIOD * stretch if wait > stretch else 0)
 
 
-def _overlap(one: Sighting, other: Sighting) -> float:
+def _overlap(one: Detection, other: Detection) -> float:
     """Bhattacharyya's coefficient of their spectra: 1 if they have one shape, and 0 if they do not meet."""
     low, high = max(one.bins.start, other.bins.start), min(one.bins.stop, other.bins.stop)
     first, second = (each.energies[low - each.bins.start : max(high - each.bins.start, 0)] for each in (one, other))
@@ -122,6 +122,6 @@ def _overlap(one: Sighting, other: Sighting) -> float:
     )
 
 
-def _at_once(one: Sighting, other: Sighting) -> bool:
+def _at_once(one: Detection, other: Detection) -> bool:
     shared = min(one.stop, other.stop) - max(one.start, other.start)
     return 2 * shared > min(one.stop - one.start, other.stop - other.start)

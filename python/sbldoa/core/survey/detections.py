@@ -1,6 +1,6 @@
 # Copyright 2027 The gr-sbldoa authors
 # SPDX-License-Identifier: GPL-3.0-or-later
-"""What is seen of one emitter, and what several such sightings add up to. Times count samples, and frequencies bins."""
+"""What is seen of one emitter, and what several detections add up to. Times count samples, and frequencies bins."""
 
 from __future__ import annotations
 
@@ -21,7 +21,7 @@ _TINY = float(np.finfo(float).tiny)
 
 
 @dataclass(frozen=True, eq=False)
-class Sighting:
+class Detection:
     start: float
     stop: float
     bins: slice
@@ -45,6 +45,8 @@ class Sighting:
     """Its place in the result's `angles`. None if it fits no bearing."""
     parts: tuple[tuple[float, float, float], ...] = ()
     """If it is a sum, the bearings, standard errors and energies of its terms."""
+    is_sparks: bool = False
+    """Whether it is a train of impulses, each of which has been judged to be no other signal's click."""
 
     @cached_property
     def energy(self) -> float:
@@ -112,16 +114,16 @@ class Sighting:
         weights = np.maximum(self.energies[near - self.bins.start], _TINY)
         return float(weights @ near / weights.sum()), width  # the edges of so few bins say less than their balance
 
-    def meets(self, other: Sighting) -> bool:
+    def meets(self, other: Detection) -> bool:
         """Whether they are ever on the air at once."""
         return self.start < other.stop and other.start < self.stop
 
-    def resembles(self, other: Sighting) -> bool:
+    def resembles(self, other: Detection) -> bool:
         """Whether they come from about one direction, as far as noise and motion let one tell."""
         wander = priors.SIGMAS * max(self.wander, other.wander)
         return self.distance(other.response, other.error) < priors.SAME_LOBE + wander
 
-    def hides(self, other: Sighting) -> bool:
+    def hides(self, other: Detection) -> bool:
         """Whether the other would be lost in what strays from this one's response."""
         place = round(other.centroid) - self.bins.start
         if not 0 <= place < len(self.energies):
@@ -133,7 +135,7 @@ class Sighting:
         outside = 1 - abs(np.vdot(self.response, response)) ** 2
         return max(float(outside) - priors.SIGMAS * (self.error + error), 0.0)
 
-    def __add__(self, other: Sighting) -> Sighting:
+    def __add__(self, other: Detection) -> Detection:
         """The sum has the response and the result of the stronger, and the patience of the later."""
         bins = slice(min(self.bins.start, other.bins.start), max(self.bins.stop, other.bins.stop))
         sums = np.zeros((2, bins.stop - bins.start))

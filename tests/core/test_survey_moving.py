@@ -1,0 +1,90 @@
+# Copyright 2027 The gr-sbldoa authors
+# SPDX-License-Identifier: GPL-3.0-or-later
+"""From a car, one transmission is one signal, however many paths it takes."""
+
+import math
+from dataclasses import replace
+
+import numpy as np
+import pytest
+from gnuradio import sbldoa
+from gnuradio.sbldoa.core.array.geometry import wrap_degrees
+from gnuradio.sbldoa.simulation import Band, BandSimulator, Emitter, Motion, Multipath, Reflection
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+from bands import CIRCLE, on_the_air, surveyed
+
+RATE, SECONDS, CAR = 64e3, 1.5, Motion(speed_m_s=14)
+VOICE = Emitter("fm", 9e3, 11e3, 25, 25, multipath=Multipath(k_factor_db=8, delay_spread_s=1e-6))
+
+
+def from_a_car(*emitters, motion=CAR, **settings):
+    return surveyed(*emitters, rate=RATE, seconds=SECONDS, motion=motion, **settings)
+
+
+def assert_whole(signal, angle):
+    assert signal.duration == pytest.approx(SECONDS, abs=0.1)
+    assert abs(wrap_degrees(signal.angle - angle)) < min(3 * signal.angle_std + 0.1, 10)
+
+
+@settings(max_examples=12, deadline=None, derandomize=True)
+@given(
+    angle=st.integers(-180, 180),
+    k_factor_db=st.integers(3, 15),
+    speed=st.integers(5, 33),
+    snr_db=st.integers(10, 50),
+    seed=st.integers(0, 1000),
+)
+def test_a_voice_among_scatterers_is_one_signal(angle, k_factor_db, speed, snr_db, seed):
+    voice = replace(VOICE, angle=angle, snr_db=snr_db, multipath=Multipath(k_factor_db=k_factor_db))
+    (signal,) = from_a_car(voice, motion=Motion(speed_m_s=speed), seed=seed)
+    assert_whole(signal, angle)
+
+
+def test_a_reflection_with_its_own_doppler_shift_is_reported_as_one():
+    voice = replace(VOICE, multipath=Multipath(reflections=[Reflection(140, -10, 1e-6)]))
+    surveyor = sbldoa.Surveyor(CIRCLE, RATE)
+    reports = surveyor.process(on_the_air(voice, rate=RATE, seconds=SECONDS, motion=CAR)) + surveyor.finish()
+    records = [report.record(report.stretch) for report in reports if report.stretch]
+    assert len(records) == 6
+    for record in records:
+        assert record.signal_id == 0
+        assert (*record.angles, *record.reflections) == pytest.approx((25, 140), abs=1)
+
+
+@pytest.mark.parametrize("apart", [0, 12.5e3])
+def test_two_fading_voices_stay_two(apart):
+    other = replace(VOICE, offset=VOICE.offset - apart, angle=-100, snr_db=21)
+    second, first = sorted(from_a_car(VOICE, other), key=lambda signal: signal.angle)
+    for signal, sent in ((first, VOICE), (second, other)):
+        assert_whole(signal, sent.angle)
+        assert signal.frequency == pytest.approx(sent.offset, abs=1e3)
+
+
+def test_a_signal_keeps_its_id_while_the_car_turns():
+    assert len(from_a_car(VOICE, motion=Motion(speed_m_s=8, turn_deg_s=45))) == 1
+
+
+def test_a_signal_keeps_its_id_when_its_bearing_jumps_at_a_corner():
+    band = Band(CIRCLE, RATE, emitters=[VOICE], motion=CAR)
+    simulator = BandSimulator(band, 1)
+    before = simulator.read(2**16)
+    simulator.band = replace(band, emitters=[replace(VOICE, angle=-80, snr_db=18)])
+    surveyor = sbldoa.Surveyor(CIRCLE, RATE)
+    reports = surveyor.process(np.hstack([before, simulator.read(2**17)])) + surveyor.finish()
+    stretches = [report.stretch for report in reports if report.stretch]
+    assert {stretch.signal_id for stretch in stretches} == {0}
+    assert (stretches[0].angle, stretches[-1].angle) == pytest.approx((25, -80), abs=8)
+
+
+def test_talkers_who_take_turns_are_a_signal_each():
+    talkers = replace(VOICE, duration=0.6), replace(VOICE, angle=-100, start=0.8)
+    assert [signal.angle for signal in from_a_car(*talkers)] == pytest.approx([25, -100], abs=8)
+
+
+def test_a_wide_signal_with_late_echoes_is_one():
+    echoes = Multipath(k_factor_db=6, delay_spread_s=5e-6, reflections=[Reflection(120, -6, 20e-6)])
+    (signal,) = surveyed(Emitter("ofdm", 40e3, 120e3, -60, 25, multipath=echoes), motion=CAR)
+    assert signal.angle == pytest.approx(-60, abs=6)
+    assert math.isclose(signal.bandwidth, 120e3, rel_tol=0.15)
