@@ -10,6 +10,7 @@ import pmt
 import pytest
 from gnuradio import blocks, gr
 from gnuradio.sbldoa.blocks.messages import pdu_to_record
+from gnuradio.sbldoa.blocks.support.lifetime import Kept
 
 
 def run(graph, timeout=30):
@@ -89,14 +90,14 @@ def records_from(block, samples, tags=()):
 
 
 def play_messages(graph, block, sent, port="angles"):
-    """Connect a source that publishes `sent` to `block` and then ends. Keep the source while the graph runs."""
+    """Connect a source that publishes `sent` to `block` and then ends."""
     source = _MessageSource(sent)
     graph.connect(blocks.vector_source_b([0]), source)
     graph.msg_connect(source, "out", block, port)
     return source
 
 
-class _MessageSource(gr.sync_block):
+class _MessageSource(Kept, gr.sync_block):
     def __init__(self, sent):
         gr.sync_block.__init__(self, "message_source", [np.uint8], None)
         self.message_port_register_out(pmt.intern("out"))

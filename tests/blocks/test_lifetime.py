@@ -23,7 +23,14 @@ SAMPLES = noise(np.random.default_rng(0), 2, 20_000).astype(np.complex64)
 TAGS = [*radio_tags(0, (5, 0.0), 1e6, 9e8), *radio_tags(15_000, (9, 0.0), 1e6, 9e8)]
 
 
-def test_a_flowgraph_keeps_its_blocks_until_it_goes(tmp_path):
+def run_another():
+    graph = gr.top_block()
+    graph.connect(blocks.vector_source_c([1, 2], False, 2), sbldoa.alternating_sbl(PAIR, 10))
+    run(graph)
+    gc.collect()
+
+
+def test_blocks_are_kept_until_a_later_flowgraph_has_ended(tmp_path):
     def build():
         chain = [sbldoa.calibrator(2), sbldoa.channel_selector(2, bandwidth=1e6), sbldoa.doa_estimator(PAIR, 1000)]
         log = sbldoa.bearing_log(tmp_path / "log.jsonl")
@@ -36,35 +43,32 @@ def test_a_flowgraph_keeps_its_blocks_until_it_goes(tmp_path):
 
     graph = gr.top_block()
     alive = build()
-    gc.collect()
+    run_another()
     assert len(alive) == 4
     run(graph)
     assert len((tmp_path / "log.jsonl").read_text().splitlines()) == 20
-    graph = None
     gc.collect()
+    assert len(alive) == 4
+    run_another()
     assert not alive
 
 
-def test_a_flowgraph_lets_go_of_a_block_that_is_disconnected():
-    graph, source, block = gr.top_block(), blocks.null_source(16), sbldoa.noncircular_augment(2)
-    graph.connect(source, block)
-    graph.disconnect(source, block)
-    alive, block = weakref.ref(block), None
-    gc.collect()
-    assert alive() is None
+def test_gnu_radios_own_classes_are_left_as_they_are():
+    sbldoa.band_survey(PAIR, 1e6)
+    for name in ("connect", "disconnect", "msg_connect", "msg_disconnect"):
+        assert "sbldoa" not in getattr(gr.hier_block2, name).__code__.co_filename
 
 
-def test_a_block_is_kept_while_any_connection_is_left():
-    graph, sink, block = gr.top_block(), blocks.message_debug(), sbldoa.doa_estimator(PAIR, 1000)
-    feed(graph, block, SAMPLES)
-    graph.msg_connect(block, "angles", sink, "store")
-    graph.msg_connect(block, "bearing", sink, "store")
-    graph.msg_disconnect(block, "bearing", sink, "store")
-    alive, block = weakref.ref(block), None
-    gc.collect()
-    assert alive() is not None
+@pytest.mark.parametrize("make", [sbldoa.band_survey, sbldoa.source_extractor])
+def test_our_hierarchical_blocks_need_no_reference(make):
+    graph, block = gr.top_block(), make(PAIR)
+    sources = feed(graph, block, SAMPLES, TAGS)
+    if make is sbldoa.source_extractor:
+        graph.connect(block, blocks.null_sink(gr.sizeof_gr_complex))
+    del block
+    run_another()
     run(graph)
-    assert sink.num_messages() == 20
+    assert sources[0].nitems_written(0) == SAMPLES.shape[1]
 
 
 def test_a_block_that_is_disconnected_while_running_lasts_until_the_unlock():
@@ -77,21 +81,12 @@ def test_a_block_that_is_disconnected_while_running_lasts_until_the_unlock():
     graph.disconnect(source, block)
     alive, block = weakref.ref(block), None
     gc.collect()
-    assert alive() is not None
+    was_kept = alive() is not None
     graph.unlock()
     graph.stop()
     graph.wait()
-    gc.collect()
-    assert alive() is None
-
-
-def test_a_block_in_the_middle_of_a_chain_is_kept_while_one_side_is_connected():
-    graph, source, block = gr.top_block(), blocks.null_source(16), sbldoa.noncircular_augment(2)
-    graph.connect(source, block, blocks.null_sink(32))
-    graph.disconnect(source, block)
-    alive, block = weakref.ref(block), None
-    gc.collect()
-    assert alive() is not None
+    run_another()
+    assert (was_kept, alive()) == (True, None)
 
 
 def test_a_block_inside_a_users_hierarchical_block_is_kept_with_it():

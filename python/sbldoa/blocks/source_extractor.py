@@ -22,13 +22,12 @@ from .estimation.backlog import turn_length
 from .support.buffers import LargeBuffers, items_in
 from .support.guard import Guard, guarded
 from .support.input_tags import TagDriver
-from .support.lifetime import HierBlock
 from .support.tags import in_order
 
 _BUFFER_BYTES = 2**21  # for all inputs together
 
 
-class source_extractor(HierBlock):
+class source_extractor(gr.hier_block2):
     """One complex stream for each element of `array` in; one emitter out, without the others or the impulses.
 
     The block finds the bearings in each frame of `snapshots` samples itself, as `doa_estimator` does

@@ -1,61 +1,44 @@
 # Copyright 2027 The gr-sbldoa authors
 # SPDX-License-Identifier: GPL-3.0-or-later
-"""Keeps a Python block alive for as long as it is connected.
+"""Keeps a connected Python block alive while its flowgraph may need it.
 
 GNU Radio holds only the C++ half of a Python block, and crashes if the other half has been collected, as it may be
-after `graph.connect(source, make_block())`. Its remedy is that the flowgraph's object keeps a reference, as GRC's
-programs do. A block cannot arrange that, since it is told neither which flowgraph it joins nor when that has gone, and
-blocks that were kept for good would keep their buffers. So the four public methods that wire a flowgraph are extended
-to keep the reference. Only their documented arguments are relied on.
+after `graph.connect(source, make_block())`. A block is not told when its flowgraph has gone, and one that was kept for
+good would keep its buffers. Nor is stopping the end: `unlock()` and a second `run()` start it again. So a block is
+kept from its connection until it has stopped, and a flowgraph that started after that has ended too.
 """
 
-import functools
-from collections import Counter
-from collections.abc import Callable
-from typing import Any
+import math
+import threading
+import time
+from typing import Any, cast
 
-from gnuradio import gr
-
-_PYTHON_BLOCKS = (gr.basic_block, gr.sync_block, gr.decim_block, gr.interp_block, gr.hier_block2)
-_kept_for_good: set[object] = set()
+_idle_since: dict["Kept", float] = {}  # infinite for a block that is running, or has yet to
+_lock = threading.Lock()
 
 
 class Kept:
-    """A mixin, listed first, for a block that may be connected some other way. It is then kept for good.
+    """A mixin for Python blocks."""
 
-    That happens if the program's very first block is made inside `connect`, whose old form is by then in hand.
-    """
-
-    _has_flowgraph = False
+    _started_at: float | None = None
 
     def to_basic_block(self) -> Any:
-        if not self._has_flowgraph:
-            _kept_for_good.add(self)
-        return super().__getattr__("to_basic_block")()  # type: ignore[misc]
+        """GNU Radio calls it to connect the block, and to disconnect it."""
+        with _lock:
+            if self._started_at is None:
+                _idle_since[self] = math.inf
+            elif _idle_since.get(self) != math.inf:
+                _idle_since[self] = time.monotonic()
+        return cast(Any, super()).to_basic_block()
 
+    def start(self) -> bool:
+        with _lock:
+            self._started_at, _idle_since[self] = time.monotonic(), math.inf
+        return bool(cast(Any, super()).start())
 
-class HierBlock(Kept, gr.hier_block2):
-    """Ours hold Python blocks, which last as long as it does."""
-
-
-def _keeping(wire: Callable[..., None], joins: bool) -> Callable[..., None]:
-    @functools.wraps(wire)
-    def wire_and_keep(graph: gr.hier_block2, *ends: Any, **named: Any) -> None:
-        chain = [end[0] if isinstance(end, tuple | list) and end else end for end in (*ends, *named.values())]
-        chain = [each for each in chain if hasattr(each, "to_basic_block")]
-        wires = Counter(each for each in chain + chain[1:-1] if isinstance(each, _PYTHON_BLOCKS) and each is not graph)
-        for block in chain:
-            if isinstance(block, Kept):
-                block._has_flowgraph = True
-        kept: Counter[object] = vars(graph).setdefault("_sbldoa_blocks", Counter())
-        if joins:
-            kept += wires  # first, since a chain that fails half way stays connected that far
-        wire(graph, *ends, **named)
-        if not joins:
-            kept -= wires
-
-    return wire_and_keep
-
-
-for _name in ("connect", "msg_connect", "disconnect", "msg_disconnect"):
-    setattr(gr.hier_block2, _name, _keeping(getattr(gr.hier_block2, _name), joins="disconnect" not in _name))
+    def stop(self) -> bool:
+        with _lock:
+            _idle_since[self] = time.monotonic()
+            for block in [block for block, since in _idle_since.items() if since < (self._started_at or 0.0)]:
+                del _idle_since[block]
+        return bool(cast(Any, super()).stop())
