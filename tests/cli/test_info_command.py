@@ -74,7 +74,7 @@ def test_a_strong_signal_that_fits_nothing_is_named(tmp_path, info, monkeypatch)
     answers = iter([sbldoa.Result(), sbldoa.Result(array_error=0.6)])
     monkeypatch.setattr(estimator, "estimate_frames", lambda *_: [next(answers)])
     text = info(write_sigmf(tmp_path / "x", heard(snapshots=8192)))
-    assert "fits no bearing, in 1 of 2 stretches" in text
+    assert "fits no bearing, in 1 of 2 excerpts" in text
     assert "array error  0.600" in text
 
 

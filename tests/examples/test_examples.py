@@ -319,7 +319,7 @@ def test_a_click_in_the_survey_steers_the_selector(example):
 
     def voices():
         application().processEvents()
-        return [entry for entry in panel.history.entries if abs(entry.frequency - 433.445e6) < 1e3]
+        return [each for each in panel.history.emitters if abs(each.frequency - 433.445e6) < 1e3]
 
     with running(graph):
         flowgraphs.wait_until(voices)

@@ -23,8 +23,8 @@ SUMMARY = "show what a recording holds, and whether its channels are healthy"
 EXAMPLE = "sbldoa info capture.sigmf-meta\nsbldoa info interleaved.cf32 --elements 4"
 
 _MOST_SEGMENTS = 10
-_STRETCHES = 8
-_STRETCH = 4096  # snapshots
+_EXCERPTS = 8
+_EXCERPT = 4096  # snapshots
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -35,12 +35,12 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 def run(args: argparse.Namespace) -> int:
     for index, recording in enumerate(options.recordings_from(args)):
         heard = [segment for segment in recording.segments if not segment.is_calibration] or list(recording.segments)
-        stretches = list(_stretches(recording, heard))
-        lines = [*_contents(recording), "", *_channels([samples for _, samples in stretches])]
-        segment, _ = max(stretches, key=lambda stretch: stretch[1].size)
+        excerpts = list(_excerpts(recording, heard))
+        lines = [*_contents(recording), "", *_channels([samples for _, samples in excerpts])]
+        segment, _ = max(excerpts, key=lambda excerpt: excerpt[1].size)
         array = _array(args, recording, segment)
         if array is not None and not segment.is_calibration:
-            lines += ["", *_fit(array, [heard for where, heard in stretches if _alike(where, segment)])]
+            lines += ["", *_fit(array, [heard for where, heard in excerpts if _alike(where, segment)])]
         print("\n" * bool(index) + "\n".join(map(printable, lines)), flush=True)
     return 0
 
@@ -88,11 +88,11 @@ def _segment(segment: Segment) -> Iterator[str]:
         yield "calibration signal"
 
 
-def _stretches(recording: Recording, segments: list[Segment]) -> Iterator[tuple[Segment, NDArray[Any]]]:
-    """A few stretches from all along the recording, so that a long one takes no longer."""
-    length = min(_STRETCH, max(segment.snapshots for segment in segments))
+def _excerpts(recording: Recording, segments: list[Segment]) -> Iterator[tuple[Segment, NDArray[Any]]]:
+    """A few excerpts from all along the recording, so that a long one takes no longer."""
+    length = min(_EXCERPT, max(segment.snapshots for segment in segments))
     segments = [segment for segment in segments if 2 * segment.snapshots >= length]
-    step = max(sum(segment.snapshots for segment in segments) // _STRETCHES, length)
+    step = max(sum(segment.snapshots for segment in segments) // _EXCERPTS, length)
     skip = 0
     for segment in segments:
         for start in range(segment.start + skip, segment.stop, step):
@@ -101,12 +101,12 @@ def _stretches(recording: Recording, segments: list[Segment]) -> Iterator[tuple[
         skip = (skip - segment.snapshots) % step
 
 
-def _channels(stretches: list[NDArray[Any]]) -> Iterator[str]:
+def _channels(excerpts: list[NDArray[Any]]) -> Iterator[str]:
     from ..core.calibration.channel_health import channel_health
     from ..core.estimation.result import NO_POWER_DB
 
     yield "  channel  power dB    DC dB  coherence  state"
-    for channel, health in enumerate(channel_health(stretches)):
+    for channel, health in enumerate(channel_health(excerpts)):
         power, offset = ("none" if db <= NO_POWER_DB else f"{db:.1f}" for db in (health.power_db, health.dc_offset_db))
         yield f"  {channel:7}{power:>10}{offset:>9}{health.coherence:11.2f}  {'; '.join(health.faults) or 'ok'}"
 
@@ -127,7 +127,7 @@ def _alike(one: Segment, other: Segment) -> bool:
     return (one.frequency, one.positions_m) == (other.frequency, other.positions_m)
 
 
-def _fit(array: Array, stretches: list[NDArray[Any]]) -> Iterator[str]:
+def _fit(array: Array, excerpts: list[NDArray[Any]]) -> Iterator[str]:
     """What only the geometry can show, such as an inverted channel or a missing calibration."""
     from statistics import median
 
@@ -136,7 +136,7 @@ def _fit(array: Array, stretches: list[NDArray[Any]]) -> Iterator[str]:
     from ..core.estimation.result import Results
     from ..core.records.decoder import as_record
 
-    results = [estimate_frames(samples[None], array)[0] for samples in stretches]
+    results = [estimate_frames(samples[None], array)[0] for samples in excerpts]
     unfit = [result for result in results if as_record(result.as_dict()).fits_no_bearing]
     heard = [result for result in results if len(result.angles) or result in unfit]
     low, high = array.sector
@@ -144,5 +144,5 @@ def _fit(array: Array, stretches: list[NDArray[Any]]) -> Iterator[str]:
     if heard:
         yield f"  array error  {median(result.array_error for result in heard):.3f}"
     if unfit:
-        yield f"  signal       a strong one is there but fits no bearing, in {len(unfit)} of {len(results)} stretches"
+        yield f"  signal       a strong one is there but fits no bearing, in {len(unfit)} of {len(results)} excerpts"
     yield from (f"  advice       {advice}" for advice in Advisor().review(Results.of(heard or results)))

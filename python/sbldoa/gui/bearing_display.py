@@ -14,7 +14,7 @@ from PyQt5.QtWidgets import QApplication
 from ..blocks.messages import ANGLES, read_pdu
 from ..blocks.support.guard import Guard, Pmt, guarded_handler
 from ..core import checks
-from ..core.array.geometry import Array
+from ..core.array.geometry import Array, require_array
 from ..core.records.record import Record
 from .frame import Frame
 from .panel import Panel
@@ -26,7 +26,7 @@ _KEPT_ALIKE = 6
 
 
 class _Inbox:
-    """The latest few records of each number of bearings: bounded, yet a lone burst is not crowded out."""
+    """The latest few records of each number of bearings: bounded, yet a single burst is not crowded out."""
 
     def __init__(self) -> None:
         self.count = 0
@@ -86,9 +86,7 @@ class bearing_display(Guard, gr.basic_block):
 
     def set_array(self, array: Array | None) -> None:
         """Safe from any thread."""
-        if not isinstance(array, Array | None):
-            raise TypeError(f"array must be an sbldoa.Array or None, not {type(array).__name__}")
-        self._array = array
+        self._array = None if array is None else require_array(array)
 
     def set_north_up(self, north_up: bool) -> None:
         """Safe from any thread."""

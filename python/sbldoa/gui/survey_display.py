@@ -14,7 +14,7 @@ from ..blocks.messages import ANGLES, read_pdu
 from ..blocks.support.guard import Guard, Pmt, guarded_handler
 from ..blocks.survey.waterfall_message import WATERFALL, pdu_to_picture
 from ..core import checks
-from ..core.array.geometry import Array
+from ..core.array.geometry import Array, require_array
 from .survey.history import MOST_SHOWN, History
 from .survey.panel import SurveyPanel
 
@@ -36,8 +36,7 @@ class survey_display(Guard, gr.basic_block):
 
     def __init__(self, array: Array | None = None, span: float = 10.0, title: str = "") -> None:
         span = checks.positive_number("span", span)
-        if not isinstance(array, Array | None):
-            raise TypeError(f"array must be an sbldoa.Array or None, not {type(array).__name__}")
+        sector = (-180.0, 180.0) if array is None else require_array(array).sector
         if QApplication.instance() is None:  # Qt would abort the process
             raise RuntimeError("survey_display needs a QApplication: in GRC, set Generate Options to QT GUI")
         gr.basic_block.__init__(self, "survey_display", None, None)
@@ -47,7 +46,7 @@ class survey_display(Guard, gr.basic_block):
         self.listen(WATERFALL, self._on_waterfall)
         self.offer(SELECT)
 
-        self._panel = SurveyPanel(History(span, (-180.0, 180.0) if array is None else array.sector), title)
+        self._panel = SurveyPanel(History(span, sector), title)
         self._panel.selected.connect(self._on_selected)
         self._timer = QTimer(self._panel)
         self._timer.timeout.connect(self.redraw)
@@ -65,14 +64,11 @@ class survey_display(Guard, gr.basic_block):
             self._panel.refresh(self._skipped)
 
     def _drain(self, queue: deque[Pmt], use: Callable[[Pmt], None]) -> None:
-        for pdu in [queue.popleft() for _ in range(len(queue))]:
-            self._try(use, pdu)
-
-    def _try(self, use: Callable[[Pmt], None], pdu: Pmt) -> None:
-        try:
-            use(pdu)
-        except ValueError as error:
-            self.warn_once(f"message dropped: {error}")
+        for _ in range(len(queue)):
+            try:
+                use(queue.popleft())
+            except ValueError as error:  # noqa: PERF203
+                self.warn_once(f"message dropped: {error}")
 
     def _add_signal(self, pdu: Pmt) -> None:
         record = read_pdu(pdu)

@@ -16,6 +16,7 @@ _TOLERANCE = 3.0  # degrees; ten times the usual error, so only a broken install
 def print_survey(seed: int) -> bool:
     """Survey a short capture, and say whether it came out right."""
     from ...core.array.geometry import wrap_degrees
+    from ...core.records.frequencies import same_frequency
     from ...receiver import Receiver, Settings, Simulator
 
     band = _band(seed)
@@ -33,7 +34,7 @@ def print_survey(seed: int) -> bool:
         matches = [
             record
             for record in unmatched.values()
-            if abs((record.frequency or 0) - frequency) < sent.bandwidth / 4 + 2e3
+            if same_frequency(record.frequency or 0, record.bandwidth, frequency, sent.bandwidth)
             and abs(wrap_degrees(record.angles[0] - sent.angle)) < _TOLERANCE
         ]
         row = f"{'not found':>14}"

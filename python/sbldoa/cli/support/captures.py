@@ -1,6 +1,6 @@
 # Copyright 2027 The gr-sbldoa authors
 # SPDX-License-Identifier: GPL-3.0-or-later
-"""Reads one stretch of a recording as a capture, for the commands that measure something on it."""
+"""Reads one part of a recording as a capture, for the commands that measure something on it."""
 
 from __future__ import annotations
 
@@ -33,11 +33,11 @@ class CaptureReader:
 
     def read(self, segment: Segment, start: int) -> NDArray[Any]:
         """(elements, n) from the recording's snapshot `start`, which lies in `segment`."""
-        calibration, stretch = (
+        calibration, part = (
             self.calibration,
             replace(segment, start=start, stop=min(segment.stop, start + self.length)),
         )
-        pieces = self.recording.pieces(stretch, overlap=calibration.span if calibration else 0)
+        pieces = self.recording.pieces(part, overlap=calibration.span if calibration else 0)
         if calibration is not None:
             with blamed_on(self.recording.name):
                 calibration.check(self.recording.elements, segment.frequency)

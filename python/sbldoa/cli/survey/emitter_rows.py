@@ -8,10 +8,12 @@ import json
 from collections.abc import Iterable, Iterator
 from typing import TYPE_CHECKING
 
+from ...core.emitters.emissions import start_of
 from ...core.emitters.emitter_list import EmitterList
 from ...core.emitters.heard import KEYS, HeardEmitter
 from ...io.bearing_records import csv_cell
 from ..support.console import printable
+from .rows import signal_cells, signal_headings
 
 if TYPE_CHECKING:
     from ...core.stream.survey_stream import Finding
@@ -51,23 +53,15 @@ class EmitterRows:
 
 
 def _table(emitters: list[HeardEmitter], tuned: bool) -> str:
-    """Frequencies are offsets unless the radio's is known: `tuned`."""
     compass = any(emitter.compass is not None for emitter in emitters)
-    header = (
-        f"{'emitter':>7}{'MHz' if tuned else 'offset MHz':>13}{'width kHz':>11}{'bearing':>9}{'std':>8}{'SNR dB':>8}"
-        f"{'  compass' * compass}{'times':>7}{'first s':>10}{'last s':>10}  what"
-    )
-    lines = [header]
+    lines = [f"{'emitter':>7}{signal_headings(compass, tuned)}{'times':>7}{'first s':>10}{'last s':>10}  what"]
     for emitter in emitters:
-        # Its own times may be the calendar's, and the table's count from the file's beginning.
         record, what = emitter.record, emitter.description
-        origin = 0.0 if record.rx_time is None else sum(record.rx_time) - (record.start or 0.0)
         if len(emitter.frequencies) > 1:
             what += f", up to {emitter.frequencies[-1] / 1e6:.4f} MHz"
-        line = f"{emitter.id:7d}{emitter.frequencies[0] / 1e6:13.4f}{emitter.bandwidth / 1e3:11.1f}"
-        line += f"{'none':>9}{'':8}" if emitter.angle is None else f"{emitter.angle:9.2f}{emitter.angle_std:8.3f}"
-        line += f"{round(emitter.snr_db or 0, 1) + 0.0:8.1f}"
-        line += " " * 9 * compass if emitter.compass is None else f"{emitter.compass:9.2f}"
+        cells = signal_cells(record._replace(frequency=emitter.frequencies[0], bandwidth=emitter.bandwidth), compass)
+        # Its own times may be the calendar's, and the table's count from the file's beginning.
+        origin = start_of(record) - (record.start or 0.0)
         first, last = (round(time - origin, 3) + 0.0 for time in (emitter.first_heard, emitter.last_heard))
-        lines.append(f"{line}{emitter.transmissions:7d}{first:10.3f}{last:10.3f}  {what}")
+        lines.append(f"{emitter.id:7d}{cells}{emitter.transmissions:7d}{first:10.3f}{last:10.3f}  {what}")
     return "\n".join(lines) + "\n"

@@ -15,24 +15,25 @@ if TYPE_CHECKING:
     from .surveyed_recording import SurveyedRecording
 
 
-def table_header(compass: bool, tuned: bool = True) -> str:
-    """Frequencies are offsets unless the radio's is known: `tuned`."""
+def signal_headings(compass: bool, tuned: bool) -> str:
+    """Those of `signal_cells`. Frequencies are offsets unless the radio's is known: `tuned`."""
     frequency = "MHz" if tuned else "offset MHz"
-    return (
-        f"{'id':>6}{'start s':>11}{'lasts s':>9}{frequency:>13}{'width kHz':>11}{'bearing':>9}{'std':>8}{'SNR dB':>8}"
-        f"{'  compass' * compass}  notes\n"
-    )
+    return f"{frequency:>13}{'width kHz':>11}{'bearing':>9}{'std':>8}{'SNR dB':>8}{'  compass' * compass}"
 
 
-def table_row(record: Record, compass: bool) -> str:
-    angles, notes = record.angles, []
-    row = f"{record.signal_id:6d}{record.start:11.3f}{record.duration:9.3f}"
-    row += f"{(record.frequency or 0) / 1e6:13.4f}{(record.bandwidth or 0) / 1e3:11.1f}"
-    row += f"{angles[0]:9.2f}{record.angle_std[0]:8.3f}" if angles else f"{'none':>9}{'':8}"
-    row += f"{round(record.snr_db or 0, 1) + 0.0:8.1f}"
+def signal_cells(record: Record, compass: bool) -> str:
+    """The columns that the tables of transmissions and of emitters share."""
+    cells = f"{(record.frequency or 0) / 1e6:13.4f}{(record.bandwidth or 0) / 1e3:11.1f}"
+    cells += f"{record.angles[0]:9.2f}{record.angle_std[0]:8.3f}" if record.angles else f"{'none':>9}{'':8}"
+    cells += f"{round(record.snr_db or 0, 1) + 0.0:8.1f}"
     if compass:
-        row += f"{record.compass[0]:9.2f}" if record.compass else " " * 9
-    if not angles:
+        cells += f"{record.compass[0]:9.2f}" if record.compass else " " * 9
+    return cells
+
+
+def _table_row(record: Record, compass: bool) -> str:
+    row, notes = f"{record.signal_id:6d}{record.start:11.3f}{record.duration:9.3f}{signal_cells(record, compass)}", []
+    if not record.angles:
         notes.append("fits no bearing")
     elif record.angle_std[0] > VAGUE_DEGREES:
         notes.append("vague")
@@ -51,13 +52,14 @@ class Rows:
         self._compass = any(source.station.has_heading for source in sources)
         names = ["recording", *(printable(source.recording.name) for source in sources)]
         self._width = max(map(len, names)) * self._several
-        table = self._named("recording") + table_header(self._compass, bool(sources[0].segments[0].frequency))
+        shared = signal_headings(self._compass, bool(sources[0].segments[0].frequency))
+        table = f"{self._named('recording')}{'id':>6}{'start s':>11}{'lasts s':>9}{shared}  notes\n"
         self.header = {"jsonl": "", "csv": CSV_HEADER, "table": table}[form]
 
     def text(self, source: SurveyedRecording, record: Record) -> str:
         name = source.recording.name
         if self._form == "table":
-            return self._named(printable(name)) + table_row(record, self._compass)
+            return self._named(printable(name)) + _table_row(record, self._compass)
         named = record._replace(recording=name) if self._several else record
         return csv_rows(named) if self._form == "csv" else json_line(named)
 

@@ -27,9 +27,9 @@ class ChannelHealth(NamedTuple):
     faults: list[str]
 
 
-def channel_health(stretches: Sequence[NDArray[Any]]) -> list[ChannelHealth]:
-    """The state of each channel, from unbroken stretches of (elements, snapshots)."""
-    raw = np.concatenate(stretches, axis=1).astype(np.complex128)
+def channel_health(excerpts: Sequence[NDArray[Any]]) -> list[ChannelHealth]:
+    """The state of each channel, from unbroken excerpts of (elements, snapshots)."""
+    raw = np.concatenate(excerpts, axis=1).astype(np.complex128)
     finite = np.isfinite(raw)
     samples = np.where(finite, raw, 0)
     offsets = samples.mean(axis=1, keepdims=True)
@@ -37,7 +37,7 @@ def channel_health(stretches: Sequence[NDArray[Any]]) -> list[ChannelHealth]:
     dead = (power_db <= NO_POWER_DB) | (power_db < np.median(power_db) - _DEAD_DB)
     peaks = np.maximum(np.abs(samples.real), np.abs(samples.imag))
     clipped = np.where(peaks.max(axis=1) <= _FULL_SCALE[1], (peaks >= _FULL_SCALE[0]).mean(axis=1), 0)
-    edges = np.cumsum([stretch.shape[1] for stretch in stretches])[:-1]
+    edges = np.cumsum([excerpt.shape[1] for excerpt in excerpts])[:-1]
     shares = _shares(np.split(np.where(finite, samples - offsets, 0), edges, axis=1), np.flatnonzero(~dead))
     in_step, best = shares[:, 0], shares.max(axis=1)
     typical = np.median(in_step[~dead]) if not dead.all() else 0.0
@@ -59,18 +59,18 @@ def channel_health(stretches: Sequence[NDArray[Any]]) -> list[ChannelHealth]:
     return report
 
 
-def _shares(stretches: list[NDArray[np.complex128]], alive: NDArray[np.intp]) -> NDArray[np.float64]:
+def _shares(excerpts: list[NDArray[np.complex128]], alive: NDArray[np.intp]) -> NDArray[np.float64]:
     """Each channel's mean squared correlation with its partners at every lag, in the FFT's order.
 
     Only the samples' phases count, so that impulses do not.
     """
-    size, elements = 2 * max(stretch.shape[1] for stretch in stretches), len(stretches[0])
+    size, elements = 2 * max(excerpt.shape[1] for excerpt in excerpts), len(excerpts[0])
     partners, total = alive[:_PARTNERS], np.zeros((elements, size))
-    for stretch in stretches:
-        spectra = np.fft.fft(np.divide(stretch, np.abs(stretch), out=np.zeros_like(stretch), where=stretch != 0), size)
+    for excerpt in excerpts:
+        spectra = np.fft.fft(np.divide(excerpt, np.abs(excerpt), out=np.zeros_like(excerpt), where=excerpt != 0), size)
         for partner in partners:
-            share = np.abs(np.fft.ifft(spectra * spectra[partner].conj())) ** 2 / stretch.shape[1]
+            share = np.abs(np.fft.ifft(spectra * spectra[partner].conj())) ** 2 / excerpt.shape[1]
             share[partner] = 0
             total += share
     counts = np.maximum(len(partners) - np.isin(np.arange(elements), partners), 1)
-    return np.asarray(total / (counts[:, None] * sum(stretch.shape[1] for stretch in stretches)))
+    return np.asarray(total / (counts[:, None] * sum(excerpt.shape[1] for excerpt in excerpts)))

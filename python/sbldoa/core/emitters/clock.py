@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 from . import priors
 
 _JITTERS = np.array(priors.JITTERS)[:, None, None]
-_SEEDS = np.array([0, 0.125, 0.25, 0.5])  # quantiles of the gaps; the shortest may be a stray's
+_SEEDS = np.array([0, 0.125, 0.25, 0.5])  # quantiles of the gaps; the shortest may be an outlier's
 _BEATS_IN_SEED = np.array([[1], [2], [3]])
 # A rough period counts only the beats of short gaps rightly, so longer ones are let in as it improves.
 _REFINEMENTS = ((3, 0.05), (8, 0.02), (priors.MOST_BEATS, 0.0))  # the most beats, and the period's relative doubt

@@ -28,17 +28,22 @@ _BEARING = [
     ("driven", float),  # the seconds for which the station had been moving by then
 ]
 _COLUMNS = [
-    *[(name, np.int64) for name in ("id", "emitter", "bond", "count")],
+    *[(name, np.int64) for name in ("id", "emitter", "link", "count")],
     ("whole", np.int64),  # shared for good by emissions that only a jumping bearing had set apart
     *[(name, float) for name in ("frequency", "bandwidth", "duration", "first", "last", "stream_last")],
     *[(name, float) for name in ("period", "jitter", "shared_period")],  # NaN for none
     ("jumps", float, 2),  # of its bearing within transmissions while no drive was known of, and the seconds watched
     ("in_step", float),  # the evidence that it has kept to a clock that others share
-    ("checked", float),  # the latest transmission's length when the bonds were last weighed
+    ("checked", float),  # the latest transmission's length when the links were last weighed
     ("bearing", _BEARING),
     # The kept transmissions, the latest first. A silence is how long the emission is known to have been off before.
     *[(name, float, priors.KEPT) for name in ("starts", "ends", "silences", "signals")],
 ]
+
+
+def start_of(record: Record) -> float:
+    """In the list's seconds: by `rx_time` or, without it, from the stream's beginning."""
+    return (record.start or 0.0) if record.rx_time is None else sum(record.rx_time)
 
 
 def edge_error(duration: float) -> float:
@@ -69,9 +74,9 @@ class Emissions:
         self._moving, self._street_jumps = False, np.zeros(2)  # as an emission's, but of all signals on the move
 
     def add(self, record: Record) -> tuple[int, bool]:
-        """The row of a checked record's emission, and whether its bonds are due to be weighed."""
+        """The row of a checked record's emission, and whether its links are due to be weighed."""
         frequency, bandwidth, duration = record.frequency or 0.0, record.bandwidth or 1.0, record.duration or 0.0
-        start = (record.start or 0.0) if record.rx_time is None else sum(record.rx_time)
+        start = start_of(record)
         end = start + duration
         self._moving = bool(record.moving if record.speed is None else record.speed > priors.WALKING)
         if self._moving and end > self.now > -math.inf:
@@ -123,7 +128,7 @@ class Emissions:
         )
         misses = wrap_degrees(known["angle"] - bearing["angle"] + np.where(headed, turned, 0))
         jumps = _jump_rate(self.table["jumps"][rows]) * abs(known["seen"] - bearing["seen"])
-        kept = (1 - priors.STRAY) * np.exp(-jumps - _jump_rate(self._street_jumps, prior=1) * driven)
+        kept = (1 - priors.OUTLIERS) * np.exp(-jumps - _jump_rate(self._street_jumps, prior=1) * driven)
         spread = np.sqrt(variance)
         ratios = np.where(spread < 120, 1 - kept + kept * 360 * bell(misses, spread), 1)  # a wider bell is flat
         return np.where(misses == misses, np.log(ratios), 0.0)

@@ -15,8 +15,8 @@ from ..records.decoder import as_record
 from ..records.record import Record
 from ..survey.signals import Signal
 from . import priors
-from .bonds import Bond, weigh
-from .emissions import Emissions
+from .association import Link, weigh
+from .emissions import Emissions, start_of
 from .heard import HeardEmitter, describe
 
 Surveyed = Signal | Record | Mapping[str, Any]
@@ -68,7 +68,7 @@ class EmitterList:
         A periodic one counts as heard for three more periods, so that a slow beacon stays listed between its pulses.
         """
         table = self._emissions.table
-        periods = np.nan_to_num(np.where(table["bond"] == Bond.PULSES, table["shared_period"], table["period"]))
+        periods = np.nan_to_num(np.where(table["link"] == Link.PULSES, table["shared_period"], table["period"]))
         ids = np.unique(table["emitter"][table["last"] + priors.OVERDUE * periods >= time])
         found = (describe(self._emissions, np.flatnonzero(table["emitter"] == each)) for each in ids)
         return sorted(found, key=lambda emitter: emitter.frequencies[0])
@@ -101,5 +101,4 @@ def _checked(signal: Surveyed) -> Record:
 
 
 def _order(record: Record) -> tuple[float, float]:
-    start = (record.start or 0.0) if record.rx_time is None else sum(record.rx_time)
-    return start + min(record.duration or 0.0, priors.LAG), record.frequency or 0.0
+    return start_of(record) + min(record.duration or 0.0, priors.LAG), record.frequency or 0.0

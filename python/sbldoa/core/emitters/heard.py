@@ -13,7 +13,7 @@ import numpy as np
 from ..records.frequencies import same_frequency
 from ..records.record import Record
 from . import priors
-from .bonds import Bond
+from .association import Link
 from .emissions import Emissions, Rows
 
 
@@ -68,34 +68,31 @@ KEYS = tuple(each.name for each in fields(HeardEmitter) if each.name != "record"
 def describe(emissions: Emissions, rows: Rows) -> HeardEmitter:
     """The emitter that has these emissions."""
     table, records = emissions.table[rows], [emissions.records[row] for row in rows.tolist()]
-    chosen, bonded = int(table["last"].argmax()), np.lexsort([table["last"], table["bond"] > 0])[-1]
-    bond, count, period = Bond(table["bond"][bonded]), table["count"].sum(), table["shared_period"][bonded]
-    if bond is Bond.TOGETHER:
+    chosen, linked = int(table["last"].argmax()), np.lexsort([table["last"], table["link"] > 0])[-1]
+    link, count, period = Link(table["link"][linked]), table["count"].sum(), table["shared_period"][linked]
+    if link is Link.TOGETHER:
         current = np.flatnonzero(table["last"] >= table["last"].max() - priors.LAG).tolist()
         chosen = max(current, key=lambda index: records[index].power_db[:1] or [-math.inf])
         count = table["count"].max()
     each, record = table[chosen], records[chosen]
     frequencies = _distinct(table)
-    if len(rows) == 1 or bond not in (Bond.HOPS, Bond.PULSES):
+    if len(rows) == 1 or link not in (Link.HOPS, Link.PULSES):
         period = each["period"]
     if len(frequencies) > 1:
-        kind = "multi-frequency" if bond is Bond.TOGETHER else "hopping"
+        kind = "multi-frequency" if link is Link.TOGETHER else "hopping"
     elif _is_steady(each, emissions.now):
         kind, period = "steady", math.nan
     else:
         kind = "periodic" if period > 0 else "single" if count == 1 else "intermittent"
-    angle, compass = next(iter(record.angles), None), next(iter(record.compass), None)
-    if compass is None and angle is not None and record.heading is not None:
-        compass = (angle + record.heading) % 360
     return HeardEmitter(
         id=int(each["emitter"]),
         kind=kind,
         frequency=float(each["frequency"]),
         frequencies=frequencies,
         bandwidth=float(each["bandwidth"]),
-        angle=angle,
+        angle=next(iter(record.angles), None),
         angle_std=next(iter(record.angle_std), None),
-        compass=compass,
+        compass=next(iter(record.bearings), None),
         power_db=next(iter(record.power_db), None),
         snr_db=record.snr_db,
         first_heard=float(table["first"].min()),

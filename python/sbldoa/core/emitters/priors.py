@@ -5,11 +5,11 @@
 import math
 
 CONVINCING = math.log(1000)
-"""The evidence for a period or a bond. A wrong bond hides an emitter, so chance may fake one only once in 1000."""
+"""The evidence for a period or a link. A wrong link hides an emitter, so chance may fake one only once in 1000."""
 
 # Bearings
 BEARING_FLOOR = 2.0  # degrees by which one emitter's bearings differ beyond their errors, as between frequencies
-STRAY = 0.01  # the share of a still station's bearings that point anywhere
+OUTLIERS = 0.01  # the share of a still station's bearings that point anywhere
 DRIFT = 3.0  # degrees a second by which a compass bearing moves: 15 m/s past an emitter 300 m away
 TURNING = 15.0  # the same for a bearing without a heading: a corner in six seconds
 JUMPS = 0.05  # a second, in a car, until lasting signals show the rate: a new street in view every 300 m
@@ -44,4 +44,4 @@ MOST_EMISSIONS = 1024
 KEPT = 16  # transmissions of each
 POOLED = 48  # transmissions in which a common clock is sought: two rounds of twenty tags
 TENURE = 60.0  # seconds by which each kept transmission puts off being forgotten, so that clutter goes first
-RECHECK = 1.25  # a lasting transmission's bonds are weighed again when it has grown by this factor
+RECHECK = 1.25  # a lasting transmission's links are weighed again when it has grown by this factor

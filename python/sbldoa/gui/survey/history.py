@@ -13,6 +13,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ...core.array.geometry import wrap_degrees
+from ...core.emitters.emissions import start_of
 from ...core.emitters.emitter_list import EmitterList
 from ...core.emitters.heard import HeardEmitter
 from ...core.records.record import Record
@@ -88,7 +89,7 @@ class History:
         if record.start is None:
             raise ValueError("expected a Band Survey's PDU")
         self._list.add(record)
-        self._origin = 0.0 if record.rx_time is None else sum(record.rx_time) - record.start
+        self._origin = start_of(record) - record.start
         self._advance(record.start + (record.duration or 0.0))
 
     def update(self) -> None:

@@ -23,7 +23,7 @@ _NONE: Rows = np.empty(0, np.intp)
 _SLOWER = 1.5  # between a clock's own period and its next multiple
 
 
-class Bond(IntEnum):
+class Link(IntEnum):
     NONE = 0
     HOPS = 1
     """They take turns on one clock, on different frequencies."""
@@ -32,16 +32,16 @@ class Bond(IntEnum):
     TOGETHER = 3
 
 
-class Verdict(NamedTuple):
+class Decision(NamedTuple):
     joined: Rows = _NONE
     """Emissions that are shown to be one emitter's."""
     parted: bool = False
-    """Whether the evidence has turned against the one that was weighed. Mere doubt leaves a bond as it is."""
+    """Whether the evidence has turned against the one that was weighed. Mere doubt leaves a link as it is."""
     period: float = math.nan
 
 
 def weigh(emissions: Emissions, row: int, parked: bool) -> None:
-    """Make or break the bonds of an emission that has news. `parked` says that the station is known not to move."""
+    """Make or break the links of an emission that has news. `parked` says that the station is known not to move."""
     table, each = emissions.table, emissions.table[row]
     bearings = emissions.same_bearing(slice(None), each["bearing"])
     widths = alike(table["bandwidth"], each["bandwidth"])
@@ -49,23 +49,23 @@ def weigh(emissions: Emissions, row: int, parked: bool) -> None:
     here = np.zeros(len(table), bool)
     here[emissions.on_frequency(each["frequency"], each["bandwidth"])] = True
     if not parked and here.sum() > 1 and emissions.jumps_about(row):
-        strays = _strays(table, row, np.flatnonzero(here & (widths > 0)))
-        _join(table["whole"], strays)
-        _join(table["emitter"], strays)
-    for bond in (Bond(each["bond"]),) if each["bond"] else (Bond.HOPS, Bond.PULSES, Bond.TOGETHER):
-        if bond is Bond.HOPS:
-            verdict = _hops(emissions, row, np.flatnonzero((shapes > 0) & (bearings + shapes > 0)), here)
-        elif bond is Bond.PULSES:
-            verdict = Verdict() if parked else _pulses(emissions, row, np.flatnonzero((shapes > 0) & here))
+        fragments = _fragments(table, row, np.flatnonzero(here & (widths > 0)))
+        _join(table["whole"], fragments)
+        _join(table["emitter"], fragments)
+    for link in (Link(each["link"]),) if each["link"] else (Link.HOPS, Link.PULSES, Link.TOGETHER):
+        if link is Link.HOPS:
+            decision = _hops(emissions, row, np.flatnonzero((shapes > 0) & (bearings + shapes > 0)), here)
+        elif link is Link.PULSES:
+            decision = Decision() if parked else _pulses(emissions, row, np.flatnonzero((shapes > 0) & here))
         else:
-            verdict = _together(emissions, row, np.flatnonzero((bearings > 0) & ~here), widths > 0)
-        if verdict.parted and each["bond"]:
+            decision = _together(emissions, row, np.flatnonzero((bearings > 0) & ~here), widths > 0)
+        if decision.parted and each["link"]:
             _part(table, row)
-        if len(verdict.joined) > 1:
-            _join(table["emitter"], verdict.joined)
-            bonded = np.isin(table["whole"], table["whole"][verdict.joined])
-            table["bond"][bonded], table["shared_period"][bonded] = bond, verdict.period
-        if each["bond"]:
+        if len(decision.joined) > 1:
+            _join(table["emitter"], decision.joined)
+            linked = np.isin(table["whole"], table["whole"][decision.joined])
+            table["link"][linked], table["shared_period"][linked] = link, decision.period
+        if each["link"]:
             return
 
 
@@ -74,7 +74,7 @@ def _join(labels: NDArray[np.int64], rows: Rows) -> None:
     labels[members] = labels[members].min()
 
 
-def _strays(table: NDArray[Any], row: int, rows: Rows) -> Rows:
+def _fragments(table: NDArray[Any], row: int, rows: Rows) -> Rows:
     """It, and those of `rows` that are never on the air with it. Once bearings jump about, nothing parts them."""
     each = table[row]
     overlaps = np.minimum(table["ends"][rows, :, None], each["ends"])
@@ -89,50 +89,50 @@ def _part(table: NDArray[Any], row: int) -> None:
     others = np.flatnonzero((table["emitter"] == emitter) & ~leaving)
     if emitter == whole and len(others):
         table["emitter"][others] = table["whole"][others].min()
-    table["emitter"][leaving], table["bond"][leaving] = whole, Bond.NONE
+    table["emitter"][leaving], table["link"][leaving] = whole, Link.NONE
     if len(others) == 1:
-        table["bond"][others] = Bond.NONE
+        table["link"][others] = Link.NONE
 
 
-def _hops(emissions: Emissions, row: int, rows: Rows, here: NDArray[np.bool_]) -> Verdict:
-    verdict, _ = _take_turns(emissions, row, rows)
-    return verdict._replace(joined=_NONE) if here[verdict.joined].all() else verdict
+def _hops(emissions: Emissions, row: int, rows: Rows, here: NDArray[np.bool_]) -> Decision:
+    decision, _ = _take_turns(emissions, row, rows)
+    return decision._replace(joined=_NONE) if here[decision.joined].all() else decision
 
 
-def _pulses(emissions: Emissions, row: int, rows: Rows) -> Verdict:
-    verdict, clock = _take_turns(emissions, row, rows)
+def _pulses(emissions: Emissions, row: int, rows: Rows) -> Decision:
+    decision, clock = _take_turns(emissions, row, rows)
     table = emissions.table
     if clock is None or table["duration"][row] > priors.TAG_DUTY * clock.period:
-        return verdict._replace(joined=_NONE)
+        return decision._replace(joined=_NONE)
     slower = table["period"] > _SLOWER * clock.period  # a station that keeps its own bearing and its own turn
-    return Verdict(verdict.joined[~slower[verdict.joined]], verdict.parted or bool(slower[row]), clock.period)
+    return Decision(decision.joined[~slower[decision.joined]], decision.parted or bool(slower[row]), clock.period)
 
 
-def _take_turns(emissions: Emissions, row: int, rows: Rows) -> tuple[Verdict, Clock | None]:
+def _take_turns(emissions: Emissions, row: int, rows: Rows) -> tuple[Decision, Clock | None]:
     """Whether the latest transmissions of all these emissions, taken as one train, keep a clock."""
     if len(rows) < 2:
-        return Verdict(), None
+        return Decision(), None
     duration = float(emissions.table["duration"][row])
     onsets = emissions.onsets(rows, duration).ravel()
     order = np.argsort(onsets)[: np.count_nonzero(onsets == onsets)][-priors.POOLED :]
     senders, starts = rows[order // priors.KEPT], onsets[order]
     if (clock := find_clock(np.diff(starts), duration, edge_error(duration))) is None:
-        return Verdict(), None
+        return Decision(), None
     table = emissions.table
     evidence = _meetings(senders.tolist(), clock, table["period"] > _SLOWER * clock.period)
     if min(evidence, clock.evidence) < 0:
-        return Verdict(parted=True), None
+        return Decision(parted=True), None
 
-    # A stranger spoils the gaps on both sides of it, and so only one of each neighbour's.
+    # An unrelated emitter spoils the gaps on both sides of it, and so only one of each neighbour's.
     padded = np.concatenate([clock.fits[:1], clock.fits, clock.fits[-1:]])
     fits = np.maximum(padded[:-1], padded[1:])
-    if evidence > priors.CONVINCING:  # a stranger meets the beat now and then, so its misses are remembered
+    if evidence > priors.CONVINCING:  # an unrelated one meets the beat now and then, so its misses are remembered
         step = table["in_step"][row] + fits[senders == row][-1:].sum()
         table["in_step"][row] = min(max(step, -priors.CONVINCING), priors.CONVINCING)
     fits = np.bincount(senders, fits, len(table))
     standing = fits + table["in_step"]
     joined = np.flatnonzero((fits > 0) & (standing > 0)) if evidence > priors.CONVINCING else _NONE
-    return Verdict(joined, bool(standing[row] < 0), clock.period), clock
+    return Decision(joined, bool(standing[row] < 0), clock.period), clock
 
 
 def _meetings(senders: list[int], clock: Clock, slower: NDArray[np.bool_]) -> float:
@@ -154,7 +154,7 @@ def _meetings(senders: list[int], clock: Clock, slower: NDArray[np.bool_]) -> fl
     return beyond_the_best(np.array(fresh))
 
 
-def _together(emissions: Emissions, row: int, rows: Rows, as_wide: NDArray[np.bool_]) -> Verdict:
+def _together(emissions: Emissions, row: int, rows: Rows, as_wide: NDArray[np.bool_]) -> Decision:
     """Whether some of `rows`, which share its bearing, switch with it or form a comb with it."""
     table = emissions.table
     switching, teeth = _switching(table, row, rows), _comb(table, row, rows[as_wide[rows]])
@@ -164,8 +164,8 @@ def _together(emissions: Emissions, row: int, rows: Rows, as_wide: NDArray[np.bo
     joined = np.append(rows[partners], row) if count and evidence > priors.CONVINCING else _NONE
     mates = table["emitter"][rows] == table["emitter"][row]
     if row in teeth:
-        return Verdict(np.union1d(joined, teeth))
-    return Verdict(joined, not (switching[mates] >= 0).any())
+        return Decision(np.union1d(joined, teeth))
+    return Decision(joined, not (switching[mates] >= 0).any())
 
 
 def _switching(table: NDArray[Any], row: int, rows: Rows) -> NDArray[np.float64]:
