@@ -91,6 +91,10 @@ def test_a_users_mapping_may_hold_numpy_values_gaps_and_keys_of_its_own():
     assert json.loads(json_line(record))["note"] == "fox"
 
 
+def test_a_station_has_one_name_however_its_accents_are_written():
+    assert as_record({"angles": [], "station": "Hu\u0308tte"}).station == "H\u00fctte"
+
+
 def test_a_value_of_the_users_that_json_cannot_hold_costs_no_bearing():
     logged = json.loads(json_line(as_record({"angles": [4.0], "gain": math.nan, "tap": 1j, "note": "fox"})))
     assert logged == {"angles": [4.0], "kind": "frame", "gain": None, "tap": None, "note": "fox"}

@@ -85,6 +85,13 @@ def test_a_bad_file_is_named_with_the_cause(tmp_path, fields, cause):
         loaded(tmp_path, **fields)
 
 
+def test_a_remark_on_a_capture_is_passed_over(tmp_path):
+    fields = json.loads((Path(__file__).parents[1] / "data" / "array-v1.json").read_text(encoding="utf-8"))
+    report = loaded(tmp_path, **fields).measured.report
+    fields["measured"]["report"]["captures"][0]["remark"] = "windy"
+    assert loaded(tmp_path, **fields).measured.report == report
+
+
 def test_a_file_that_is_cut_short_is_refused(tmp_path):
     (tmp_path / "cut.json").write_bytes(VERSION_1.read_bytes()[:2000])
     with pytest.raises(ValueError, match="not valid JSON"):

@@ -151,7 +151,7 @@ def _measured_from(fields: dict[str, Any], array: Array) -> MeasuredResponse:
 
 
 def _report_from(fields: dict[str, Any]) -> MeasurementReport:
-    captures = tuple(CaptureReport(**capture) for capture in fields["captures"])
+    captures = tuple(CaptureReport._make(each[key] for key in CaptureReport._fields) for each in fields["captures"])
     coverage = tuple(
         Coverage(each["frequency"], each["stray"], _tuples(each["gaps"]), _tuples(each["ambiguities"]))
         for each in fields["coverage"]

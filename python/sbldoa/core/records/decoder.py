@@ -4,6 +4,7 @@
 
 import math
 import reprlib
+import unicodedata
 from collections.abc import Callable, Iterable, Mapping
 from itertools import compress
 from typing import Any
@@ -99,10 +100,10 @@ def _time(value: Any) -> tuple[int, float]:
 
 
 def _text(value: Any) -> str:
-    """Stations may be numbered."""
+    """Stations may be numbered, and macOS writes the accents in their names apart."""
     if not isinstance(value, str | int) or len(str(value).encode()) > _LONGEST_TEXT:
         raise ValueError
-    return str(value)
+    return unicodedata.normalize("NFC", str(value))
 
 
 def _flag(value: Any) -> bool:
