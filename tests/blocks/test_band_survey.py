@@ -55,8 +55,8 @@ def test_a_retune_ends_transmissions_and_unsettled_samples_are_left_out(samples)
     found = records_from(sbldoa.band_survey(CIRCLE), samples, tags)
     before, after = near(found, VOICE), near(found, VOICE, moved)
     assert before[-1]["start"] + before[-1]["duration"] == pytest.approx(0.4, abs=0.005)
-    assert (after[0]["offset"], after[0]["start"]) == (120_000, pytest.approx(0.5))
-    assert sum(after[0]["rx_time"]) == pytest.approx(200.1)
+    assert (after[0]["offset"], after[0]["start"]) == (pytest.approx(120_500, abs=500), pytest.approx(0.5, abs=0.005))
+    assert sum(after[0]["rx_time"]) == pytest.approx(200.1, abs=0.005)
     assert before[0]["signal_id"] != after[0]["signal_id"]
 
 

@@ -77,6 +77,15 @@ def test_a_programming_error_is_a_failure_and_no_dropped_message(mistake, monkey
     assert mistake is ValueError or "in update" in said
 
 
+def test_a_programming_error_in_a_command_is_a_failure_too(monkeypatch, capfd):
+    monkeypatch.setattr(sbldoa.bearing_tracker, "set_heading", lambda _, heading: heading and len(heading))
+    graph, tracker = gr.top_block(), sbldoa.bearing_tracker()
+    play_messages(graph, tracker, [pmt.to_pmt({"heading": 5.0})], "command")
+    run(graph)
+    said = "".join(capfd.readouterr())
+    assert (type(tracker.failure), "Traceback" in said, "dropped" in said) == (TypeError, True, False)
+
+
 def test_a_blocks_log_takes_no_warning_from_another_thread(capfd):
     def warn_in_both():
         sbldoa.Array.linear(4, 0.6)

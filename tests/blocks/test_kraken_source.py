@@ -177,8 +177,8 @@ def test_a_header_that_makes_no_sense_ends_the_flowgraph(fields, cause):
     ("settings", "cause"),
     [
         ({"frequency": 433.92}, "tunes from 24 to 1766 MHz"),
-        ({"gain": 207}, "0 to 49.6 dB"),
-        ({"gain": np.nan}, "0 to 49.6 dB"),
+        ({"gain": 207}, "gain in dB must be from 0 to 50"),
+        ({"gain": np.nan}, "gain in dB must be from 0 to 50"),
         ({"host": " "}, "host must be"),
         ({"port": 70000}, "port must be"),
     ],

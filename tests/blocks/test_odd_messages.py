@@ -65,6 +65,9 @@ def test_every_record_that_the_decoder_allows(sent, tmp_path_factory):
         (sbldoa.bearing_tracker, "command", ("heading",)),
         (lambda: sbldoa.map_server(0), "fixes", ("latitude", "reason")),
         (lambda: sbldoa.channel_selector(2, 1e6), "command", ("offset", "bandwidth")),
+        (sbldoa.kraken_source, "command", ("freq", "gain")),
+        (lambda: sbldoa.coherent_tuner(None, 1e9), "command", ("freq",)),
+        (lambda: sbldoa.sweep_recorder("sweep", PAIR), "command", ("record", "pressed")),
         (lambda: sbldoa.calibrator(2), "command", ("calibrate", "calibration")),
         (
             lambda: sbldoa.doa_estimator(PAIR, 20),
@@ -76,9 +79,11 @@ def test_every_record_that_the_decoder_allows(sent, tmp_path_factory):
             "command",
             ("samp_rate", "frequency", "calibration", "watch", "ignore", "channels", "min_snr_db", "resolution"),
         ),
+        (lambda: sbldoa.band_survey(PAIR, 1e6), "command", ("offsets", "keep_dc")),
     ],
 )
-def test_a_command_with_any_value(make, port, keys):
+def test_a_command_with_any_value(make, port, keys, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
     block = make()
     block = getattr(block, "_worker", block)
     handler = getattr(block, f"_on_{port}")

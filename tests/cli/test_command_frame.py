@@ -37,6 +37,12 @@ def test_help_has_an_example_that_parses(name, capsys):
     assert {build_parser().parse_args(words).run for words in examples} == {module.run}
 
 
+def test_a_programming_error_is_not_passed_off_as_the_users(monkeypatch):
+    monkeypatch.setattr("gnuradio.sbldoa.cli.info.run", len)
+    with pytest.raises(TypeError, match="has no len"):
+        main(["info", "x"])
+
+
 def test_help_loads_nothing_heavy():
     done = subprocess.run([sys.executable, "-X", "importtime", *SBLDOA[1:], "-h"], capture_output=True, check=True)
     assert not {b"numpy", b"gnuradio.gr", b"sigmf", b"PyQt5"} & set(done.stderr.split())

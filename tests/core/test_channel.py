@@ -52,7 +52,7 @@ def test_the_output_does_not_depend_on_how_the_stream_is_cut(cuts, offset, bandw
     ("arguments", "cause"),
     [
         ((1e6, 433e6, 25e3), "does not fit"),
-        ((1e6, np.nan, 25e3), "does not fit"),
+        ((1e6, np.nan, 25e3), "must be finite"),
         ((1e6, 0, 2e6), "does not fit"),
         ((1e6, 0, 25), "at least 40 Hz"),
         ((0, 0, 1), "samp_rate"),

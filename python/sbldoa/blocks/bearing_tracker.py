@@ -13,7 +13,7 @@ from ..core import checks
 from ..core.records.record import ABSENT, Record
 from ..core.tracking.track_set import MAX_TRACKS
 from ..core.tracking.tracker import Track, Tracker
-from .messages import ANGLES, BEARING, COMMAND, BearingPace, amended_pdu, bearing_message, command_value, read_pdu
+from .messages import ANGLES, BEARING, COMMAND, BearingPace, amended_pdu, bearing_message, command_values, read_pdu
 from .support.guard import Guard, Pmt, command_handler, guarded_handler
 
 TRACKS = pmt.intern("tracks")
@@ -58,7 +58,8 @@ class bearing_tracker(Guard, gr.basic_block):
 
     @command_handler
     def _on_command(self, command: Pmt) -> None:
-        self.set_heading(command_value(command, "heading"))
+        for heading in command_values(command, ["heading"]).values():
+            self.set_heading(heading)
 
     @guarded_handler
     def _on_angles(self, pdu: Pmt) -> None:

@@ -4,14 +4,13 @@
 
 import threading
 from dataclasses import replace
-from typing import Any
 
 import pmt
 
 from ..core import checks
 from ..core.stream.channel_filter import Channel, ChannelFilter
 from ..core.stream.driver import Run
-from .messages import COMMAND, entries
+from .messages import COMMAND, command_values
 from .support.array_stream import ArrayStream, Rows
 from .support.guard import Pmt, command_handler
 from .support.input_tags import TagDriver, input_tags, is_radio_tag
@@ -130,7 +129,4 @@ class channel_selector(ArrayStream):
 
     @command_handler
     def _on_command(self, message: Pmt) -> None:
-        changes: dict[str, Any] = {name: pmt.to_python(value) for name, value in entries(message).items()}
-        if not changes or not set(changes) <= {"offset", "bandwidth"}:
-            raise ValueError("expected the keys 'offset' and 'bandwidth', or one of them")
-        self.set_channel(**changes)
+        self.set_channel(**command_values(message, ("offset", "bandwidth")))

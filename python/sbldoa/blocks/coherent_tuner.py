@@ -2,7 +2,6 @@
 # SPDX-License-Identifier: GPL-3.0-or-later
 """Tunes all the channels of a USRP Source at one instant."""
 
-import math
 import threading
 import time
 from collections.abc import Callable
@@ -13,7 +12,7 @@ from gnuradio import gr, uhd
 
 from ..core import checks
 from ..core.stream.clock import Time
-from .messages import COMMAND, command_value
+from .messages import COMMAND, command_values
 from .support.calibration_message import calibration_request
 from .support.front_ends import UBX_CLOCK, UBX_LOW_BAND, FrontEnds
 from .support.guard import Guard, Pmt, command_handler
@@ -54,8 +53,7 @@ class coherent_tuner(Guard, gr.basic_block):
         gr.basic_block.__init__(self, "coherent_tuner", None, None)
         if usrp is not None and not hasattr(usrp, "set_command_time"):
             raise TypeError(f"usrp must be a USRP Source, not {type(usrp).__name__}")
-        if not math.isfinite(lo_offset):
-            raise ValueError(f"lo_offset must be finite, not {lo_offset}")
+        checks.finite_number("lo_offset", lo_offset)
         self._usrp, self._lo_offset = usrp, float(lo_offset)
         self._lead_time = checks.positive_number("lead_time", lead_time)
         self._settling_time = checks.positive_number("settling_time", settling_time)
@@ -185,7 +183,8 @@ class coherent_tuner(Guard, gr.basic_block):
 
     @command_handler
     def _on_command(self, message: Pmt) -> None:
-        self.set_frequency(command_value(message, "freq"))
+        for frequency in command_values(message, ["freq"]).values():
+            self.set_frequency(frequency)
 
 
 def _manual(frequency: float, rf: float | None = None, dsp: float | None = None) -> Any:

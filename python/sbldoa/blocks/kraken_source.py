@@ -12,7 +12,7 @@ from gnuradio import gr
 from ..io.kraken.client import Client, Frame
 from ..io.kraken.protocol import DATA_PORT
 from ..io.recording_segments import rx_time
-from .messages import COMMAND, entries
+from .messages import COMMAND, command_values
 from .support.buffers import LargeBuffers
 from .support.guard import WORK_DONE, Guard, Pmt, command_handler, guarded
 from .support.tags import make_tag, radio_tags, tag_outputs
@@ -134,8 +134,5 @@ class kraken_source(Guard, LargeBuffers, gr.sync_block):
     @command_handler
     def _on_command(self, message: Pmt) -> None:
         setters = {"freq": self.set_frequency, "gain": self.set_gain}
-        commands = entries(message)
-        if not commands.keys() <= setters.keys():
-            raise ValueError("expected the key 'freq' or 'gain'")
-        for key, value in commands.items():
-            setters[key](pmt.to_python(value))
+        for key, value in command_values(message, list(setters)).items():
+            setters[key](value)

@@ -6,7 +6,7 @@ from __future__ import annotations
 
 import math
 import time
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from contextlib import suppress
 from functools import lru_cache
 from typing import TYPE_CHECKING, Any
@@ -14,6 +14,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 import pmt
 
+from ..core import checks
 from ..core.records.decoder import as_record
 from ..core.records.record import ABSENT, FIELDS, Record, Type
 from .pdu_layout import Layout
@@ -161,12 +162,11 @@ def entries(message: Pmt) -> dict[str, Pmt]:
     return found
 
 
-def command_value(message: Pmt, key: str) -> Any:
-    """The value in a command whose only entry is `key`. Raises ValueError for any other message."""
+def command_values(message: Pmt, keys: Sequence[str]) -> dict[str, Any]:
+    """A command's entries as Python values. Raises ValueError unless each has one of these keys."""
     found = entries(message)
-    if set(found) != {key}:
-        raise ValueError(f"expected the one key {key!r}")
-    return pmt.to_python(found[key])
+    checks.changeable(found, keys)
+    return {key: pmt.to_python(value) for key, value in found.items()}
 
 
 @lru_cache(maxsize=256)

@@ -8,7 +8,6 @@ import time
 from collections import deque
 from dataclasses import replace
 
-import pmt
 from gnuradio import gr
 
 from ..core.location.clock_link import ClockLink
@@ -18,7 +17,7 @@ from ..core.records.record import Record
 from ..io.location.coordinates import parse_position
 from ..io.location.gpsd import GpsdClient
 from ..io.location.route_file import load_route
-from .messages import ANGLES, COMMAND, amended_pdu, entries, read_pdu
+from .messages import ANGLES, COMMAND, amended_pdu, command_values, read_pdu
 from .support.guard import Pmt, command_handler, guarded_handler
 from .support.ticking import Ticking
 
@@ -85,10 +84,7 @@ class station(Ticking, gr.basic_block):
 
     @command_handler
     def _on_command(self, command: Pmt) -> None:
-        changes = {key: pmt.to_python(value) for key, value in entries(command).items()}
-        if not changes.keys() <= {"heading", "position"}:
-            raise ValueError("expected the keys 'heading' and 'position'")
-        self._station = replace(self._station, **changes)
+        self._station = replace(self._station, **command_values(command, ("heading", "position")))
 
     @guarded_handler
     def _on_angles(self, pdu: Pmt) -> None:

@@ -2,7 +2,6 @@
 # SPDX-License-Identifier: GPL-3.0-or-later
 """Records a sweep for `sbldoa measure-array`: one capture for each press of a button."""
 
-import math
 import os
 import threading
 from typing import Any, NamedTuple
@@ -55,9 +54,7 @@ class sweep_recorder(recording_sink):
 
     def set_bearing(self, bearing: float) -> None:
         """The emitter's, in degrees clockwise from the array's ahead, for the next captures."""
-        if not math.isfinite(bearing):
-            raise ValueError(f"bearing must be finite, not {bearing}")
-        self._bearing = float(bearing)
+        self._bearing = checks.finite_number("bearing", bearing)
 
     def set_trigger(self, pressed: object) -> None:
         """For a push button's variable in GRC: record when it turns true."""

@@ -42,7 +42,7 @@ def main(argv: Sequence[str] | None = None) -> int:
     except OSError as error:
         say(f"error: {error.filename}: {error.strerror}" if error.filename else f"error: {error}")
         return 1
-    except (ValueError, TypeError, ImportError, MemoryError) as error:
+    except (ValueError, ImportError, MemoryError) as error:
         say(f"error: {error}")
         return 1
     return status

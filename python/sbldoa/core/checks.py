@@ -24,6 +24,10 @@ _T = TypeVar("_T")
 _listener: ContextVar[Callable[[str], None] | None] = ContextVar("listener", default=None)
 
 
+class WrongTypeError(TypeError, ValueError):
+    """A check's refusal of a value's type. Whatever takes users' values catches ValueError, and so lets bugs pass."""
+
+
 def warn(text: str, stacklevel: int = 1) -> None:
     """As `warnings.warn`, unless this thread is inside `warnings_to`. For code that blocks run."""
     if (listener := _listener.get()) is None:
@@ -45,20 +49,24 @@ def warnings_to(listener: Callable[[str], None]) -> Iterator[None]:
 def whole_number(name: str, value: object, low: int, high: float = math.inf) -> int:
     """Return `value` as an int, or raise if it is no whole number from `low` to `high`."""
     if isinstance(value, bool) or not isinstance(value, numbers.Integral):
-        raise TypeError(f"{name} must be a whole number, not {value!r}")
+        raise WrongTypeError(f"{name} must be a whole number, not {value!r}")
     if not low <= int(value) <= high:
         allowed = f"at least {low}" if high == math.inf else f"from {low} to {high}"
         raise ValueError(f"{name} must be {allowed}, not {value}")
     return int(value)
 
 
+def finite_number(name: str, value: object) -> float:
+    if not math.isfinite(number := _number(name, value)):
+        raise ValueError(f"{name} must be finite, not {value}")
+    return number
+
+
 def positive_number(name: str, value: object) -> float:
     """Return `value` as a float, or raise if it is not finite and above zero."""
-    if isinstance(value, bool) or not isinstance(value, numbers.Real):
-        raise TypeError(f"{name} must be a number, not {value!r}")
-    if not 0 < float(value) < math.inf:
+    if not 0 < (number := _number(name, value)) < math.inf:
         raise ValueError(f"{name} must be finite and above zero, not {value}")
-    return float(value)
+    return number
 
 
 def positive_or_none(name: str, value: object) -> float | None:
@@ -67,16 +75,20 @@ def positive_or_none(name: str, value: object) -> float | None:
 
 def number_within(name: str, value: object, low: float, high: float) -> float:
     """Return `value` as a float, or raise if it is no number from `low` to `high`."""
-    if isinstance(value, bool) or not isinstance(value, numbers.Real):
-        raise TypeError(f"{name} must be a number, not {value!r}")
-    if not low <= float(value) <= high:
+    if not low <= (number := _number(name, value)) <= high:
         raise ValueError(f"{name} must be from {low:g} to {high:g}, not {value}")
+    return number
+
+
+def _number(name: str, value: object) -> float:
+    if isinstance(value, bool) or not isinstance(value, numbers.Real):
+        raise WrongTypeError(f"{name} must be a number, not {value!r}")
     return float(value)
 
 
 def instance(name: str, value: object, kind: type[_T]) -> _T:
     if not isinstance(value, kind):
-        raise TypeError(f"{name} must be a {kind.__name__}, not {type(value).__name__}")
+        raise WrongTypeError(f"{name} must be a {kind.__name__}, not {type(value).__name__}")
     return value
 
 
@@ -90,7 +102,7 @@ def complex_samples(samples: ArrayLike, elements: int, *, batch: bool = False) -
     """Return `samples` as a complex array of (elements, snapshots), or (frames, ...) if `batch`."""
     values = np.asarray(samples)
     if values.dtype.kind != "c":
-        raise TypeError(f"samples must be complex (I/Q), not {values.dtype}")
+        raise WrongTypeError(f"samples must be complex (I/Q), not {values.dtype}")
     if values.ndim != 2 + batch or values.shape[-2] != elements:
         expected = f"({'frames, ' if batch else ''}{elements} elements, snapshots)"
         transposed = values.ndim == 2 + batch and values.shape[-1] == elements
@@ -105,7 +117,7 @@ def covariance(given: ArrayLike, elements: int) -> NDArray[Any]:
     """Return `given` as a finite Hermitian matrix of (elements, elements)."""
     matrix = np.asarray(given)
     if matrix.dtype.kind not in "fc":
-        raise TypeError(f"a covariance must be complex numbers, not {matrix.dtype}")
+        raise WrongTypeError(f"a covariance must be complex numbers, not {matrix.dtype}")
     if matrix.shape != (elements, elements):
         raise ValueError(f"a covariance must have shape ({elements}, {elements}), not {matrix.shape}")
     largest = matrix.diagonal().real.max()

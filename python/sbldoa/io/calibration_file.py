@@ -11,6 +11,7 @@ from typing import Any
 import numpy as np
 
 from ..core.calibration.calibration import Calibration
+from ..core.checks import WrongTypeError
 from .safe_writing import write_atomically
 
 FORMAT = "sbldoa-calibration"
@@ -36,7 +37,7 @@ def load_calibration(path: str | os.PathLike[str]) -> Calibration:
         return from_document(json.loads(text)) if text.lstrip().startswith("{") else _from_gr_doa(text)
     except UnicodeDecodeError:
         raise ValueError(f"{path} is not a usable calibration file: it is not UTF-8 text") from None
-    except (ValueError, TypeError, RecursionError) as error:
+    except (ValueError, RecursionError) as error:
         raise ValueError(f"{path} is not a usable calibration file: {error}") from None
 
 
@@ -45,7 +46,7 @@ def as_calibration(given: CalibrationLike) -> Calibration | None:
     if given is None or isinstance(given, Calibration):
         return given
     if not isinstance(given, str | os.PathLike):
-        raise TypeError(f"calibration must be an sbldoa.Calibration or a file's path, not {type(given).__name__}")
+        raise WrongTypeError(f"calibration must be an sbldoa.Calibration or a file's path, not {type(given).__name__}")
     return load_calibration(given) if given else None
 
 

@@ -5,11 +5,10 @@
 from typing import Any
 
 import numpy as np
-import pmt
 
 from ...core.array.geometry import Array
 from ...io.array_file import load_array
-from ..messages import entries
+from ..messages import command_values
 from ..support.calibration_message import calibration_from_value
 from ..support.guard import Pmt
 
@@ -19,7 +18,7 @@ CHANGEABLE = ("array", "snapshots", "sources", "calibration", "estimates_per_sec
 
 def changes_in(command: Pmt, elements: int) -> dict[str, Any]:
     """The settings that a command message gives, for a block whose array has `elements`."""
-    changes = {name: pmt.to_python(value) for name, value in entries(command).items()}
+    changes = command_values(command, CHANGEABLE)
     for name in ("snapshots", "sources"):  # the stock Qt widgets send whole numbers as doubles
         if isinstance(changes.get(name), float) and changes[name].is_integer():
             changes[name] = int(changes[name])
@@ -34,17 +33,16 @@ def changes_in(command: Pmt, elements: int) -> dict[str, Any]:
 
 def _array_from(arguments: object, elements: int) -> Array:
     if isinstance(arguments, str):
-        try:
-            return load_array(arguments)
-        except OSError as error:  # a bad message, which must not end the flowgraph
-            raise ValueError(str(error)) from None
+        return load_array(arguments)
     if not isinstance(arguments, dict):
-        raise TypeError(
+        raise ValueError(
             "array must be a file's path, or a dictionary of the arguments of Array, Array.linear or Array.circular"
         )
-    for name in ("positions", "positions_m"):
-        if name in arguments:  # PMT's vectors are flat
+    try:
+        for name in arguments.keys() & {"positions", "positions_m"}:  # PMT's vectors are flat
             arguments[name] = np.reshape(arguments[name], (-1, 2))
             return Array(**arguments)
-    circular = "radius" in arguments or "radius_m" in arguments
-    return (Array.circular if circular else Array.linear)(**{"elements": elements, **arguments})
+        circular = "radius" in arguments or "radius_m" in arguments
+        return (Array.circular if circular else Array.linear)(**{"elements": elements, **arguments})
+    except TypeError as error:  # the message chose the arguments' names
+        raise ValueError(str(error)) from None

@@ -29,10 +29,7 @@ def calibration_from_value(value: object) -> Calibration | None:
     It holds a file's fields, a file's path, or nil or '' for no calibration.
     """
     if value is None or isinstance(value, str):
-        try:
-            return as_calibration(value)
-        except OSError as error:  # a bad message, which must not end the flowgraph
-            raise ValueError(str(error)) from None
+        return as_calibration(value)
     try:
         return from_document(value)
     except ValueError as error:

@@ -24,7 +24,7 @@ import time
 import traceback
 import weakref
 from collections.abc import Callable, Iterable, Iterator
-from typing import Any, TypeVar, cast
+from typing import Any, TypeVar
 
 import pmt
 
@@ -38,7 +38,6 @@ _SYSTEM = pmt.intern("system")
 _LONG_QUEUE = 500  # messages
 _PATIENCE = 1.0  # seconds after which a silent listener counts as ended
 _listeners: "weakref.WeakSet[Guard]" = weakref.WeakSet()
-_running: set["Guard"] = set()  # a block that is disconnected in a locked flowgraph runs on until the unlock
 
 _Block = TypeVar("_Block", bound="Guard")
 _Read = TypeVar("_Read")
@@ -100,22 +99,20 @@ class Guard(Kept, Log):
 
     def start(self) -> bool:
         """Find those of our blocks that subscribe to this one. GNU Radio only gives their names."""
-        _running.add(self)
         self._ended = self.failure is not None
         wires = [self.gateway.message_subscribers(port) for port in self._outputs]
         names = [str(pmt.car(pmt.nth(i, port))) for port in wires for i in range(pmt.length(port))]
         self._subscribers = tuple(other for other in list(_listeners) if other.gateway.alias() in names)
         for subscriber in self._subscribers:
             subscriber._publishers[self] = names.count(subscriber.gateway.alias())
-        return bool(cast(Any, super()).start())
+        return super().start()
 
     def stop(self) -> bool:
         if self._ended:  # before its publishers, whose word of their ending will be there at the next start
             self._stale_endings = sum(self._publishers.values()) - self._publishers_done
         self._publishers.clear()
         self._publishers_done = 0
-        _running.discard(self)
-        return bool(cast(Any, super()).stop())
+        return super().stop()
 
     def must_wait(self) -> bool:
         """Whether one of our blocks that this one's messages reach, directly or through others, is swamped."""
@@ -203,14 +200,13 @@ def guarded_handler(handler: Callable[[_Block, Pmt], None]) -> Callable[[_Block,
 
 
 def command_handler(handler: Callable[[_Block, Pmt], None]) -> Callable[[_Block, Pmt], None]:
-    """Marks a handler that only passes a message's values to setters. If they refuse one, that is logged."""
+    """Marks a handler that passes a message's values to setters. A refused value or file drops the message."""
 
     @functools.wraps(handler)
     def obey(block: _Block, command: Pmt) -> None:
         try:
             handler(block, command)
-        except (OverflowError, TypeError, ValueError) as error:
+        except (OSError, ValueError) as error:
             block.warn_once(f"message dropped: {error}")
-            block.gateway.logger.debug("".join(traceback.format_exception(error)))
 
     return guarded_handler(obey)

@@ -3,6 +3,7 @@
 """A block's log, which does not repeat itself."""
 
 import functools
+import traceback
 from contextlib import AbstractContextManager
 from typing import Any
 
@@ -32,8 +33,10 @@ class Log:
         """Call `set_<name>`, or log why not. GRC's callbacks use it, since an exception there aborts Qt."""
         try:
             getattr(self, f"set_{name}")(*values)
-        except (OSError, RuntimeError, TypeError, ValueError) as error:
+        except (OSError, RuntimeError, ValueError) as error:
             self.gateway.logger.warn(f"{name} is unchanged: {error}")
+        except Exception:  # a bug, which needs its place
+            self.gateway.logger.error(traceback.format_exc())
 
     @functools.cached_property
     def _warned(self) -> set[str]:

@@ -22,7 +22,7 @@ from ...core.survey.scope import Scope
 from ...core.survey.signals import Picture
 from ...io.calibration_file import as_calibration
 from ..estimation.backlog import Backlog, turn_length
-from ..messages import ANGLES, COMMAND, entries, record_to_pdu
+from ..messages import ANGLES, COMMAND, command_values, record_to_pdu
 from ..support.buffers import LargeBuffers, items_in
 from ..support.calibration_message import calibration_from_value
 from ..support.guard import Guard, Pmt, command_handler, guarded, guarded_handler
@@ -143,7 +143,7 @@ class Worker(Guard, LargeBuffers, gr.basic_block):
 
     @command_handler
     def _on_command(self, command: Pmt) -> None:
-        changes = {name: pmt.to_python(value) for name, value in entries(command).items()}
+        changes = command_values(command, _CHANGEABLE)
         if "calibration" in changes:
             changes["calibration"] = calibration_from_value(changes["calibration"])
         for name in ("watch", "ignore", "channels", "offsets"):

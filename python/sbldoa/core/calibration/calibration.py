@@ -127,7 +127,7 @@ class Calibration:
         """
         values = np.asarray(samples)
         if values.dtype.kind != "c":
-            raise TypeError(f"samples must be complex (I/Q), not {values.dtype}")
+            raise checks.WrongTypeError(f"samples must be complex (I/Q), not {values.dtype}")
         if values.ndim < 2 or values.shape[-2] != self.elements:
             raise ValueError(f"samples must have shape (..., {self.elements} elements, snapshots), not {values.shape}")
         length = values.shape[-1] - self.span
@@ -231,7 +231,9 @@ def _per_channel(name: str, given: ArrayLike | None, elements: int, dtype: type[
     if dtype is np.int64 and values.dtype.kind == "f" and np.array_equal(values.clip(-1e15, 1e15).round(), values):
         values = values.astype(np.int64)
     if values.dtype.kind == "b" or not np.can_cast(values.dtype, dtype, "same_kind"):
-        raise TypeError(f"{name} must be {'whole ' if dtype is np.int64 else ''}numbers, one for each channel")
+        raise checks.WrongTypeError(
+            f"{name} must be {'whole ' if dtype is np.int64 else ''}numbers, one for each channel"
+        )
     if values.shape != (elements,):
         raise ValueError(f"{name} must have shape ({elements},), one for each channel, not {values.shape}")
     if not np.isfinite(values).all():

@@ -95,7 +95,7 @@ class Follower:
 
 def _checked_bearing(bearing: float, array: Array) -> float:
     if isinstance(bearing, bool) or not isinstance(bearing, int | float | np.integer | np.floating):
-        raise TypeError(f"bearing must be degrees or None, not {bearing!r}")
+        raise checks.WrongTypeError(f"bearing must be degrees or None, not {bearing!r}")
     low, high = array.sector
     if not (math.isfinite(bearing) and abs(wrap_degrees(bearing - (low + high) / 2)) <= (high - low) / 2):
         raise ValueError(f"bearing must lie in the array's sector, {low:.4g} to {high:.4g} degrees, not {bearing}")

@@ -2,10 +2,10 @@
 # SPDX-License-Identifier: GPL-3.0-or-later
 """Gives bearings the position and heading of the station that took them."""
 
-import math
 from dataclasses import dataclass
 from typing import Any
 
+from .. import checks
 from ..records.record import Record
 from .geodesy import checked_position
 from .route import Pose, Route
@@ -28,8 +28,8 @@ class Station:
         if self.position is not None:
             object.__setattr__(self, "position", checked_position(self.position))
         for name in ("heading", "mounting"):
-            if not math.isfinite(getattr(self, name) or 0.0):
-                raise ValueError(f"{name} must be finite degrees, not {getattr(self, name)}")
+            if (degrees := getattr(self, name)) is not None:
+                checks.finite_number(name, degrees)
 
     def pose(self, time: float | None) -> Pose:
         """The array's pose at a moment on the route's clock, if that is known."""

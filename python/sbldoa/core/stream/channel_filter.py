@@ -38,7 +38,7 @@ class Channel:
     def __post_init__(self) -> None:
         rate = checks.positive_number("samp_rate", self.samp_rate)
         bandwidth = checks.positive_number("bandwidth", self.bandwidth)
-        if not abs(self.offset) + bandwidth / 2 <= rate / 2:
+        if not abs(checks.finite_number("offset", self.offset)) + bandwidth / 2 <= rate / 2:
             raise ValueError(
                 f"a channel {bandwidth:g} Hz wide at an offset of {self.offset:g} Hz does not fit in the sampled "
                 f"band, which reaches {rate / 2:g} Hz to either side of the centre frequency"

@@ -82,6 +82,6 @@ class FrameSettings:
 def check_shared(station: object, keep_dc: object) -> None:
     """Check the settings that a survey has too."""
     if not isinstance(keep_dc, bool | np.bool_):
-        raise TypeError(f"keep_dc must be True or False, not {keep_dc!r}")
+        raise checks.WrongTypeError(f"keep_dc must be True or False, not {keep_dc!r}")
     if not (isinstance(station, str) and len(station) <= _LONGEST_NAME):
         raise ValueError(f"station must be text of at most {_LONGEST_NAME} characters")

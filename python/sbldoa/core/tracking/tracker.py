@@ -62,9 +62,7 @@ class Tracker:
 
     @heading.setter
     def heading(self, heading: float | None) -> None:
-        if heading is not None and not math.isfinite(heading):
-            raise ValueError(f"heading must be finite degrees or None, not {heading}")
-        self._heading = None if heading is None else float(heading)
+        self._heading = None if heading is None else checks.finite_number("heading", heading)
 
     def reset(self) -> None:
         """End every track."""

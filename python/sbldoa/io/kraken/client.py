@@ -69,8 +69,8 @@ class Client:
 
     def set_gain(self, gain: float | None) -> None:
         """In dB, to the nearest of the tuners' steps. None leaves the radio as it is."""
-        if gain is not None and not 0 <= gain <= 50:
-            raise ValueError(f"a KrakenSDR's gain is from 0 to 49.6 dB, not {gain:g}")
+        if gain is not None:
+            checks.number_within("a KrakenSDR's gain in dB", gain, 0, 50)
         self._gain = None if gain is None else min(protocol.GAINS, key=lambda step: abs(step - 10 * gain))
 
     def start(self) -> None:
