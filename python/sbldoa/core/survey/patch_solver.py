@@ -17,6 +17,7 @@ from . import priors
 from .beams import Beam, Noise, Subspace
 from .bearings import BearingSolver
 from .detections import Detection
+from .doppler import as_one_emitter, is_one_carrier
 from .layout import Layout
 from .patches import Patch
 from .runs import best_run, runs_in
@@ -29,7 +30,7 @@ class PatchSolver:
     def __init__(self, solver: BearingSolver, layout: Layout) -> None:
         self._solver, self._layout = solver, layout
         doppler = priors.FASTEST * (solver.tuner or priors.USUAL_FREQUENCY) / 299_792_458.0
-        self._steady_spectra = layout.resolution / (2 * math.pi * doppler)  # in which a path turns by one radian
+        self._doppler = doppler / layout.resolution  # in cycles a spectrum
 
     def detections(self, grid: Grid, patches: Sequence[Patch], noise: Noise) -> list[Detection]:
         """A patch gives up the tiles that those after it cross, if it can spare them."""
@@ -55,8 +56,11 @@ class PatchSolver:
         powers /= powers.sum()
         place = piece.bins.start + float(powers @ np.arange(width))  # steering there leaves no bias of first order
         loading = priors.PRECISION * subspace.values[-1]
-        tiles = piece.small_tiles(self._steady_spectra, 1 / (powers @ powers)) if subspace.is_spread else None
+        tiles = piece.small_tiles(self._doppler, 1 / (powers @ powers)) if subspace.is_spread else None
         result = self._solver.solve(covariance + loading * np.eye(elements), snapshots, place, tiles)
+        cells = piece.own_cells() if len(result.angles) > 1 else None
+        if cells is not None and is_one_carrier(cells, subspace.noise * noise.levels, self._doppler):
+            result = as_one_emitter(result)
         emitters = min(len(result.angles), elements - 1)
         if emitters > 1:
             waves = self._solver.array_at(place).response(result.angles[:emitters])
@@ -91,7 +95,10 @@ class _Piece:
         if not own.all():
             self.sums, self.counts = self.sums * own[..., None], self.counts * own
 
-    def small_tiles(self, steady_spectra: float, width: float) -> NDArray[np.complex64] | None:
+    def own_cells(self) -> NDArray[np.complex64] | None:
+        return None if self.cells is None else self.cells * self.own.repeat(SPECTRA_PER_TILE, axis=0)
+
+    def small_tiles(self, doppler: float, width: float) -> NDArray[np.complex64] | None:
         """Some cells, as (tiles, elements, cells), in tiles across which one emitter keeps one response.
 
         A signal that fills only a `width` of a few bins needs longer ones, to give each tile several cells.
@@ -99,6 +106,7 @@ class _Piece:
         if self.cells is None:
             return None
         elements, spectra, bins = self.cells.shape
+        steady_spectra = 1 / (2 * math.pi * doppler)  # in which a path turns by one radian
         high = int(min(2 ** round(math.log2(max(steady_spectra, SPECTRA_PER_TILE / 2 / width, 1))), SPECTRA_PER_TILE))
         columns = math.ceil(bins * high / (2 * SPECTRA_PER_TILE))
         wide, count = bins // columns, spectra // high * columns

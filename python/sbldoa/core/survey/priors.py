@@ -48,6 +48,8 @@ LEAK = 0.01
 """The share of one emitter's power that may show in another's beam, on an array that is a little off its model."""
 FASTEST = 40.0
 """Metres a second. It sets the Doppler spread, and so how long one emitter keeps one response."""
+CARRIER_SHARE = 0.25
+"""The least share of its power that a signal with a carrier has in it. On-off keying has half, and AM more."""
 USUAL_FREQUENCY = 434e6
 """Hz, for the Doppler spread where the tuner's is not known."""
 LONGEST_FADE = 1.0
@@ -67,7 +69,7 @@ WORST_IMAGE = 10 ** (-22 / 10)
 """No usable receiver has stronger images. A stronger copy is a second carrier, at just the opposite offset."""
 IMAGE_MEMORY = 0.9
 """The share of what is known of the images that is kept from one batch of spectra to the next."""
-CARRIER_BY_CHANCE = 0.03
+CARRIER_BY_CHANCE = 0.01
 """A bound on how often DC offsets of one size look like a plane wave. It is about six times the true chance."""
 HIGHEST_HARMONIC = 21
 """Clipping's harmonics fall at least as 1 / order², and spread as the order, so higher ones sink into the noise."""
