@@ -148,6 +148,7 @@ class _PowerMap:
         if piece.cells is not None and extent(rows) <= SPECTRA_PER_TILE:
             steps = self._by_spectrum(piece.cells[:, spectra_of(rows), bins], piece.own[rows, bins], edges, layout)
         start, stop, unseen = _span(*steps, priors.LONGEST_FADE * layout.sample_rate)
+        unseen += beam.wander * priors.FADE * layout.sample_rate
         length, band = edges[-1] - edges[0], slice(piece.bins.start + bins.start, piece.bins.start + bins.stop)
         spectrum = band, powers * length, (errors * length) ** 2, self._noise
         return Detection(

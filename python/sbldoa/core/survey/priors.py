@@ -52,6 +52,8 @@ CARRIER_SHARE = 0.25
 """The least share of its power that a signal with a carrier has in it. On-off keying has half, and AM more."""
 USUAL_FREQUENCY = 434e6
 """Hz, for the Doppler spread where the tuner's is not known."""
+FADE = 0.05
+"""Seconds for which a signal that is all scatter may drop out without warning, at walking pace."""
 LONGEST_FADE = 1.0
 """Seconds for which a signal that has faded away, or lies under another, may return as the same transmission."""
 

@@ -123,5 +123,6 @@ def _overlap(one: Detection, other: Detection) -> float:
 
 
 def _at_once(one: Detection, other: Detection) -> bool:
+    """Two patches share no tiles, so theirs take turns, even where one lies within the other's time."""
     shared = min(one.stop, other.stop) - max(one.start, other.start)
-    return 2 * shared > min(one.stop - one.start, other.stop - other.start)
+    return one.result is other.result and 2 * shared > min(one.duration, other.duration)
