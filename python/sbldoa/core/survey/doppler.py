@@ -7,34 +7,48 @@ within the Doppler spread, and whatever sidebands the carrier has come along the
 """
 
 from dataclasses import replace
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
-from scipy import fft, linalg
+from scipy import fft
 
 from ..estimation.result import EMITTER_FIELDS, Result
 from . import priors
+from .filter_bank import tone_gains
 from .tiles import power_of
+
+FLANK = 3
 
 
 def is_one_carrier(cells: NDArray[np.complex64], noise: NDArray[np.float64], doppler: float) -> bool:
     """Whether (elements, spectra, bins) hold one line, and nothing that arrives otherwise than the line does.
 
-    `noise` is each element's power in a cell, and `doppler` the greatest shift, in cycles a spectrum.
+    The first and last `FLANK` bins are only for comparison. `noise` is each element's power in a cell, and `doppler`
+    the greatest shift, in bins.
     """
-    elements, spectra, _ = cells.shape
-    peak = int(power_of(cells).sum(axis=(0, 1)).argmax())
-    fine = fft.fft(cells[..., max(peak - 1, 0) : peak + 2], axis=1, norm="ortho")
-    turns = np.roll(fft.fftfreq(spectra), int(power_of(fine).sum(axis=(0, 2)).argmax()))
-    line = fine[:, np.abs(turns) <= max(2 * doppler, 1 / spectra)].reshape(elements, -1).astype(np.complex128)
-    every = cells.reshape(elements, -1).astype(np.complex128)
-    count = np.count_nonzero(every.any(axis=0))
-    of_line = line @ line.conj().T
-    of_rest = every @ every.conj().T - of_line - np.diag(noise) * count
-    ratio = max(of_rest.trace().real / of_line.trace().real, priors.VALLEY)
-    doubt = np.diag(noise) * priors.SIGMAS * np.sqrt(count * elements)
-    worst = linalg.eigvalsh(of_rest, priors.SIGMAS * ratio * of_line + doubt)[-1]
-    return bool(ratio < 1 / priors.CARRIER_SHARE - 1 and worst < 1)
+    spectra = cells.shape[1]
+    peak = FLANK + int(power_of(cells[..., FLANK:-FLANK]).sum(axis=(0, 1)).argmax())
+    near = cells[..., peak - FLANK : peak + FLANK + 1]
+    fine, turns = fft.fft(near, axis=1, norm="ortho"), fft.fftfreq(spectra)
+    place = int(power_of(fine).sum(axis=(0, 2)).argmax())
+    spread = np.abs(np.roll(turns, place)) <= max(2 * doppler, 1 / spectra)
+    gains = tone_gains((turns[place] + np.roll(turns, place)[spread])[:, None] - np.arange(-FLANK, FLANK + 1))
+    line = _sum_of((fine[:, spread] * gains).sum(axis=-1) / np.linalg.norm(gains, axis=1))
+    share = spread.mean() / near.shape[2]
+    line -= (_sum_of(near) - line) * share / (1 - share)  # less what the flanks put under it
+    if line.trace().real < priors.CARRIER_SHARE * power_of(near).sum():
+        return False
+    count = np.count_nonzero(cells.any(axis=0))
+    rest = _sum_of(cells) - line - np.diag(noise) * count
+    ratio = max(rest.trace().real / line.trace().real, priors.VALLEY)
+    doubt = np.diag(noise) * priors.SIGMAS * np.sqrt(count * len(cells)) + priors.LEAK * np.diag(rest.diagonal().real)
+    return bool(np.linalg.eigvalsh(priors.CLEAR * ratio * line + doubt - rest)[0] > 0)
+
+
+def _sum_of(cells: NDArray[Any]) -> NDArray[np.complex128]:
+    flat = cells.reshape(len(cells), -1).astype(np.complex128)
+    return np.asarray(flat @ flat.conj().T)
 
 
 def as_one_emitter(result: Result) -> Result:

@@ -17,7 +17,7 @@ from . import priors
 from .beams import Beam, Noise, Subspace
 from .bearings import BearingSolver
 from .detections import Detection
-from .doppler import as_one_emitter, is_one_carrier
+from .doppler import FLANK, as_one_emitter, is_one_carrier
 from .layout import Layout
 from .patches import Patch
 from .runs import best_run, runs_in
@@ -58,7 +58,7 @@ class PatchSolver:
         loading = priors.PRECISION * subspace.values[-1]
         tiles = piece.small_tiles(self._doppler, 1 / (powers @ powers)) if subspace.is_spread else None
         result = self._solver.solve(covariance + loading * np.eye(elements), snapshots, place, tiles)
-        cells = piece.own_cells() if len(result.angles) > 1 else None
+        cells = piece.cells_with_flanks() if len(result.angles) > 1 else None
         if cells is not None and is_one_carrier(cells, subspace.noise * noise.levels, self._doppler):
             result = as_one_emitter(result)
         emitters = min(len(result.angles), elements - 1)
@@ -95,8 +95,12 @@ class _Piece:
         if not own.all():
             self.sums, self.counts = self.sums * own[..., None], self.counts * own
 
-    def own_cells(self) -> NDArray[np.complex64] | None:
-        return None if self.cells is None else self.cells * self.own.repeat(SPECTRA_PER_TILE, axis=0)
+    def cells_with_flanks(self) -> NDArray[np.complex64] | None:
+        if self.grid.cells is None:
+            return None
+        bins = np.arange(self.bins.start - FLANK, self.bins.stop + FLANK)
+        own = np.pad(self.own, ((0, 0), (FLANK, FLANK)), "edge").repeat(SPECTRA_PER_TILE, axis=0)
+        return np.asarray(self.grid.cells[:, spectra_of(self.rows)].take(bins, axis=2, mode="wrap") * own)
 
     def small_tiles(self, doppler: float, width: float) -> NDArray[np.complex64] | None:
         """Some cells, as (tiles, elements, cells), in tiles across which one emitter keeps one response.

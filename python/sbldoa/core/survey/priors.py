@@ -48,7 +48,7 @@ LEAK = 0.01
 """The share of one emitter's power that may show in another's beam, on an array that is a little off its model."""
 FASTEST = 40.0
 """Metres a second. It sets the Doppler spread, and so how long one emitter keeps one response."""
-CARRIER_SHARE = 0.25
+CARRIER_SHARE = 0.33
 """The least share of its power that a signal with a carrier has in it. On-off keying has half, and AM more."""
 USUAL_FREQUENCY = 434e6
 """Hz, for the Doppler spread where the tuner's is not known."""
