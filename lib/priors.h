@@ -102,16 +102,17 @@ constexpr double copy_likeness = 0.5;
 
 //! A frame is sampled in this many tiles, and needs the second. They start at this length, a whole number of blocks.
 constexpr int frame_tiles = 32, fewest_tiles = 4, shortest_tile = 32;
-//! Tiles say nothing of a waveform if they hold under this share of its power.
-constexpr double least_sampled = 0.25;
 //! Within a tile, the drift of one emitter's paths leaves under this share of a beam unpredicted. A fast car leaves
 //! 0.2.
 constexpr double tile_drift = 0.35;
-//! Paths of one emitter have a coherence of at least this magnitude: 0.79 if both fade as Rayleigh's. Two that stand
-//! for one moving path, within a beamwidth, have 0.39. Emitters that take turns have less than either.
-constexpr double fading_coherence = 0.55, moving_coherence = 0.25;
+//! The mean magnitude of the coherence of one emitter's paths, if both fade as Rayleigh's, and the least that counts.
+//! Two that stand for one moving path, within a beamwidth, have 0.39. Emitters that take turns have less than either.
+constexpr double rayleigh_coherence = 0.785, fading_coherence = 0.6, moving_coherence = 0.25;
+//! A reflection has at least this many times the power of all the scatter in weaker eigenvalues. The noise's
+//! eigenvalues may hide scatter of the second times their own power.
+constexpr double reflection_gap = 3, hidden_scatter = 2;
 //! Scatter changes about this many times during a covariance, however many snapshots that has.
-constexpr double scatter_looks = 8;
+constexpr double scatter_looks = 4;
 
 // ---- The array
 

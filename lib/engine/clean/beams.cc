@@ -125,6 +125,9 @@ double Beams::lagged_likeness(int a, int b, double powers) const {
     for (int lag = 1; lag <= std::min<double>(prior::longest_echo, d_snapshots / 4); ++lag) {
         best = std::max({best, std::norm(correlate(a, b, lag)), std::norm(correlate(b, a, lag))});
     }
+    if (prior::nearly_all * best < std::norm(correlate(a, b, 0))) { // two carriers are as alike at any lag
+        return 0;
+    }
     return best / std::max(correlate(a, a, 0).real() * correlate(b, b, 0).real(), powers * square(d_snapshots) / 2);
 }
 

@@ -203,7 +203,7 @@ void Search::try_one_more() {
         const bool asked = paths < d_settings.sources;
         const int rank = from->rank;
         const bool unseen = rank >= d_subspace.rank() && rank < std::min(d_subspace.most_rank(), d_context.most_rank) &&
-                            d_subspace.is_clear_of_distortion(rank);
+                            d_subspace.is_clear_of_distortion(rank) && !d_subspace.is_scatter(rank);
         const bool hinted = unseen && (d_subspace.snapshots() < rank + 2 || paths > rank ||
                                        d_subspace.significance_of(rank) > prior::hint);
         for (const int next : {hinted || (unseen && asked) ? rank + 1 : 0, asked ? rank : 0}) {

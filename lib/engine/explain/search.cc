@@ -192,7 +192,7 @@ void Search::search() {
     if (top > 0 && !try_starts(top)) {
         try_bearings();
         for (int rank = 1, leader = 0; rank < top && rank <= leader + prior::idle_ranks && d_context.is_final; ++rank) {
-            if (is_promising(rank)) {
+            if (!d_subspace.ends_in_scatter(rank) && is_promising(rank)) {
                 try_starts(rank);
             }
             leader = best_of(-1).rank == top ? rank : best_of(-1).rank;

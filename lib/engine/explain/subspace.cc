@@ -115,26 +115,31 @@ void Subspace::model_noise() {
 }
 
 void Subspace::find_scatter(Tiles& tiles) {
-    // If the waveforms fill the array, what passes for noise may be scatter too.
-    const int tested = d_rank + 1 == dimensions() ? d_rank + 1 : d_rank;
-    if (tested < 2 || d_crowded || d_rough || tiles.empty()) {
+    if (d_rank == 0 || d_crowded || d_rough || tiles.empty()) {
         return;
     }
-    d_directions.reshape(d_rank + 1, d_vectors.vectors());
-    for (int k = 0; k <= d_rank; ++k) {
-        assign(d_directions[k], d_vectors[k < d_rank ? k : (d_rank + dimensions()) / 2]);
+    const int beams = d_rank + (d_rank < most_rank() && significance_of(d_rank) > prior::hint ? 1 : 0);
+    // If the waveforms fill the array, what passes for noise may be scatter too.
+    const int tested = beams + 1 == dimensions() ? beams + 1 : beams;
+    if (tested < 2) {
+        return;
+    }
+    d_directions.reshape(beams + 1, d_vectors.vectors());
+    for (int k = 0; k <= beams; ++k) {
+        assign(d_directions[k], d_vectors[k < beams ? k : (beams + dimensions()) / 2]);
     }
     const std::vector<Coherence>& found = tiles.count_waveforms(d_directions, d_whitening);
     bool any = false;
     for (int k = 0; k < tested; ++k) {
-        if (k < d_rank && found[k].level * noise() < prior::least_sampled * d_values[k]) {
-            return; // the tiles have missed a burst, and hold only what leaks into its beam
-        }
         const double power = found[k].share * d_values[k];
         const bool is_all = !found[k].is_new && (any || found[k].is_copy || found[k].share > 1 - prior::tile_drift);
         d_scatter.push_back({is_all || any ? power : 0, is_all});
         d_has_copies = d_has_copies || found[k].is_copy;
         any = any || is_all;
+    }
+    // A carrier has no modulation to show its copies by, but only motion gives it diffuse scatter.
+    for (int rank = 2; rank <= d_rank; ++rank) {
+        d_has_copies = d_has_copies || ends_in_scatter(rank);
     }
 }
 
@@ -332,7 +337,20 @@ int Subspace::rank_above(double least_power) const {
     while (rank < d_rank && power(rank) > least_power && is_clear_of_distortion(rank)) {
         ++rank;
     }
+    while (ends_in_scatter(rank)) {
+        --rank;
+    }
     return rank;
+}
+
+//! The eigenvalues of reflections are followed by a gap. Those of diffuse scatter fall off gently, though ever faster.
+bool Subspace::ends_in_scatter(int rank) const {
+    if (rank < 2 || !is_scatter(rank - 1)) {
+        return false;
+    }
+    const int left = dimensions() - rank;
+    const double gap = std::pow(prior::reflection_gap, (dimensions() - 1.0) / left);
+    return power(rank - 1) < gap * left * scatter_beyond(rank) + prior::hidden_scatter * noise();
 }
 
 Levels Subspace::artefact_price(int k) const {
@@ -432,7 +450,8 @@ void Subspace::describe(Targets& to, int k, double value, double noise, int rank
     to.sampling[k] = std::min(value * noise / (width * d_snapshots * square(power)), most);
     to.artefacts[k] = most * square(artefact / std::max(power, artefact)) / 2;
     to.scatter = scatter_beyond(rank) * (to.real ? 0.5 : 1);
-    to.artefacts[k] += std::min(to.scatter / (width * prior::scatter_looks * power), most);
+    to.artefacts[k] +=
+        std::min(to.scatter * power / (width * prior::scatter_looks * square(power - to.scatter) + tiny), most);
     if (d_cleaned && rank > 1) {
         to.artefacts[k] += most * square(std::min(prior::cleaning_bias * noise / power, 1.0));
     }

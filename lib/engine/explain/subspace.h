@@ -70,6 +70,8 @@ public:
     [[nodiscard]] int waveforms_in(int rank) const;
     //! The mean power of the scatter in each dimension beyond the first `rank`.
     [[nodiscard]] double scatter_beyond(int rank) const;
+    //! Whether the last of the first `rank` eigenvalues is diffuse scatter, for which no path should stand.
+    [[nodiscard]] bool ends_in_scatter(int rank) const;
     [[nodiscard]] int most_rank() const;
     //! The waveforms that are too strong for any kind of noise.
     [[nodiscard]] int strong_rank() const { return rank_above(prior::uneven_noise_reach * noise()); }

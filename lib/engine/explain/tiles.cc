@@ -76,6 +76,7 @@ const std::vector<Coherence>& Tiles::count_waveforms(const Columns& directions, 
         d_noise = total_energy(directions.size() - 1) / std::accumulate(d_sizes.begin(), d_sizes.end(), tiny);
         return compare_all();
     };
+    d_found.assign(directions.size(), {});
     if (d_frame == nullptr) {
         load();
         is_settled();
@@ -93,13 +94,13 @@ const std::vector<Coherence>& Tiles::count_waveforms(const Columns& directions, 
 //! Returns whether longer tiles would add nothing.
 bool Tiles::compare_all() {
     const int last = d_directions->size() - 1;
-    d_found.assign(last + 1, {});
     d_references = 0;
     d_purities.assign(d_count, 0);
+    d_reference_energies.assign(d_count, 0);
     bool settled = true;
     for (int beam = 0; beam < last; ++beam) {
-        d_found[beam].level = total_energy(beam) / (total_energy(last) + tiny);
-        settled = (beam == 0 || compare(beam)) && settled;
+        // In longer tiles a copy would only drift.
+        settled = (beam == 0 || d_found[beam].is_copy || compare(beam)) && settled;
         if (d_found[beam].is_new) {
             add_reference(beam);
         }
@@ -123,6 +124,7 @@ void Tiles::add_reference(int beam) {
             add_times(next, d_basis[i * d_count + tile], -inner(d_basis[i * d_count + tile], next));
         }
         const float length = dot(next, next);
+        d_reference_energies[tile] += energy(beam, tile);
         assign_times(next, next, length > prior::resolution * energy(beam, tile) ? 1 / std::sqrt(length) : 0);
         d_purities[tile] =
             std::max(d_purities[tile], 1 - (d_sizes[tile] * d_noise + tiny) / (energy(beam, tile) + tiny));
@@ -143,18 +145,33 @@ double Tiles::by_chance(ConstColumn reference, int beam, int tile) const {
     return sum(total);
 }
 
+//! The energy of a beam that the references predict with the same weights in every tile.
+double Tiles::predicted_throughout(int beam) const {
+    double predicted = 0;
+    for (int reference = 0; reference < beam; ++reference) {
+        Precise product = 0;
+        for (int tile = 0; tile < d_count && d_found[reference].is_new; ++tile) {
+            product += inner(output(reference, tile), output(beam, tile));
+        }
+        predicted += std::norm(product) / (total_energy(reference) + tiny);
+    }
+    return predicted;
+}
+
 //! Returns whether the answer is clear.
 bool Tiles::compare(int beam) {
     // Energies: the beam's, and what the references predict of it in fact, by chance, and if it were a copy.
     const double total = total_energy(beam);
     double predicted = 0, chance = 0, possible = 0;
-    double chance_variance = 0, cells = 0;
+    double chance_variance = 0, cells = 0, overlap = 0, references = tiny;
     for (int tile = 0; tile < d_count; ++tile) {
         double unrelated = 0;
         for (int i = 0; i < d_references; ++i) {
             predicted += std::norm(inner(d_basis[i * d_count + tile], output(beam, tile)));
             unrelated += by_chance(d_basis[i * d_count + tile], beam, tile);
         }
+        overlap += std::sqrt(d_reference_energies[tile] * energy(beam, tile));
+        references += d_reference_energies[tile];
         chance += unrelated;
         possible += d_purities[tile] * (energy(beam, tile) - d_sizes[tile] * d_noise) +
                     std::min<double>(d_references, d_sizes[tile]) * d_noise;
@@ -167,10 +184,14 @@ bool Tiles::compare(int beam) {
     const bool is_distinct = possible - predicted > prior::tile_drift * (possible - chance) + doubt;
     const bool is_steady = chance > (1 - prior::tile_drift) * possible && possible > doubt;
     Coherence& found = d_found[beam];
-    found.is_copy = !is_distinct && excess > prior::chance * std::sqrt(chance_variance) &&
+    const bool takes_turns = square(overlap) < square(prior::fading_coherence) * references * total;
+    // Eigenvectors' beams are uncorrelated. If the tiles' are not, they have missed a burst that makes up for it.
+    const double above_noise = std::max(predicted - d_references * d_count * d_noise, prior::chance * d_noise);
+    const bool is_missed = predicted_throughout(beam) > (1 - prior::tile_drift) * above_noise;
+    found.is_copy = !is_distinct && !takes_turns && !is_missed && excess > prior::chance * std::sqrt(chance_variance) &&
                     excess > (1 - prior::tile_drift) * (possible - chance - doubt / 2);
     found.is_new = !found.is_copy && possible - predicted > prior::tile_drift * possible + doubt / 2;
-    found.is_new = found.is_new || (is_distinct && !is_steady);
+    found.is_new = found.is_new || takes_turns || is_missed || (is_distinct && !is_steady);
     found.share = std::clamp(is_steady ? predicted / (total + tiny) : excess / (total - chance + tiny), 0.0, 1.0);
     return found.is_new || found.is_copy;
 }
@@ -189,7 +210,9 @@ double Tiles::coherence(int a, int b) const {
     }
     const double signals =
         (total_energy(a) - cells * noise(a, a).real()) * (total_energy(b) - cells * noise(b, b).real());
-    return std::min(magnitude / std::sqrt(std::max(signals * (1 - chance / possible), tiny)), 1.0);
+    const double measurable = std::max(signals * (1 - chance / possible), tiny);
+    const double weight = std::min(measurable / (total_energy(a) * total_energy(b) + tiny), 1.0);
+    return weight * std::min(magnitude / std::sqrt(measurable), 1.0) + (1 - weight) * prior::rayleigh_coherence;
 }
 
 } // namespace gr::sbldoa::SBLDOA_BUILD

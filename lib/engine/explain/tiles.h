@@ -16,7 +16,6 @@ namespace gr::sbldoa::SBLDOA_BUILD {
 struct Coherence {
     bool is_new = true;   //!< whether it holds a waveform that they lack
     bool is_copy = false; //!< whether it shares their modulation. A tone, or a beam near the noise, may be neither.
-    double level = 0;     //!< its power in the tiles, over the noise
     double share = 0;     //!< of its power, noise included, that they predict within tiles
 };
 
@@ -34,13 +33,15 @@ public:
     //! Forms other beams in the same tiles. They are whitened, and stay the caller's.
     void form(const Columns& directions, const std::vector<Lanes>& whitening);
     //! The mean magnitude of two beams' coherence within tiles, beyond chance. It is near 1 for steady paths of one
-    //! waveform, and near 0 for two waveforms, even if they take turns.
+    //! waveform, and near 0 for two waveforms, even if they take turns. As far as noise or an unmodulated carrier
+    //! hides it, it is taken to be that of fading paths.
     [[nodiscard]] double coherence(int a, int b) const;
 
 private:
     void load();
     bool compare_all();
     bool compare(int beam);
+    [[nodiscard]] double predicted_throughout(int beam) const;
     void add_reference(int beam);
     [[nodiscard]] double total_energy(int beam) const;
     [[nodiscard]] double by_chance(ConstColumn reference, int beam, int tile) const;
@@ -57,7 +58,8 @@ private:
     Columns d_basis; //!< in each tile, the references' outputs made orthonormal
     int d_references = 0;
     std::vector<double> d_energies;
-    std::vector<double> d_sizes, d_purities; //!< per tile: its cells, and the share of signal in its best reference
+    std::vector<double> d_reference_energies; //!< per tile
+    std::vector<double> d_sizes, d_purities;  //!< per tile: its cells, and the share of signal in its best reference
     std::vector<Coherence> d_found;
 };
 
