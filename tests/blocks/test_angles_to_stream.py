@@ -50,6 +50,7 @@ def test_a_head_downstream_ends_an_endless_flowgraph_each_time_it_runs(tracked):
     chain = [estimator, *([sbldoa.bearing_tracker()] if tracked else []), stream]
     for sender, receiver in itertools.pairwise(chain):
         graph.msg_connect(sender, "angles" if sender is estimator else "tracks", receiver, "angles")
+    stream.set_max_output_buffer(0, 1024)  # a source learns of the end only once its buffer is full
     graph.connect(stream, head, sink)
     for runs in (1, 2):
         head.reset()
