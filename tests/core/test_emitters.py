@@ -110,7 +110,7 @@ def test_gaps_and_retunes_do_not_switch_a_masts_channels_together():
     assert [each.kind for each in gaps] == [each.kind for each in steps] == ["steady"] * 3
 
 
-def test_ids_outlast_a_bond_and_come_back_when_it_proves_wrong():
+def test_ids_outlast_a_link_and_come_back_when_it_proves_wrong():
     emitters = sbldoa.EmitterList()
     first, second = (emitters.add(signal(kilohertz, 30, 2)) for kilohertz in (0, 50))
     assert emitters.get(second) == emitters.get(first)

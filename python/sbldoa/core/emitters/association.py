@@ -126,13 +126,9 @@ def _take_turns(emissions: Emissions, row: int, rows: Rows) -> tuple[Decision, C
     # An unrelated emitter spoils the gaps on both sides of it, and so only one of each neighbour's.
     padded = np.concatenate([clock.fits[:1], clock.fits, clock.fits[-1:]])
     fits = np.maximum(padded[:-1], padded[1:])
-    if evidence > priors.CONVINCING:  # an unrelated one meets the beat now and then, so its misses are remembered
-        step = table["in_step"][row] + fits[senders == row][-1:].sum()
-        table["in_step"][row] = min(max(step, -priors.CONVINCING), priors.CONVINCING)
     fits = np.bincount(senders, fits, len(table))
-    standing = fits + table["in_step"]
-    joined = np.flatnonzero((fits > 0) & (standing > 0)) if evidence > priors.CONVINCING else _NONE
-    return Decision(joined, bool(standing[row] < 0), clock.period), clock
+    joined = np.flatnonzero(fits > 0) if evidence > priors.CONVINCING else _NONE
+    return Decision(joined, bool(fits[row] < 0), clock.period), clock
 
 
 def _meetings(senders: list[int], clock: Clock, slower: NDArray[np.bool_]) -> float:
@@ -174,17 +170,11 @@ def _switching(table: NDArray[Any], row: int, rows: Rows) -> NDArray[np.float64]
     starts, ends, error = each["starts"][:kept], each["ends"][:kept], edge_error(each["duration"])
     apart = np.nan_to_num(abs(table["starts"][rows, None] - starts[:, None]), nan=np.inf)
     nearest, misses = apart.argmin(axis=2), apart.min(axis=2, initial=np.inf)
-    slack = np.full(kept, 5 * error)  # a weaker frequency's edges are less sure
-    slack[0] += min(ends[0] - starts[0], priors.LAG) * (ends[0] - starts[0] > priors.LAG / 2)  # it may not be over
-    matched = (misses < 5 * error) & (abs(table["ends"][rows[:, None], nearest] - ends) < slack)
-    density = (bell(misses, error) * 3 + bell(misses, 3 * error)) / 4
-    fits = np.where(matched, np.log1p(each["silences"][:kept] * density), math.log(priors.UNPARTNERED))
-    # The others' news of the latest start may still be on its way.
-    awaited = (misses[:, 0] >= 5 * error) & (ends[0] - starts[0] < priors.LAG)
-    fits[awaited, 0] = 0
+    matched = np.maximum(misses, abs(table["ends"][rows[:, None], nearest] - ends)) < 5 * error
+    fits = np.where(matched, np.log1p(each["silences"][:kept] * bell(misses, error)), math.log(priors.UNPARTNERED))
     # A periodic emission's coincidences are all one, and a few of equal length cannot show that it is not periodic.
     once = each["period"] > 0 or (kept < priors.KEPT / 2 and np.ptp((ends - starts)[1:] if kept > 1 else 0) < 5 * error)
-    return np.asarray(fits.sum(axis=1) / (np.maximum(kept - awaited, 1) if once else 1))
+    return np.asarray(fits.sum(axis=1) / (kept if once else 1))
 
 
 def _comb(table: NDArray[Any], row: int, rows: Rows) -> Rows:

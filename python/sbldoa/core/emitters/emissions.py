@@ -33,7 +33,6 @@ _COLUMNS = [
     *[(name, float) for name in ("frequency", "bandwidth", "duration", "first", "last", "stream_last")],
     *[(name, float) for name in ("period", "jitter", "shared_period")],  # NaN for none
     ("jumps", float, 2),  # of its bearing within transmissions while no drive was known of, and the seconds watched
-    ("in_step", float),  # the evidence that it has kept to a clock that others share
     ("checked", float),  # the latest transmission's length when the links were last weighed
     ("bearing", _BEARING),
     # The kept transmissions, the latest first. A silence is how long the emission is known to have been off before.
