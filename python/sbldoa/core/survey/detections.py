@@ -45,6 +45,8 @@ class Detection:
     """Its place in the result's `angles`. None if it fits no bearing."""
     parts: tuple[tuple[float, float, float], ...] = ()
     """If it is a sum, the bearings, standard errors and energies of its terms."""
+    hidden: float = 0.0
+    """For how much of its time another patch had its tiles."""
     is_sparks: bool = False
     """Whether it is a train of impulses, each of which has been judged to be no other signal's click."""
 

@@ -39,6 +39,7 @@ def is_one_carrier(cells: NDArray[np.complex64], noise: NDArray[np.float64], dop
     line -= (_sum_of(near) - line) * share / (1 - share)  # less what the flanks put under it
     if line.trace().real < priors.CARRIER_SHARE * power_of(near).sum():
         return False
+    cells = cells[..., min(FLANK, peak - 1) : max(cells.shape[2] - FLANK, peak + 2)]
     count = np.count_nonzero(cells.any(axis=0))
     rest = _sum_of(cells) - line - np.diag(noise) * count
     ratio = max(rest.trace().real / line.trace().real, priors.VALLEY)

@@ -81,7 +81,7 @@ class PatchSolver:
                 for rows in runs_in(np.divide(*each.profile(_ALL, band, 1))):
                     evidence = np.sum(np.divide(*each.profile(rows, band, 0)).clip(0) ** 2 - 1)
                     if evidence > priors.DETECTABLE / (1 if each.index else priors.SIGMAS):  # the patch vouches for one
-                        yield from filter(None, [each.detection(rows, band, self._layout)])
+                        yield from filter(None, [each.detection(each.with_unseen(rows, band), band, self._layout)])
 
 
 class _Piece:
@@ -140,6 +140,11 @@ class _PowerMap:
             errors = np.hypot(errors, priors.LEAK * np.minimum(others, levels.max()))
         return levels, errors
 
+    def with_unseen(self, rows: slice, bins: slice) -> slice:
+        """The `rows`, and those up to the piece's ends if none of them was seen."""
+        seen = self._piece.counts[:, bins].any(axis=1)
+        return slice(rows.start * bool(seen[: rows.start].any()), rows.stop if seen[rows.stop :].any() else len(seen))
+
     def detection(self, rows: slice, bins: slice, layout: Layout) -> Detection | None:
         piece, beam = self._piece, self._beam
         powers, errors = self.profile(rows, bins, 0)
@@ -165,6 +170,7 @@ class _PowerMap:
             layout.tile + unseen,
             self._result,
             self.index,
+            hidden=(stop - start) * (1 - seen.mean()),
         )
 
     def _by_spectrum(

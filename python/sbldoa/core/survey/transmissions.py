@@ -112,17 +112,18 @@ class Transmissions:
 
 
 def _overlap(one: Detection, other: Detection) -> float:
-    """Bhattacharyya's coefficient of their spectra: 1 if they have one shape, and 0 if they do not meet."""
+    """Bhattacharyya's coefficient of their spectra: 1 if they have one shape, and 0 if they do not meet.
+
+    A bin of exactly 0 was hidden by another signal, and counts for neither.
+    """
     low, high = max(one.bins.start, other.bins.start), min(one.bins.stop, other.bins.stop)
-    first, second = (each.energies[low - each.bins.start : max(high - each.bins.start, 0)] for each in (one, other))
-    return (
-        float(np.sqrt(np.maximum(first, 0) / one.energy) @ np.sqrt(np.maximum(second, 0) / other.energy))
-        if low < high
-        else 0.0
-    )
+    if low >= high:
+        return 0.0
+    first, second = (each.energies[low - each.bins.start : high - each.bins.start] for each in (one, other))
+    totals = abs(one.energy - first[second == 0].sum()) * abs(other.energy - second[first == 0].sum())
+    return min(float(np.sqrt(first.clip(0)) @ np.sqrt(second.clip(0))) / math.sqrt(totals + math.ulp(0)), 1.0)
 
 
 def _at_once(one: Detection, other: Detection) -> bool:
-    """Two patches share no tiles, so theirs take turns, even where one lies within the other's time."""
-    shared = min(one.stop, other.stop) - max(one.start, other.start)
-    return one.result is other.result and 2 * shared > min(one.duration, other.duration)
+    shared = min(one.stop, other.stop) - max(one.start, other.start) - one.hidden - other.hidden
+    return 2 * shared > min(one.duration, other.duration)
