@@ -42,6 +42,20 @@ def test_a_voice_among_scatterers_is_one_signal(angle, k_factor_db, speed, snr_d
     assert_whole(signal, angle)
 
 
+@pytest.mark.parametrize("speed", [1.5, 12, 30])
+@pytest.mark.parametrize("modulation", ["carrier", "am", "ook"])
+def test_a_carrier_that_doppler_shifts_have_spread_is_one_signal(modulation, speed):
+    (signal,) = from_a_car(replace(VOICE, modulation=modulation, snr_db=35), motion=Motion(speed_m_s=speed))
+    assert_whole(signal, VOICE.angle)
+
+
+@pytest.mark.parametrize(("modulation", "apart"), [("carrier", 400), ("am", 700)])
+def test_two_carriers_stay_two_if_they_are_further_apart_than_doppler_shifts(modulation, apart):
+    first = Emitter(modulation, 9e3, 11e3, 25, 30)
+    signals = from_a_car(first, replace(first, offset=9e3 + apart, angle=-100, snr_db=27), motion=Motion())
+    assert sorted(signal.angle for signal in signals) == pytest.approx([-100, 25], abs=1)
+
+
 def test_a_reflection_with_its_own_doppler_shift_is_reported_as_one():
     voice = replace(VOICE, multipath=Multipath(reflections=[Reflection(140, -10, 1e-6)]))
     surveyor = sbldoa.Surveyor(CIRCLE, RATE)

@@ -9,8 +9,10 @@ unless their envelopes show one waveform.
 from __future__ import annotations
 
 import math
+from bisect import bisect_left, bisect_right
 from collections.abc import Callable, Sequence
 from dataclasses import replace
+from functools import cache
 
 import numpy as np
 from numpy.typing import NDArray
@@ -24,19 +26,27 @@ from .tiles import SPECTRA_PER_TILE, Grid, extent, power_of, spectra_of, unpack
 def joined(detections: Sequence[Detection], before: Sequence[Detection], grid: Grid, slack: float) -> list[Detection]:
     """`before` are the last stretch's, as they were joined. Times may be out by `slack`."""
 
+    @cache
+    def holders(piece: Detection) -> set[Detection]:
+        return {each for each in before if each.bins.start <= piece.centroid < each.bins.stop and each.resembles(piece)}
+
     def across_a_gap(strong: Detection, weak: Detection, unlike: float) -> bool:
         shared = min(strong.stop, weak.stop) - max(strong.start, weak.start)
         if 2 * (shared + slack) < weak.duration or strong.is_sparks or weak.is_sparks:
             return False
-        if is_skirt(weak, strong, grid) or any(_holds(each, strong) and _holds(each, weak) for each in before):
+        low, high = sorted((strong, weak), key=lambda each: each.centroid)
+        between = wholes[bisect_right(centres, low.centroid) : bisect_left(centres, high.centroid)]
+        if holders(strong) & holders(weak) or is_skirt(weak, strong, grid):
             expected = priors.SIDELOBE_ODDS
-        elif any(_parts(each, strong, weak) for each in wholes):
+        elif any(_parts(each, weak, high.bins.start - low.bins.stop) for each in between):
             return False
         else:
             expected = min(_timing(strong, weak, grid, slack) - priors.NEW_SIGNAL, priors.SIDELOBE_ODDS)
         return expected + _keying(strong, weak, grid, either_way=expected > 0) > unlike
 
     wholes = _merged(detections, slack, lambda strong, weak, _: _touch(strong, weak), bridges=True)
+    wholes.sort(key=lambda each: each.centroid)
+    centres = [each.centroid for each in wholes]
     return _merged(wholes, slack, across_a_gap, bridges=False)
 
 
@@ -103,6 +113,7 @@ def _candidates(ordered: Sequence[Detection], slack: float) -> list[tuple[int, i
     responses, lengths = np.array([each.response for each in ordered]), stops - starts
     shared = np.minimum.outer(stops, stops) - np.maximum.outer(starts, starts)
     distances = 1 - power_of(responses.conj() @ responses.T) - priors.SIGMAS * np.add.outer(errors, errors)
+    lobes = np.maximum(distances, 0) // priors.SAME_LOBE
     # Pieces fade together. So wandering parts their responses only if one is a scrap, or as far as their times differ.
     scraps = np.maximum(energies < priors.LEAK * energies[:, None], lesser)
     apart = np.maximum(1 - shared / np.maximum.outer(lengths, lengths), scraps)
@@ -114,23 +125,18 @@ def _candidates(ordered: Sequence[Detection], slack: float) -> list[tuple[int, i
     for strong, weak in zip(*np.nonzero(np.triu(at_once & (distances < priors.SAME_LOBE), 1)), strict=True):
         unlike[strong, weak] *= not ordered[strong].hides(ordered[weak])
     first, second = np.nonzero(np.triu((unlike < priors.NEW_SIGNAL) & at_once, 1))
+    centres = [each.centroid for each in ordered]
     pairs = zip(first.tolist(), second.tolist(), unlike[first, second].tolist(), strict=True)
-    return sorted(pairs, key=lambda pair: (pair[2], abs(ordered[pair[0]].centroid - ordered[pair[1]].centroid)))
+    return sorted(pairs, key=lambda pair: (lobes[pair[:2]], pair[2], abs(centres[pair[0]] - centres[pair[1]])))
 
 
 def _told_apart(one: Detection, other: Detection) -> bool:
     return (one.result is other.result and one.index != other.index) or not one.resembles(other)
 
 
-def _parts(third: Detection, strong: Detection, weak: Detection) -> bool:
-    """Whether it is a signal in the gap between the two, and not one that hides the gap."""
-    low, high = sorted((strong, weak), key=lambda each: each.centroid)
-    between = low.centroid < third.centroid < high.centroid and third.energy > weak.energy and third.meets(weak)
-    return between and (third.resembles(weak) or 2 * extent(third.bins) < high.bins.start - low.bins.stop)
-
-
-def _holds(whole: Detection, piece: Detection) -> bool:
-    return bool(whole.bins.start <= piece.centroid < whole.bins.stop) and whole.resembles(piece)
+def _parts(third: Detection, weak: Detection, gap: int) -> bool:
+    """Whether what lies in a `gap` of so many bins is a signal between two others, and not one that hides the gap."""
+    return third.energy > weak.energy and third.meets(weak) and (2 * extent(third.bins) < gap or third.resembles(weak))
 
 
 def _timing(one: Detection, other: Detection, grid: Grid, slack: float) -> float:
@@ -150,9 +156,11 @@ def _touch(one: Detection, other: Detection) -> bool:
     gap = max(one.bins.start - other.bins.stop, other.bins.start - one.bins.stop)
     if gap > 0:
         squares = min(float(each.energy**2 / each.variances.sum()) / extent(each.bins) for each in (one, other))
-        return gap * squares / 2 < priors.NEW_SIGNAL
+        return bool(gap * squares / 2 < priors.NEW_SIGNAL)
     if wide.bins.start <= narrow.centroid < wide.bins.stop:
-        return priors.VALLEY * narrow.peak < wide.peak or extent(narrow.bins) > priors.LEAST_OVERLAP * extent(wide.bins)
+        is_its_carrier = abs(narrow.centroid - wide.centroid) < 1
+        comparable = extent(narrow.bins) > priors.LEAST_OVERLAP * extent(wide.bins)
+        return is_its_carrier or comparable or priors.VALLEY * narrow.peak < wide.peak
     low, high = sorted((round(one.centroid), round(other.centroid)))
     between = np.zeros(high + 1 - low)
     for each in (one, other):
