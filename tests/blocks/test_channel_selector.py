@@ -162,9 +162,9 @@ def test_a_carrier_at_the_channels_centre_gives_a_bearing():
 
 @pytest.mark.parametrize("offset", [0, 20e3, 200e3])
 def test_the_receivers_dc_offsets_give_no_bearing(offset):
-    array = sbldoa.Array.linear(4)
-    samples = 3 * array.steering([15]) + noise(np.random.default_rng(3), 4, 20_000)
-    frames = estimates(sbldoa.channel_selector(4, RATE, offset, 100e3), array, samples, START)
+    offsets = np.array([[3], [1 + 2j], [-2], [1 - 3j]])  # unlike a carrier, they are no plane wave
+    samples = offsets + noise(np.random.default_rng(3), 4, 20_000)
+    frames = estimates(sbldoa.channel_selector(4, RATE, offset, 100e3), sbldoa.Array.linear(4), samples, START)
     assert [frame["angles"] for frame in frames] == [[], []]
 
 
