@@ -5,7 +5,7 @@
 #   rattler-build build --recipe conda/recipe.yaml --channel conda-forge --variant python=3.10 --output-dir build-recipe
 
 context:
-  version: 0.2.0
+  version: 0.3.0
 
 package:
   name: gnuradio-sbldoa

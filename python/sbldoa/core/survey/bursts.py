@@ -18,7 +18,7 @@ from .detections import Detection
 from .layout import Layout
 from .patches import gamma_quantile
 from .runs import best_run, runs_of
-from .tiles import power_of
+from .tiles import extent, power_of
 
 _BLOCK = 16  # samples whose power is summed before it is judged; every number of bins is a multiple
 _BESIDE = 5  # spectra
@@ -90,10 +90,18 @@ def _measured(
     covariance = (burst @ burst.conj().T).astype(np.complex128) * (noise * bins / length)
     pieces = np.pad(beam, (0, -length % bins)).reshape(-1, bins)
     heights = fft.fftshift(power_of(fft.fft(pieces)).sum(axis=0)) / length
-    scale = noise / len(burst)
-    powers, variances = (heights - background) * scale, np.full(bins, scale**2 * bins / length)
+    excess, scale = heights - background, noise / len(burst)
+    band = best_run(excess - max(priors.LEAK * priors.VALLEY * excess.max(), 0.5))
+    powers, variances = excess[band] * scale, np.full(extent(band), scale**2 * bins / length)
     snapshots = length * min(heights.sum() ** 2 / (heights @ heights) * 2 / bins, 1)
     if powers.sum() > 0:
         yield solver.detect(
-            covariance, max(snapshots, len(burst)), (start, start + length), powers, variances, 0, noise, layout.tile
+            covariance,
+            max(snapshots, len(burst)),
+            (start, start + length),
+            powers,
+            variances,
+            band.start,
+            noise,
+            layout.tile,
         )
