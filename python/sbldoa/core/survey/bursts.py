@@ -95,13 +95,7 @@ def _measured(
     powers, variances = excess[band] * scale, np.full(extent(band), scale**2 * bins / length)
     snapshots = length * min(heights.sum() ** 2 / (heights @ heights) * 2 / bins, 1)
     if powers.sum() > 0:
-        yield solver.detect(
-            covariance,
-            max(snapshots, len(burst)),
-            (start, start + length),
-            powers,
-            variances,
-            band.start,
-            noise,
-            layout.tile,
-        )
+        snapshots, times = max(snapshots, len(burst)), (start, start + length)
+        found = solver.detect(covariance, snapshots, times, powers, variances, band.start, noise, layout.tile)
+        if priors.SIGMAS * found.error < priors.SAME_LOBE:  # or it is a scrap of a narrow signal that lasts
+            yield found
