@@ -17,7 +17,7 @@ from .bearings import BearingSolver
 from .detections import Detection
 from .layout import Layout
 from .patches import gamma_quantile
-from .runs import best_run, runs_of
+from .runs import best_run, runs_in
 from .tiles import extent, power_of
 
 _BLOCK = 16  # samples whose power is summed before it is judged; every number of bins is a multiple
@@ -49,10 +49,9 @@ def find_bursts(
     whitening = np.roll(fft.ifftshift(gains).repeat(finer), -(finer // 2)) / math.sqrt(noise * bins)
     block = fft.ifft(fft.fft(block) * whitening.astype(np.float32))
     powers = power_of(block).mean(axis=0)
-    terms = len(block) * _BLOCK
-    loud = powers.reshape(-1, _BLOCK).mean(axis=1) * terms > gamma_quantile(terms, priors.WORTH_A_LOOK)
+    profile = (powers.reshape(-1, _BLOCK).mean(axis=1) - 1) * math.sqrt(len(block) * _BLOCK)
     shortest = max(priors.SHORTEST_BURST[0], priors.SHORTEST_BURST[1] * layout.sample_rate)
-    for run in runs_of(maximum_filter1d(loud, 3)):
+    for run in runs_in(profile):
         near = block[:, run.start * _BLOCK : run.stop * _BLOCK]
         beam = np.linalg.eigh(near @ near.conj().T)[1][:, -1].conj() @ near
         excess = power_of(beam).astype(np.float64) - 1
@@ -93,9 +92,6 @@ def _measured(
     excess, scale = heights - background, noise / len(burst)
     band = best_run(excess - max(priors.LEAK * priors.VALLEY * excess.max(), 0.5))
     powers, variances = excess[band] * scale, np.full(extent(band), scale**2 * bins / length)
-    snapshots = length * min(heights.sum() ** 2 / (heights @ heights) * 2 / bins, 1)
     if powers.sum() > 0:
-        snapshots, times = max(snapshots, len(burst)), (start, start + length)
-        found = solver.detect(covariance, snapshots, times, powers, variances, band.start, noise, layout.tile)
-        if priors.SIGMAS * found.error < priors.SAME_LOBE:  # or it is a scrap of a narrow signal that lasts
-            yield found
+        times = start, start + length
+        yield solver.detect(covariance, length, times, powers, variances, band.start, noise, layout.tile)

@@ -59,7 +59,9 @@ def blank_impulses(cells: NDArray[np.complex64]) -> Blanked:
     weights *= bins / weights.sum()
     envelope = power_of(fft.ifft(typical * np.sqrt(weights / (powers + _TINY)), overwrite_x=True))
     excess = np.einsum("sb,sb->s", envelope, envelope) * bins - 2
-    struck = excess > 2 * priors.SIGMAS * 2 * math.sqrt(weights @ weights) / bins
+    chance = 2 * priors.SIGMAS * math.sqrt(weights @ weights) / bins
+    flashes = _flashes(np.minimum(powers, 2 * priors.CLEAR * quiet) @ weights, usable, chance)
+    struck = (excess > 2 * chance) | flashes
     if not struck.any():
         return Blanked(kept, [], [], dense=False)
 
@@ -82,7 +84,7 @@ def blank_impulses(cells: NDArray[np.complex64]) -> Blanked:
     energies = powers @ weights
     added = 1 - np.median(energies[usable & ~struck]) / energies
     # Levelling leaves only the two ends of a strong, narrow burst, which are clicks.
-    long = clicks | (added > priors.SHORTEST_BURST[0] / 2 * envelope.max(axis=1))
+    long = clicks | (flashes & (excess < 2 * chance)) | (added > priors.SHORTEST_BURST[0] / 2 * envelope.max(axis=1))
     cells[:, struck] = kept[struck] = 0
     return Blanked(kept, impulses, [run for run in runs_of(struck) if long[run].any()], dense=False)
 
@@ -92,6 +94,14 @@ def _lasting_levels(powers: NDArray[np.float32], usable: NDArray[np.bool_]) -> N
     by_tile = powers.reshape(-1, SPECTRA_PER_TILE, powers.shape[-1]).mean(axis=1)
     whole = usable.reshape(len(by_tile), -1).all(axis=1)
     return np.asarray((by_tile[whole].min(axis=0) if whole.any() else by_tile.sum(axis=0)) + _TINY)
+
+
+def _flashes(fills: NDArray[np.float32], usable: NDArray[np.bool_], chance: float) -> NDArray[np.bool_]:
+    """The spectra in which much of the band is raised for a moment. A burst that fills its window shows no spike."""
+    flashes = np.zeros_like(usable)
+    for run in runs_of(fills > (1 + chance) * np.median(fills[usable])) if usable.any() else ():
+        flashes[run] = extent(run) <= SPECTRA_PER_TILE // 2
+    return flashes
 
 
 def _spikes(cells: NDArray[np.complex64], places: NDArray[np.intp]) -> tuple[NDArray[np.complex64], NDArray[np.bool_]]:
