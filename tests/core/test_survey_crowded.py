@@ -49,6 +49,16 @@ def test_a_stronger_burst_is_never_harder_to_find(rate, duration, snr_db):
     assert [signal.start for signal in signals] == pytest.approx([each.start for each in bursts], abs=2048 / rate)
 
 
+@pytest.mark.parametrize("snr_db", [10, 20, 30])
+def test_each_of_many_aircrafts_squitters_is_one_signal(snr_db):
+    rng, rate = np.random.default_rng(snr_db), 2e6
+    samples, angles = on_the_air(rate=rate, seconds=0.1), rng.uniform(-170, 170, 9)
+    for start, angle in zip(range(9_000, 200_000, 21_300), angles, strict=True):
+        pulses = np.eye(2)[rng.integers(2, size=120)].ravel()  # each bit is a pulse in its first or its second half
+        samples[:, start : start + 240] += CIRCLE.response([angle]) * pulses * 10 ** ((snr_db - 37) / 20)
+    assert [signal.angle for signal in sbldoa.survey(samples, CIRCLE, rate)] == pytest.approx(angles, abs=2)
+
+
 @quick
 @given(lead=st.floats(-2 * TILE, TILE), duration=st.floats(2e-3, 20e-3), snr_db=st.integers(12, 45))
 def test_a_packet_at_the_seam_of_two_stretches_is_one_signal(lead, duration, snr_db):

@@ -14,6 +14,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 from scipy import fft
+from scipy.ndimage import binary_propagation, maximum_filter1d
 
 from . import priors
 from .runs import runs_of
@@ -85,8 +86,12 @@ def blank_impulses(cells: NDArray[np.complex64]) -> Blanked:
     added = 1 - np.median(energies[usable & ~struck]) / energies
     # Levelling leaves only the two ends of a strong, narrow burst, which are clicks.
     long = clicks | (flashes & (excess < 2 * chance)) | (added > priors.SHORTEST_BURST[0] / 2 * envelope.max(axis=1))
+    bursts = binary_propagation(struck & long, mask=struck)
+    with_ends = maximum_filter1d(bursts, 3)  # which are too faint to show here, but would be detected later
+    if 2 * np.count_nonzero(struck | with_ends) < len(struck):
+        struck, bursts = struck | with_ends, with_ends
     cells[:, struck] = kept[struck] = 0
-    return Blanked(kept, impulses, [run for run in runs_of(struck) if long[run].any()], dense=False)
+    return Blanked(kept, impulses, runs_of(bursts), dense=False)
 
 
 def _lasting_levels(powers: NDArray[np.float32], usable: NDArray[np.bool_]) -> NDArray[np.float32]:
