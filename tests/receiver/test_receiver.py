@@ -4,6 +4,7 @@
 
 import itertools
 import json
+import threading
 import time
 
 import numpy as np
@@ -101,6 +102,9 @@ def test_it_steps_until_it_is_told_to_hold():
     [
         ({"array": CIRCLE}, "not one of the settings that can change"),
         ({"gain": 10, "frequencies": [-1]}, "the frequency must be"),
+        ({"frequencies": 434e6}, "frequencies must be a list"),
+        ({"hold": "no"}, "hold must be a bool"),
+        ({"calibrations": None}, "calibrations must be a Mapping"),
         ({"gain": 10, "calibration": HIGH}, "4 channels, not 5"),
         ({"calibrations": {TUNER: sbldoa.Calibration(np.ones(5))}}, "one calibration at most"),
     ],
@@ -110,6 +114,27 @@ def test_a_bad_change_raises_and_changes_nothing(changes, words):
     with pytest.raises(ValueError, match=words):
         receiver.change(**changes)
     assert (receiver.settings, receiver.radio.block.band.noise_db) == (Settings(CIRCLE), BAND.noise_db)
+
+
+def test_an_array_in_wavelengths_is_not_taken_to_another_frequency():
+    receiver = sbldoa.Receiver(Simulator(BAND), Settings(sbldoa.Array.circular(5, radius=0.4), [TUNER]))
+    receiver.change(frequencies=[])
+    receiver.tune(TUNER)
+    with pytest.raises(ValueError, match="give the array in metres"):
+        receiver.tune(2 * TUNER)
+
+
+def test_a_calibration_may_be_a_file_from_the_start(tmp_path):
+    sbldoa.save_calibration(HIGH, tmp_path / "gains.json")
+    assert Settings(LINE, calibration=tmp_path / "gains.json").calibration.gains == pytest.approx(HIGH.gains)
+
+
+def test_reading_too_early_and_attaching_too_late_are_refused(tmp_path):
+    receiver = simulated()
+    with pytest.raises(RuntimeError, match="has not been started"):
+        receiver.records(0)
+    with receiver, pytest.raises(RuntimeError, match="only before the receiver starts"):
+        receiver.attach(sbldoa.bearing_log(tmp_path / "log.jsonl"))
 
 
 @pytest.fixture
@@ -130,6 +155,15 @@ def test_a_recording_waits_for_a_slow_reader_and_attached_blocks_get_every_recor
     assert offsets == logged == list(range(0, recording.snapshots, 50))
     with pytest.raises(RuntimeError, match="only once"):
         receiver.start()
+
+
+def test_a_recording_plays_to_its_end_for_one_who_waits_before_reading(recording, monkeypatch):
+    monkeypatch.setattr(inbox, "_LENGTH", 10)
+    with sbldoa.Receiver(Playback(recording, paced=False), Settings(CIRCLE, frames=Frames(50))) as receiver:
+        assert not receiver.wait(0.2)
+        threading.Thread(target=receiver.wait, daemon=True).start()
+        assert receiver.wait(30)
+        assert len(receiver.records()) == recording.snapshots // 50
 
 
 def test_a_recording_cannot_be_tuned_and_must_suit_the_array(recording):

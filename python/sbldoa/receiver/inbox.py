@@ -20,6 +20,8 @@ class Inbox(Guard, gr.basic_block):
     def __init__(self, live: bool) -> None:
         gr.basic_block.__init__(self, "receiver", None, None)
         self._live, self._dropped = live, 0
+        self.holds_back = not live
+        """Whether the stream must wait while the inbox is full."""
         self._records: deque[Record] = deque()
         self._news = threading.Condition()
         self.ended = self._closed = False
@@ -41,7 +43,7 @@ class Inbox(Guard, gr.basic_block):
             self._news.notify_all()
 
     def is_swamped(self) -> bool:
-        return super().is_swamped() or (not self._live and len(self._records) >= _LENGTH)
+        return super().is_swamped() or (self.holds_back and len(self._records) >= _LENGTH)
 
     def stop(self) -> bool:
         self.ended = True

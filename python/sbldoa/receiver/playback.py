@@ -3,6 +3,7 @@
 """A recording as a radio."""
 
 from ..blocks.recording_source import recording_source
+from ..core import checks
 from ..io.recording import Recording
 from .radio import State, Status
 from .source import Source
@@ -12,6 +13,7 @@ class Playback(Source):
     """Plays what `sbldoa.open_recording` gave, in real time if `paced`. It makes the retunes that were recorded."""
 
     def __init__(self, recording: Recording, *, paced: bool = True, repeat: bool = False) -> None:
+        checks.instance("recording", recording, Recording)
         if recording.samp_rate is None:
             raise ValueError(f"{recording.name}: playing it needs the sample rate")
         super().__init__(recording_source(recording, repeat=repeat), recording.samp_rate, paced=paced)

@@ -18,7 +18,6 @@ from ..blocks.station import station as station_block
 from ..core import checks
 from ..core.location.fixes import Fix
 from ..core.records.record import Record
-from ..io.calibration_file import as_calibration
 from .finder import finder_blocks, finder_changes
 from .inbox import Inbox
 from .radio import POLL_SECONDS, Phases, Radio, RadioLostError, State, Status
@@ -36,7 +35,7 @@ class Receiver:
     """
 
     def __init__(self, radio: Radio, settings: Settings, station: station_block | None = None) -> None:
-        self.radio, self._settings = radio, settings
+        self.radio, self._settings = radio, checks.instance("settings", settings, Settings)
         self.graph = gr.top_block("sbldoa_receiver")
         self.graph.handle_sigint = False  # or Ctrl-C would pass for the end of the stream
         finder_blocks(radio, settings)  # a USRP takes seconds to open: check first
@@ -52,12 +51,11 @@ class Receiver:
         self.graph.msg_connect(self._finder, "angles", self._station, "angles")
         self._blocks = [radio.block, *streaming, self._station]
         self._inbox, self.locator = Inbox(radio.live), locator() if settings.locate else None
-        for block in filter(None, (self._inbox, self.locator)):
-            self.attach(block)
 
         self._lock, self._stopping = threading.RLock(), threading.Event()
         self._watcher = threading.Thread(target=self._watch, name="sbldoa receiver", daemon=True)
         self._step = 0
+        self._frequency = settings.frequencies[0] if settings.frequencies else None
         self._leave_at: float | None = None
         self._failure: Exception | None = None
         self._needs_measurement = False
@@ -65,6 +63,8 @@ class Receiver:
         """What the radio is doing, and what is wrong with it."""
         self.has_received = False
         """Whether the radio has given usable samples yet."""
+        for block in filter(None, (self._inbox, self.locator)):
+            self.attach(block)
         self._apply_calibration()
 
     @property
@@ -73,6 +73,8 @@ class Receiver:
 
     def attach(self, block: gr.basic_block, *ports: str) -> None:
         """Before `start`, feed those of a block's message inputs: `angles` (the default), `waterfall` or `fixes`."""
+        if self._started:
+            raise RuntimeError("a block can be attached only before the receiver starts")
         surveys = self._settings.frames is None
         sources = {"angles": self._station, "waterfall": self._finder if surveys else None, "fixes": self.locator}
         for port in ports or ("angles",):
@@ -83,7 +85,7 @@ class Receiver:
 
     def start(self) -> None:
         with self._lock:
-            if self._watcher.ident is not None:
+            if self._started:
                 raise RuntimeError("a receiver runs only once: make another")
             self.status = Status(State.TUNING, self._frequency)
             self.graph.start()
@@ -96,7 +98,9 @@ class Receiver:
 
     def wait(self, timeout: float | None = None) -> bool:
         """Wait until it has stopped, failed or played to the end, and say whether it has."""
-        if self._watcher.ident is not None:
+        if self._started:
+            if timeout is None:  # the caller may be the only reader, for whom a recording would wait for ever
+                self._inbox.holds_back = False
             self._watcher.join(timeout)
         return not self._watcher.is_alive()
 
@@ -119,6 +123,8 @@ class Receiver:
 
         If the receiver has failed, its error follows the last record: `RadioLostError` if the radio has gone.
         """
+        if not self._started:
+            raise RuntimeError("the receiver has not been started: call start, or use it in a with block")
         records = self._inbox.take(timeout)
         if (refusal := self._fatal_refusal()) is not None:  # these bearings are turned by the radio's phases
             raise refusal
@@ -140,15 +146,14 @@ class Receiver:
         self.change(frequencies=[frequency], **changes)
 
     def change(self, **changes: Any) -> None:
-        """Change any of the `CHANGEABLE` settings, or raise and change none. A calibration may be a file's path."""
+        """Change any of the `CHANGEABLE` settings, or raise and change none."""
         checks.changeable(changes, CHANGEABLE)
-        if "calibration" in changes:
-            changes["calibration"] = as_calibration(changes["calibration"])
         with self._lock:
             before, settings = self._settings, replace(self._settings, **changes)
             here = self._frequency
             moves = bool(settings.frequencies) and here not in settings.frequencies
             self._check_tuning(settings)
+            settings.check_array_suits(here or self.status.frequency)
             self._check_calibration(settings, moves and "calibration" not in changes)
             if settings.gain != before.gain:
                 self.radio.set_gain(settings.gain)
@@ -171,11 +176,11 @@ class Receiver:
         with self._lock:
             self._calibrator.set_reference(self._settings.array, bearing)
             self._calibrator.measure()
-            self._needs_measurement = self._watcher.ident is None
+            self._needs_measurement = not self._started
 
     @property
-    def _frequency(self) -> float | None:
-        return self._settings.frequencies[self._step] if self._settings.frequencies else None
+    def _started(self) -> bool:
+        return self._watcher.ident is not None
 
     def _calibrator_for(self, settings: Settings) -> calibrator | None:
         """It costs a copy of the streams, so the survey or the estimator applies the calibration where that will do."""
@@ -224,10 +229,10 @@ class Receiver:
                         return
             self._apply_calibration()
 
-        self._step, self._leave_at = step, None
+        self._step, self._frequency, self._leave_at = step, self._settings.frequencies[step], None
         if self._watcher.is_alive():
             self.status = Status(State.TUNING, self._frequency)
-        self.radio.tune(self._settings.frequencies[step], change_calibration)
+        self.radio.tune(self._frequency, change_calibration)
 
     def _watch(self) -> None:
         failure: Exception | None = None

@@ -5,10 +5,13 @@
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 
+import numpy as np
+
 from ..core import checks
 from ..core.array.geometry import Array, require_array
 from ..core.calibration.calibration import Calibration
 from ..core.survey.scope import Pairs, Scope
+from ..io.calibration_file import as_calibration
 
 CHANGEABLE = ("frequencies", "dwell", "hold", "gain", "calibration", "calibrations", "keep_dc", "scope", "offsets")
 """The settings that may change while the receiver runs."""
@@ -42,6 +45,7 @@ class Settings:
     gain: float | None = None
     """In dB. With None, the radio chooses."""
     calibration: Calibration | None = None
+    """It may be given as a file's path."""
     calibrations: Mapping[float, Calibration] = field(default_factory=dict)
     """One for each centre, for a radio whose phases differ between them. It counts for more than `calibration`."""
     keep_dc: bool = False
@@ -58,20 +62,29 @@ class Settings:
 
     def __post_init__(self) -> None:
         require_array(self.array)
+        if not np.iterable(self.frequencies) or isinstance(self.frequencies, str):
+            raise checks.WrongTypeError(f"frequencies must be a list of numbers, not {self.frequencies!r}")
         frequencies = tuple(checks.positive_number("the frequency", each) for each in self.frequencies)
         object.__setattr__(self, "frequencies", frequencies)
-        if len(set(frequencies)) > 1 and not self.array.in_metres:
-            raise ValueError("a wavelength changes with the frequency: give the array in metres")
+        object.__setattr__(self, "calibration", as_calibration(self.calibration))
+        self.check_array_suits(None)
         checks.positive_or_none("dwell", self.dwell)
         if self.gain is not None:
             checks.number_within("gain", self.gain, -200, 200)
-        checks.instance("keep_dc", self.keep_dc, bool)
-        checks.instance("scope", self.scope, Scope)
+        for name, kind in (("hold", bool), ("keep_dc", bool), ("scope", Scope), ("calibrations", Mapping)):
+            checks.instance(name, getattr(self, name), kind)
+        if self.frames is not None:
+            checks.instance("frames", self.frames, Frames)
         object.__setattr__(self, "offsets", Scope(channels=self.offsets).channels)
         if self.frames is not None and (self.offsets or self.scope != Scope()):
             raise ValueError("scope and offsets narrow a survey, and do not go with frames")
         for calibration in filter(None, (self.calibration, *self.calibrations.values())):
             checks.instance("a calibration", calibration, Calibration).check(self.array.elements)
+
+    def check_array_suits(self, present: float | None) -> None:
+        """Raises ValueError unless the array holds at all the frequencies, and at the radio's `present` one."""
+        if len({*self.frequencies, present} - {None}) > 1 and not self.array.in_metres:
+            raise ValueError("a wavelength changes with the frequency: give the array in metres")
 
     def calibration_at(self, frequency: float | None) -> Calibration | None:
         return self.calibrations.get(frequency or 0.0, self.calibration)

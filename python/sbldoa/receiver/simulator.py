@@ -7,6 +7,7 @@ from dataclasses import replace
 
 from ..blocks.band_simulator import band_simulator
 from ..simulation import Band
+from .radio import State, Status
 from .source import Source
 
 
@@ -22,20 +23,24 @@ class Simulator(Source):
         self, band: Band, *, seed: int | None = None, paced: bool = True, duration: float | None = None
     ) -> None:
         block = band_simulator(band.array, band.sample_rate, emitters=[], seed=seed)
-        super().__init__(block, band.sample_rate, band.tuner, paced=paced, duration=duration)
-        self._band, self._gain = band, 0.0
+        super().__init__(block, band.sample_rate, paced=paced, duration=duration)
+        self._band, self._frequency, self._gain = band, band.tuner, 0.0
 
     def check_reach(self, frequency: float) -> None:
         if self._band.tuner is None:
             raise ValueError("the simulated band has no frequency, so it cannot be tuned")
 
     def tune(self, frequency: float, meanwhile: Callable[[], None]) -> None:
-        super().tune(frequency, meanwhile)
+        self._frequency = frequency
+        meanwhile()
         self._play()
 
     def set_gain(self, gain: float | None) -> None:
         self._gain = gain or 0.0
         self._play()
+
+    def poll(self) -> Status:
+        return Status(State.RECEIVING, self._frequency)
 
     def _play(self) -> None:
         band = self._band

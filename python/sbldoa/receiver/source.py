@@ -14,8 +14,9 @@ _STEPS_PER_SECOND = 50  # of a paced stream, so that it glides
 
 
 class Source:
-    """`block` gives one complex stream for each element, in step, at `samp_rate` around `frequency` in Hz.
+    """`block` gives one complex stream for each element, in step, at `samp_rate` in Hz.
 
+    Records have a time and a radio frequency only if the first stream has the tags `rx_time` and `rx_freq`.
     If `paced`, they pass in real time, and otherwise as fast as they are used. They end after `duration` seconds.
     """
 
@@ -25,16 +26,10 @@ class Source:
     finite = True
 
     def __init__(
-        self,
-        block: gr.basic_block,
-        samp_rate: float,
-        frequency: float | None = None,
-        *,
-        paced: bool = True,
-        duration: float | None = None,
+        self, block: gr.basic_block, samp_rate: float, *, paced: bool = True, duration: float | None = None
     ) -> None:
         self.block, self.samp_rate, self.live = block, checks.positive_number("samp_rate", samp_rate), paced
-        self._frequency, self._duration = frequency, checks.positive_or_none("duration", duration)
+        self._duration = checks.positive_or_none("duration", duration)
 
     def open(self, graph: gr.top_block, settings: Settings) -> list[Port]:
         ports = [(self.block, element) for element in range(settings.array.elements)]
@@ -42,7 +37,6 @@ class Source:
             raise ValueError(f"{self.name} has {channels} channels, and the array {len(ports)} elements")
         self.set_gain(settings.gain)
         if settings.frequencies:
-            self.check_reach(settings.frequencies[0])
             self.tune(settings.frequencies[0], lambda: None)
         if self._duration is not None:
             count = round(self._duration * self.samp_rate)
@@ -54,19 +48,17 @@ class Source:
         return ports
 
     def check_reach(self, frequency: float) -> None:
-        if frequency != self._frequency:
-            raise ValueError(f"{self.name} cannot be tuned")
+        raise ValueError(f"{self.name} cannot be tuned")
 
     def tune(self, frequency: float, meanwhile: Callable[[], None]) -> None:
-        self._frequency = frequency
-        meanwhile()
+        self.check_reach(frequency)
 
     def set_gain(self, gain: float | None) -> None:
         if gain is not None:
             raise ValueError(f"{self.name} has no gain to set")
 
     def poll(self) -> Status:
-        return Status(State.RECEIVING, self._frequency)
+        return Status(State.RECEIVING)
 
 
 def _through(graph: gr.top_block, port: Port, block: gr.basic_block) -> Port:

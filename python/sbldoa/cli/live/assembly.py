@@ -11,7 +11,7 @@ from typing import Any
 from ...blocks.map_server import DEFAULT_PORT, map_server
 from ...core.array.geometry import Array
 from ...core.calibration.calibration import Calibration
-from ...io.calibration_file import as_calibration, load_calibration
+from ...io.calibration_file import load_calibration
 from ...io.kraken import header
 from ...io.kraken.protocol import DATA_PORT
 from ...io.recording import open_recording
@@ -81,7 +81,7 @@ def _playback(args: argparse.Namespace, offset: float) -> tuple[Radio, Settings]
         raise ValueError(f"{recording.name}: --play needs the sample rate: give --sample-rate")
     first = recording.signal_segments()[0]
     array = options.array_for(args, recording, first, first.frequency and first.frequency + offset)
-    return Playback(recording), Settings(array, calibration=as_calibration(args.calibration))
+    return Playback(recording), Settings(array, calibration=args.calibration)
 
 
 def _hardware(args: argparse.Namespace, offset: float) -> tuple[Radio, Settings]:
@@ -105,7 +105,7 @@ def _hardware(args: argparse.Namespace, offset: float) -> tuple[Radio, Settings]
         frequencies,
         args.dwell,
         gain=args.gain,
-        calibration=as_calibration(args.calibration),
+        calibration=args.calibration,
         calibrations=calibrations,
         locate=bool(args.gpsd) and args.location is None,
     )
