@@ -3,7 +3,7 @@
 """The skipping policy, against a modelled radio and clock."""
 
 import pytest
-from gnuradio.sbldoa.blocks.estimation.backlog import Backlog, turn_length
+from gnuradio.sbldoa.blocks.support.backlog import Backlog, turn_length
 
 FRAME = 1000
 CALL = 1e-4  # seconds

@@ -18,7 +18,7 @@ from ..core.stream.frame_settings import FrameSettings
 from ..core.stream.framing import safe_batch
 from ..core.stream.tuned_estimator import TunedEstimator
 from ..io.calibration_file import CalibrationLike, as_calibration
-from .estimation.backlog import turn_length
+from .support.backlog import turn_length
 from .support.buffers import LargeBuffers, items_in
 from .support.guard import Guard, guarded
 from .support.input_tags import TagDriver

@@ -1,38 +1,35 @@
 # Copyright 2027 The gr-sbldoa authors
 # SPDX-License-Identifier: GPL-3.0-or-later
-"""What the two estimator blocks share: the scheduler's side of the work, and changes while running."""
+"""What the two estimator blocks share: from tagged streams through frames to PDUs, and changes while running."""
 
 import threading
 import time
 from dataclasses import replace
 from typing import Any
 
-import numpy as np
 from gnuradio import gr
 
 from ...core import checks
 from ...core.array.geometry import Array, require_array
 from ...core.stream.frame_settings import FrameSettings
 from ...core.stream.frame_stream import Batch, FrameStream
-from ...core.stream.framing import Channels, safe_batch
+from ...core.stream.framing import safe_batch
 from ...core.stream.tuned_estimator import TunedEstimator
 from ...io.calibration_file import CalibrationLike, as_calibration
 from ..messages import COMMAND
-from ..support.buffers import LargeBuffers, items_in
-from ..support.guard import Guard, Pmt, command_handler, guarded
+from ..support.guard import Pmt, command_handler
 from ..support.input_tags import TagDriver
-from .backlog import Backlog, call_interval, turn_length
+from ..support.stream_sink import StreamSink
 from .commands import CHANGEABLE, changes_in
 from .reporter import Reporter
 
-_BUFFER_BYTES = 2**24  # for all inputs together
 _LIVE_BUFFER_BYTES = 2**25  # a radio must never wait while a frame is estimated
 _STOCK_BUFFER_BYTES = 2**16  # what one input may be left with if it is connected to a running source
 _LARGEST_BATCH = 1024  # frames
 _LARGEST_LIVE_BATCH = 128  # when frames suddenly cost more, the delay suffers for one batch
 
 
-class EstimatorBlock(Guard, LargeBuffers, gr.basic_block):
+class EstimatorBlock(StreamSink):
     """Samples in, one PDU for each frame out.
 
     `options` are the fields of `FrameSettings` from `calibration` on; `calibration` may also be a file's path.
@@ -42,7 +39,7 @@ class EstimatorBlock(Guard, LargeBuffers, gr.basic_block):
 
     def __init__(self, name: str, ports: int, width: int, calibration: CalibrationLike = None, **settings: Any) -> None:
         """There is one input for each element, or one whose vectors of `width` samples end with the elements."""
-        gr.basic_block.__init__(self, name, [np.complex64 if width == 1 else (np.complex64, width)] * ports, None)
+        super().__init__(name, ports, width, settings.get("max_delay"), _LIVE_BUFFER_BYTES)
         with self.logging_warnings():
             self._settings = FrameSettings(calibration=as_calibration(calibration), **settings)
         self._changing = threading.Lock()
@@ -50,14 +47,8 @@ class EstimatorBlock(Guard, LargeBuffers, gr.basic_block):
         self._driver = TagDriver(self, self._settings.array.elements, burst_tags=self._settings.burst_tags)
         self._estimator = TunedEstimator(self.warn_once, self.gateway.logger.warn)
         self._reporter = Reporter(self)
-        self._backlog: Backlog | None = None
-        self._called_at = self._busy = 0.0  # the last call's time, and the seconds that it spent on estimates
         self._batch = 1  # how many frames fit in a turn
-        item_size = width * np.dtype(np.complex64).itemsize
-        self._sure_to_fit = max(_STOCK_BUFFER_BYTES // 2 // item_size, 1)
-        live = self._settings.max_delay is not None
-        self.reserve_input(items_in(_LIVE_BUFFER_BYTES if live else _BUFFER_BYTES, ports * item_size))
-        self.set_max_noutput_items(1)  # or the scheduler repeats `forecast` for every halving of this number
+        self._sure_to_fit = max(_STOCK_BUFFER_BYTES // 2 // (width * gr.sizeof_gr_complex), 1)
         self.listen(COMMAND, self._on_command)
 
     @property
@@ -105,47 +96,24 @@ class EstimatorBlock(Guard, LargeBuffers, gr.basic_block):
         self._driver.begin()
         self._stream.begin()
         self._estimator.forget()
-        max_delay = self._settings.max_delay
-        self._backlog = None if max_delay is None else Backlog(max_delay, self._input_items)
         return super().start()
 
     def forecast(self, noutput_items: int, ninputs: int) -> list[int]:
         wanted = self._stream.wanted() if self._stream.settings is self._settings else 1
         return [min(wanted, self._sure_to_fit)] * ninputs
 
-    @guarded
-    def general_work(self, input_items: Any, output_items: Any) -> int:
-        if self._stream.settings is not (settings := self._settings):
-            self._stream.settings, self._batch = settings, 1
-        previous_call, self._called_at = self._called_at, time.monotonic()
-        first, waiting = self.gateway.nitems_read(0), min(map(len, input_items))
-        head, overdue = first + waiting, 0
-        if self._backlog is not None:
-            overdue = self._backlog.overdue(self._called_at, first, head, self._busy)
-        swamped = self.must_wait()
-        # A long skip gets a call of its own. That frees the buffer for the source at once, and keeps reads out
-        # of the ring's second mapping, whose pages would show as memory growth.
-        if swamped or (self._busy and overdue - first > self._input_items // 16):
-            head = overdue
-        channels = input_items if len(input_items) > 1 else input_items[0].T[-settings.array.elements :]
-        self._take_turn(channels, first, head, overdue)
-        used = self._stream.position - first
-        self.gateway.consume_each(used)
-        if swamped:
-            time.sleep(turn_length(settings.max_delay) / 2)
-        elif used == waiting:
-            self._let_samples_gather((self._called_at - previous_call) / used)
-        return 0
-
-    def _take_turn(self, channels: Channels, first: int, head: int, overdue: int) -> None:
-        """Work on the samples from offset `first` to `head`, and skip the frames that are whole by `overdue`."""
-        stream, turn, self._busy = self._stream, turn_length(self._settings.max_delay), 0.0
-        while self._busy < turn and (stream.position < head or self._driver.is_marked(stream.position)):
+    def _take_turn(self, inputs: Any, first: int, head: int, overdue: int) -> int:
+        stream = self._stream
+        if stream.settings is not (settings := self._settings):
+            stream.settings, self._batch = settings, 1
+        channels = inputs if len(inputs) > 1 else inputs[0].T[-settings.array.elements :]
+        while self._busy < self._turn and (stream.position < head or self._driver.is_marked(stream.position)):
             run = self._driver.run(stream.position, max(head, stream.position))
             if (batch := stream.cut(run, channels, first, self._batch, overdue)) is not None:
-                self._estimate(batch, stream.settings, turn)
+                self._estimate(batch, settings)
+        return stream.position - first
 
-    def _estimate(self, batch: Batch, settings: FrameSettings, turn: float) -> None:
+    def _estimate(self, batch: Batch, settings: FrameSettings) -> None:
         began = time.perf_counter()
         results = self._estimator.process(batch.samples, settings, batch.run)
         self._reporter.report(batch, results, settings, self._stream.skipped)
@@ -153,14 +121,8 @@ class EstimatorBlock(Guard, LargeBuffers, gr.basic_block):
         self._busy += seconds
         if settings.method != "grid":
             largest = _LARGEST_BATCH if settings.max_delay is None else _LARGEST_LIVE_BATCH
-            in_a_turn = int(len(batch.offsets) * turn / seconds)
+            in_a_turn = int(len(batch.offsets) * self._turn / seconds)
             self._batch = max(min(in_a_turn, largest, safe_batch(*batch.samples.shape[1:])), 1)
-
-    def _let_samples_gather(self, sample_time: float) -> None:
-        """A call costs as much as several frames, so keep calls apart, as far as a quarter of the buffer allows."""
-        interval = min(call_interval(self._settings.max_delay), sample_time * self._input_items / 4)
-        if (rest := self._called_at + interval - time.monotonic()) > 0:
-            time.sleep(rest)
 
     @command_handler
     def _on_command(self, command: Pmt) -> None:

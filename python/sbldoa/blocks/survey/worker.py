@@ -21,16 +21,14 @@ from ...core.stream.survey_stream import Finding, SurveySettings, SurveyStream
 from ...core.survey.scope import Scope
 from ...core.survey.signals import Picture
 from ...io.calibration_file import as_calibration
-from ..estimation.backlog import Backlog, turn_length
 from ..messages import ANGLES, COMMAND, command_values, record_to_pdu
-from ..support.buffers import LargeBuffers, items_in
 from ..support.calibration_message import calibration_from_value
-from ..support.guard import Guard, Pmt, command_handler, guarded, guarded_handler
+from ..support.guard import Guard, Pmt, command_handler, guarded_handler
 from ..support.input_tags import TagDriver
+from ..support.stream_sink import StreamSink
 from .waterfall_message import WATERFALL, picture_to_pdu
 
 _LIFE = pmt.intern("life")  # carries nothing but the scheduler's word that the worker has ended
-_BUFFER_BYTES = 2**24  # for all inputs together
 _LIVE_BUFFER_BYTES = 2**26  # a radio must never wait while a stretch is searched
 _SCOPE = tuple(field.name for field in fields(Scope))
 _CHANGEABLE = ("samp_rate", "frequency", "calibration", "keep_dc", "offsets", *_SCOPE)
@@ -75,17 +73,12 @@ class Outlet(Guard, gr.basic_block):
             self.publish(self.stream.end())
 
 
-class Worker(Guard, LargeBuffers, gr.basic_block):
+class Worker(StreamSink):
     def __init__(self, settings: SurveySettings, outlet: Outlet) -> None:
         elements = settings.array.elements
-        gr.basic_block.__init__(self, "band_survey", [np.complex64] * elements, None)
+        super().__init__("band_survey", elements, 1, settings.max_delay, _LIVE_BUFFER_BYTES)
         self._settings, self._outlet, self._changing = settings, outlet, threading.Lock()
         self._driver = TagDriver(self, elements)
-        self._backlog: Backlog | None = None
-        self._busy = self._called_at = 0.0
-        size = _BUFFER_BYTES if settings.max_delay is None else _LIVE_BUFFER_BYTES
-        self.reserve_input(items_in(size, elements * gr.sizeof_gr_complex))
-        self.set_max_noutput_items(1)  # or the scheduler repeats `forecast` for every halving of this number
         self.listen(COMMAND, self._on_command)
         self.offer(_LIFE)
 
@@ -103,42 +96,24 @@ class Worker(Guard, LargeBuffers, gr.basic_block):
 
     def start(self) -> bool:
         self._driver.begin()
-        max_delay = self._settings.max_delay
-        self._backlog = None if max_delay is None else Backlog(max_delay, self._input_items)
         return super().start()
 
     def forecast(self, noutput_items: int, ninputs: int) -> list[int]:
         return [1] * ninputs
 
-    @guarded
-    def general_work(self, input_items: Any, output_items: Any) -> int:
-        turn = turn_length(self._settings.max_delay)
-        previous_call, self._called_at = self._called_at, time.monotonic()
-        first, waiting, overdue = self.gateway.nitems_read(0), min(map(len, input_items)), 0
-        if self._backlog is not None:
-            overdue = self._backlog.overdue(self._called_at, first, first + waiting, self._busy)
-        if overdue <= first and self.must_wait():
-            time.sleep(turn / 2)
-            return 0
-        with self._outlet.lock:
+    def _take_turn(self, inputs: Any, first: int, head: int, overdue: int) -> int:
+        outlet, used = self._outlet, 0
+        with outlet.lock:
             if not first:
-                self._outlet.begin()
-            self._outlet.stream.settings = self._settings
-            used = self._take(input_items, first, waiting, overdue, self._called_at + turn)
-        self._busy = time.monotonic() - self._called_at
-        self.gateway.consume_each(used)
-        if used == waiting:  # a radio sends small packets, and a call for each costs more than the work
-            interval = min(turn, (self._called_at - previous_call) / used * self._input_items / 8)
-            time.sleep(max(interval - self._busy, 0))
-        return 0
-
-    def _take(self, rows: Any, first: int, count: int, overdue: int, deadline: float) -> int:
-        used = 0
-        while used < count and (not used or time.monotonic() < deadline):
-            run = self._driver.run(first + used, first + count)
-            taken, found = self._outlet.stream.advance(run, [row[used:] for row in rows], overdue)
-            self._outlet.publish(found)
-            used += taken
+                outlet.begin()
+            outlet.stream.settings = self._settings
+            while self._busy < self._turn and first + used < head:
+                began, run = time.monotonic(), self._driver.run(first + used, head)
+                taken, found = outlet.stream.advance(run, [row[used:] for row in inputs], overdue)
+                outlet.publish(found)
+                used += taken
+                if first + used > overdue:  # skipping is no work
+                    self._busy += time.monotonic() - began
         return used
 
     @command_handler

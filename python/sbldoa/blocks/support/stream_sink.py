@@ -1,0 +1,70 @@
+# Copyright 2027 The gr-sbldoa authors
+# SPDX-License-Identifier: GPL-3.0-or-later
+"""The scheduler's side of a block that turns an array's streams into messages: an estimator, or a survey."""
+
+import time
+from typing import Any
+
+import numpy as np
+from gnuradio import gr
+
+from ...core import checks
+from .backlog import Backlog, call_interval, turn_length
+from .buffers import LargeBuffers, items_in
+from .guard import Guard, guarded
+
+_BUFFER_BYTES = 2**24  # for all inputs together
+
+
+class StreamSink(Guard, LargeBuffers, gr.basic_block):
+    """A subclass gives `_take_turn`. With a `max_delay` in seconds, the source is live and must never wait.
+
+    It has `ports` inputs of `width` samples an item, whose buffers together take `live_bytes` for a live source.
+    """
+
+    def __init__(self, name: str, ports: int, width: int, max_delay: float | None, live_bytes: int) -> None:
+        gr.basic_block.__init__(self, name, [np.complex64 if width == 1 else (np.complex64, width)] * ports, None)
+        self._max_delay, self._turn = checks.positive_or_none("max_delay", max_delay), turn_length(max_delay)
+        self._backlog: Backlog | None = None
+        self._called_at = self._busy = 0.0  # the last call's time, and the seconds that it spent on bearings
+        size = _BUFFER_BYTES if max_delay is None else live_bytes
+        self.reserve_input(items_in(size, ports * width * gr.sizeof_gr_complex))
+        self.set_max_noutput_items(1)  # or the scheduler repeats `forecast` for every halving of this number
+
+    def start(self) -> bool:
+        self._backlog = None if self._max_delay is None else Backlog(self._max_delay, self._input_items)
+        return super().start()
+
+    @guarded
+    def general_work(self, input_items: Any, output_items: Any) -> int:
+        previous_call, self._called_at = self._called_at, time.monotonic()
+        first, waiting = self.gateway.nitems_read(0), min(map(len, input_items))
+        head, overdue = first + waiting, 0
+        if self._backlog is not None:
+            overdue = self._backlog.overdue(self._called_at, first, head, self._busy)
+        swamped = self.must_wait()
+        # A long skip gets a call of its own. That frees the buffer for the source at once, and keeps reads out
+        # of the ring's second mapping, whose pages would show as memory growth.
+        if swamped or (self._busy and overdue - first > self._input_items // 16):
+            head = overdue
+        self._busy = 0.0
+        used = self._take_turn(input_items, first, head, overdue)
+        self.gateway.consume_each(used)
+        if swamped:
+            time.sleep(self._turn / 2)
+        elif used == waiting:
+            self._let_samples_gather((self._called_at - previous_call) / used)
+        return 0
+
+    def _take_turn(self, inputs: Any, first: int, head: int, overdue: int) -> int:
+        """Work on the samples from offset `first` towards `head`, and return how many were used.
+
+        Those before `overdue` are to be skipped. Add the seconds of work to `_busy`, and stop once it reaches `_turn`.
+        """
+        raise NotImplementedError
+
+    def _let_samples_gather(self, sample_time: float) -> None:
+        """A call costs as much as several frames, so keep calls apart, as far as a quarter of the buffer allows."""
+        interval = min(call_interval(self._max_delay), sample_time * self._input_items / 4)
+        if (rest := self._called_at + interval - time.monotonic()) > 0:
+            time.sleep(rest)
