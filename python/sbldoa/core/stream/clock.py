@@ -24,24 +24,19 @@ class Clock(NamedTuple):
 
     def time_at(self, offset: float) -> Time | None:
         """The time of sample `offset`, which may be fractional, or None if it is not known."""
-        times = self._counted(offset)
-        return None if times is None else (times[0] + int(times[1]), float(times[2]))
+        times = self.times_at(offset)
+        return None if times is None else (int(times[0]), float(times[1]))
 
-    def times_at(self, offsets: NDArray[Any]) -> tuple[NDArray[np.int64], NDArray[np.float64]] | None:
+    def times_at(self, offsets: NDArray[Any] | float) -> tuple[NDArray[np.int64], NDArray[np.float64]] | None:
         """`time_at` for many samples, as whole seconds and fractions."""
-        times = self._counted(offsets)
-        return None if times is None else (times[0] + times[1].astype(np.int64), times[2])
+        if self.time is None or self.rate is None:
+            return None
+        whole, rest = np.divmod(offsets - self.offset, self.rate)  # exact, unlike a division
+        carry, fraction = np.divmod(self.time[1] + rest / self.rate, 1.0)
+        return self.time[0] + (whole + carry).astype(np.int64), fraction
 
     def offset_at(self, time: Time) -> int | None:
         """The sample nearest to `time`, if that is known."""
         if self.time is None or self.rate is None:
             return None
         return self.offset + round(seconds_between(self.time, time) * self.rate)
-
-    def _counted(self, offsets: Any) -> tuple[int, Any, Any] | None:
-        """The clock's whole seconds, those that have passed since, and the fraction."""
-        if self.time is None or self.rate is None:
-            return None
-        whole, rest = divmod(offsets - self.offset, self.rate)  # exact, unlike a division
-        carry, fraction = divmod(self.time[1] + rest / self.rate, 1.0)
-        return self.time[0], whole + carry, fraction

@@ -104,11 +104,12 @@ class Driver:
         if self._marks:
             stop = min(stop, self._marks[0].offset)
         settles = None if self._settles_at is None else self._clock.offset_at(self._settles_at)
-        if unsettled := settles is not None and settles > start:
-            stop = min(stop, settles or 0)
-        if unsettled == self._settled:
-            self._settled, self._segment, self._unbroken_from = not unsettled, start, start
-        return Run(start, stop, self._tuning, self._clock, self._segment, self._unbroken_from, self._settled, said)
+        settled = True
+        if settles is not None and settles > start:
+            settled, stop = False, min(stop, settles)
+        if settled != self._settled:
+            self._settled, self._segment, self._unbroken_from = settled, start, start
+        return Run(start, stop, self._tuning, self._clock, self._segment, self._unbroken_from, settled, said)
 
     def is_marked(self, offset: int) -> bool:
         """Whether a run from `offset` would have marks, even if it had no samples yet."""

@@ -89,7 +89,7 @@ class FrameStream:
         """What ends where `run` begins belongs to the run before."""
         new_segment, new_burst = self._run is None or run.segment != self._run.segment, "burst_start" in run.marks
         # An end tag on a burst's first sample belongs to the burst before.
-        burst_ends = run.marks.get("burst_end", self._opened) != self._opened
+        burst_ends = "burst_end" in run.marks and run.marks["burst_end"] != self._opened
         ended = self.finish() if new_segment or new_burst or burst_ends else None
         self._run = run
         if new_segment or new_burst:

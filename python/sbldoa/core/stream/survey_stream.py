@@ -113,7 +113,7 @@ class SurveyStream:
         if retuned or self._run is None or run.unbroken_from != self._run.unbroken_from:
             found = self.end()
         if retuned and run.settled:
-            self._tune(run.tuning)
+            self._tune_or_warn(run.tuning)
         if run.settled and self._usable and self._surveyor is not None:
             if self._run is None:
                 self._begin(self._surveyor, run)
@@ -137,7 +137,7 @@ class SurveyStream:
         self._surveyor.retune(rate, frequency, settings.calibration, keep_dc, scope, array=array, beacon=tuning.beacon)
         self._usable = True
 
-    def _tune(self, tuning: Tuning) -> None:
+    def _tune_or_warn(self, tuning: Tuning) -> None:
         """A receiver may well be tuned back."""
         try:
             with checks.warnings_to(self._warn):
