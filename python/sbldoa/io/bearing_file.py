@@ -10,10 +10,9 @@ from io import FileIO
 from pathlib import Path
 
 from ..core.records.record import Record
-from .bearing_records import CSV_HEADER, csv_rows, json_line
+from .bearing_records import FORMATS
 
 _RECORDS_A_WRITE = 8
-FORMATS = {"jsonl": ("", json_line), "csv": (CSV_HEADER, csv_rows)}
 
 
 class BearingFile:

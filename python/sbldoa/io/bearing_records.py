@@ -50,6 +50,10 @@ def csv_rows(record: Record) -> str:
     return "\n".join(rows or [",".join(cells)]) + "\n"
 
 
+FORMATS = {"jsonl": ("", json_line), "csv": (CSV_HEADER, csv_rows)}
+"""Each format's header, and what writes a record in it."""
+
+
 def csv_cell(value: str | float | tuple[float, ...] | None) -> str:
     """Any other table's cell, written as a record's are."""
     if isinstance(value, tuple):

@@ -2,22 +2,17 @@
 # SPDX-License-Identifier: GPL-3.0-or-later
 """A survey's emitters as text."""
 
-from __future__ import annotations
-
 import json
 from collections.abc import Iterable, Iterator
-from typing import TYPE_CHECKING
 
 from ...core.emitters.emissions import start_of
 from ...core.emitters.emitter_list import EmitterList
 from ...core.emitters.heard import KEYS, HeardEmitter
+from ...core.stream.survey_stream import Finding
 from ...io.bearing_records import csv_cell
 from ..support.console import printable
 from .rows import signal_cells, signal_headings
-
-if TYPE_CHECKING:
-    from ...core.stream.survey_stream import Finding
-    from .surveyed_recording import SurveyedRecording
+from .surveyed_recording import SurveyedRecording
 
 
 class EmitterRows:

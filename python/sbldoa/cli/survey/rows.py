@@ -2,17 +2,12 @@
 # SPDX-License-Identifier: GPL-3.0-or-later
 """A survey's records as text."""
 
-from __future__ import annotations
-
 from collections.abc import Sequence
-from typing import TYPE_CHECKING
 
 from ...core.records.record import Record
-from ...io.bearing_records import CSV_HEADER, csv_rows, json_line
+from ...io.bearing_records import FORMATS
 from ..support.console import VAGUE_DEGREES, printable
-
-if TYPE_CHECKING:
-    from .surveyed_recording import SurveyedRecording
+from .surveyed_recording import SurveyedRecording
 
 
 def signal_headings(compass: bool, tuned: bool) -> str:
@@ -54,14 +49,14 @@ class Rows:
         self._width = max(map(len, names)) * self._several
         shared = signal_headings(self._compass, bool(sources[0].segments[0].frequency))
         table = f"{self._named('recording')}{'id':>6}{'start s':>11}{'lasts s':>9}{shared}  notes\n"
-        self.header = {"jsonl": "", "csv": CSV_HEADER, "table": table}[form]
+        self.header = table if form == "table" else FORMATS[form][0]
 
     def text(self, source: SurveyedRecording, record: Record) -> str:
         name = source.recording.name
         if self._form == "table":
             return self._named(printable(name)) + _table_row(record, self._compass)
-        named = record._replace(recording=name) if self._several else record
-        return csv_rows(named) if self._form == "csv" else json_line(named)
+        _, text_of = FORMATS[self._form]
+        return text_of(record._replace(recording=name) if self._several else record)
 
     def _named(self, name: str) -> str:
         return name.ljust(self._width)[: self._width]
