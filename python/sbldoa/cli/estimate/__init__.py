@@ -40,8 +40,7 @@ def run(args: argparse.Namespace) -> int:
         from .plot import Plot
 
         plot = Plot(Path(args.plot) if args.plot else None, args.overwrite)
-    settings = options.estimator_options(args)
-    sources = [FramedRecording(recording, args, settings) for recording in options.recordings_from(args)]
+    sources = [FramedRecording(recording, args) for recording in options.recordings_from(args)]
     with Progress(sum(segment.snapshots for source in sources for segment in source.segments)) as progress:
         report = Report(sources, args.format, plot, progress)
         for index, source in enumerate(sources):

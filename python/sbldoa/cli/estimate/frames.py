@@ -24,6 +24,7 @@ from ...core.stream.driver import Run
 from ...core.stream.frame_settings import FrameSettings
 from ...core.stream.frame_stream import Batch, FrameStream
 from ...core.survey.occupancy import LOOK, separate_signals
+from ...io.calibration_file import as_calibration
 from ...io.formats.errors import blamed_on
 from ...io.recording import Recording, Segment
 from ...io.recording_runs import recording_runs
@@ -41,10 +42,10 @@ _MUCH_UNUSED = 0.2  # of the recording
 class FramedRecording:
     """One recording, and how the command's options say to estimate it. Making one checks that they can."""
 
-    def __init__(self, recording: Recording, args: argparse.Namespace, settings: dict[str, Any]) -> None:
+    def __init__(self, recording: Recording, args: argparse.Namespace) -> None:
         self.recording, self.segments = recording, recording.signal_segments()
         self._independent: bool = args.independent or recording.frame is not None
-        self._calibration = calibration = settings["calibration"]
+        self._calibration = calibration = as_calibration(args.calibration)
         self._overlap = calibration.span if calibration else 0
         with blamed_on(recording.name):
             self.arrays = RecordingArrays(args, recording, args.offset or 0.0)
@@ -57,9 +58,9 @@ class FramedRecording:
                 # It may be stamped with the tuner's frequency or the signal's.
                 suspect = calibration.frequency_advice(options.signal_frequency(args, centre))
                 calibration.check(recording.elements, suspect and centre)
-            if channel:  # delays count samples of the whole band, so they are taken out before the filter
-                settings = settings | {"calibration": None}
-            self._settings = FrameSettings(self.arrays.all[0], self._length, **settings)
+            # Delays count samples of the whole band, so `_runs` takes them out before a channel's filter.
+            own = {"calibration": None if channel else calibration, "keep_dc": args.keep_dc}
+            self._settings = FrameSettings(self.arrays.all[0], self._length, args.sources, args.method, **own)
         whole = all(segment.snapshots % self._length == 0 for segment in self.segments)
         if recording.frame and whole and not (channel or self._overlap):
             self.segments = [replace(self.segments[0], stop=self.segments[-1].stop)]  # so that they go in batches

@@ -9,14 +9,16 @@ from dataclasses import replace
 from typing import Any
 
 from ...blocks.map_server import DEFAULT_PORT, map_server
+from ...blocks.station import station
 from ...core.array.geometry import Array
 from ...core.calibration.calibration import Calibration
+from ...core.stream.channel_filter import Channel
 from ...io.calibration_file import load_calibration
 from ...io.kraken import header
 from ...io.kraken.protocol import DATA_PORT
 from ...io.recording import open_recording
 from ...receiver import Frames, Kraken, Playback, Radio, Receiver, Settings, Usrp
-from ..support import options, station_options
+from ..support import options
 from ..support.scope_options import offsets_from, scope_from
 
 _USRP_ONLY = ("args", "subdev", "antenna", "sync", "lo_offset", "separate_lo", "calibrate", "calibrations")
@@ -27,15 +29,18 @@ _KRAKEN_ELEMENTS = 5
 
 
 def receiver_from(args: argparse.Namespace) -> Receiver:
-    offset = 0.0 if _surveys(args) else (args.offset or [0.0])[0]
+    surveys, channels = _surveys(args), offsets_from(args)
+    channel = channels[0] if channels and not surveys else None
+    offset = channel[0] if channel else 0.0
     radio, settings = _playback(args, offset) if args.play else _hardware(args, offset)
     settings = replace(settings, keep_dc=args.keep_dc, max_delay=args.max_delay)
-    if _surveys(args):
-        settings = replace(settings, scope=scope_from(args), offsets=offsets_from(args))
+    if surveys:
+        settings = replace(settings, scope=scope_from(args), offsets=channels)
     else:
-        settings = replace(settings, frames=_frames(args, radio.samp_rate))
+        settings = replace(settings, frames=_frames(args, radio.samp_rate, channel))
     server = _server(args, settings.array)
-    receiver = Receiver(radio, settings, station_options.station_block(args))
+    place = station(args.station, args.location, args.heading, gpsd=args.gpsd, mounting=args.mounting)
+    receiver = Receiver(radio, settings, place)
     if server is not None:
         receiver.attach(server, "angles", *["fixes"] * settings.locate)
     if args.calibrate is not None:
@@ -58,18 +63,10 @@ def _given(args: argparse.Namespace, names: Sequence[str]) -> list[str]:
     return [option for option, value in values.items() if value is not None and value is not False]
 
 
-def _frames(args: argparse.Namespace, samp_rate: float) -> Frames:
-    picked = argparse.Namespace(offset=(args.offset or [None])[0], bandwidth=(args.bandwidth or [None])[0])
-    channel = options.channel_from(picked, samp_rate)
-    snapshots = options.frame_snapshots(args, channel.output_rate if channel else samp_rate)
-    return Frames(
-        snapshots or options.DEFAULT_SNAPSHOTS,
-        args.sources,
-        args.method,
-        args.estimates_per_second,
-        args.frame,
-        None if channel is None else (channel.offset, channel.bandwidth),
-    )
+def _frames(args: argparse.Namespace, samp_rate: float, channel: tuple[float, float] | None) -> Frames:
+    rate = Channel(samp_rate, *channel).output_rate if channel else samp_rate
+    snapshots = options.frame_snapshots(args, rate) or options.DEFAULT_SNAPSHOTS
+    return Frames(snapshots, args.sources, args.method, args.estimates_per_second, args.frame, channel)
 
 
 def _playback(args: argparse.Namespace, offset: float) -> tuple[Radio, Settings]:

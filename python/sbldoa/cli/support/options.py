@@ -213,7 +213,7 @@ def signal_frequency(args: argparse.Namespace, centre: float | None) -> float | 
 
 
 def add_estimator_options(parser: argparse.ArgumentParser) -> None:
-    """The options of `frame_snapshots` and `estimator_options`."""
+    """The options of `frame_snapshots`, and the estimator's own."""
     group = parser.add_argument_group("estimator")
     frame = group.add_mutually_exclusive_group()
     frame.add_argument("--snapshots", type=int, metavar="L", help=f"samples in a frame (default: {DEFAULT_SNAPSHOTS})")
@@ -238,14 +238,6 @@ def frame_snapshots(args: argparse.Namespace, samp_rate: float | None) -> int | 
             f"at {samp_rate:g} samples a second, not {args.frame:g}"
         )
     return round(float(args.frame) * samp_rate)
-
-
-def estimator_options(args: argparse.Namespace) -> dict[str, Any]:
-    """Keyword arguments for `estimate` or an estimator block."""
-    from ...io.calibration_file import as_calibration
-
-    calibration = as_calibration(args.calibration)
-    return {"sources": args.sources, "method": args.method, "calibration": calibration, "keep_dc": args.keep_dc}
 
 
 def add_overwrite_option(parser: argparse.ArgumentParser) -> None:

@@ -1,16 +1,10 @@
 # Copyright 2027 The gr-sbldoa authors
 # SPDX-License-Identifier: GPL-3.0-or-later
-"""The options that say where a station is, and the objects that they describe."""
-
-from __future__ import annotations
+"""The options that say where a station is."""
 
 import argparse
-from typing import TYPE_CHECKING
 
 from . import options
-
-if TYPE_CHECKING:
-    from ...blocks.station import station
 
 
 def position(text: str) -> tuple[float, float]:
@@ -25,7 +19,7 @@ def position(text: str) -> tuple[float, float]:
 
 
 def add_station_options(parser: argparse.ArgumentParser, live: bool = False) -> None:
-    """The options of `station_block` if `live`, or else of `RecordingStation`."""
+    """The options of a Station block if `live`, or else of `RecordingStation`."""
     group = parser.add_argument_group("station", None if live else "SigMF metadata may give this instead")
     group.add_argument("--station", default="", metavar="NAME", help="put this name in every record")
     group.add_argument("--location", type=position, metavar="LAT,LON", help="where a fixed station stands")
@@ -44,10 +38,3 @@ def add_station_options(parser: argparse.ArgumentParser, live: bool = False) -> 
     group.add_argument(
         "--mounting", type=options.number, default=0.0, metavar="DEG", help="the array's turn on a vehicle, clockwise"
     )
-
-
-def station_block(args: argparse.Namespace) -> station:
-    """The block for the options of a live station. With none given, it passes PDUs on unchanged."""
-    from ...blocks.station import station
-
-    return station(args.station, args.location, args.heading, gpsd=args.gpsd, mounting=args.mounting)
