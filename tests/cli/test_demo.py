@@ -7,6 +7,7 @@ import signal
 
 import pytest
 from gnuradio.sbldoa.cli import demo
+from gnuradio.sbldoa.cli.demo import bearings
 from gnuradio.sbldoa.cli.demo import drive as demo_drive
 from gnuradio.sbldoa.cli.main import main
 from gnuradio.sbldoa.core.location.fixes import Fix
@@ -67,7 +68,7 @@ def test_a_drive_that_misses_a_transmitter_is_a_failure(monkeypatch, capsys):
 
 
 def test_wrong_bearings_are_a_failure(monkeypatch, capsys):
-    monkeypatch.setattr(demo, "_estimated_angles", lambda *_: [[-20.0, 9.7]] * 500)
+    monkeypatch.setattr(bearings, "_estimated_angles", lambda *_: [[-20.0, 9.7]] * 500)
     assert main(["demo"]) == 1
     assert "faulty" in capsys.readouterr().err
 
@@ -109,14 +110,14 @@ def test_headless_opens_no_window(drawn):
 
 
 def test_ctrl_c_closes_the_window(drawn, monkeypatch):
-    angles = demo._moving_angles
+    angles = bearings._moving_angles
 
     def interrupted(seconds):
         if seconds:
             os.kill(os.getpid(), signal.SIGINT)
         return angles(seconds)
 
-    monkeypatch.setattr(demo, "_moving_angles", interrupted)
+    monkeypatch.setattr(bearings, "_moving_angles", interrupted)
     assert main(["demo", "--bearings"]) == 0
 
 

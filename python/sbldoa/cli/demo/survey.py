@@ -2,11 +2,12 @@
 # SPDX-License-Identifier: GPL-3.0-or-later
 """The part of `sbldoa demo` that surveys a simulated busy band."""
 
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
-if TYPE_CHECKING:
-    from ...receiver import Receiver
-    from ...simulation import Band
+from ...core.array.geometry import Array, wrap_degrees
+from ...core.records.frequencies import same_frequency
+from ...receiver import Receiver, Settings, Simulator
+from ...simulation import Band, busy_band
 
 _RATE, _TUNER = 2.4e6, 433.92e6
 _SECONDS = 0.42
@@ -15,10 +16,6 @@ _TOLERANCE = 3.0  # degrees; ten times the usual error, so only a broken install
 
 def print_survey(seed: int) -> bool:
     """Survey a short capture, and say whether it came out right."""
-    from ...core.array.geometry import wrap_degrees
-    from ...core.records.frequencies import same_frequency
-    from ...receiver import Receiver, Settings, Simulator
-
     band = _band(seed)
     print(
         f"Simulated: {_SECONDS:g} s of a busy band {_RATE / 1e6:g} MHz wide, on a circle of five antennas.\n"
@@ -56,11 +53,10 @@ def show_survey(seed: int, seconds: float | None) -> None:
     run_in_window(receiver, display.qwidget(), lambda: None, seconds)
 
 
-def survey_flowgraph(seed: int, span: float = 8.0, max_delay: float | None = 0.5) -> tuple["Receiver", Any]:
+def survey_flowgraph(seed: int, span: float = 8.0, max_delay: float | None = 0.5) -> tuple[Receiver, Any]:
     """The receiver, paced in real time, and its display."""
     from ...gui.survey_display import survey_display
     from ...gui.window import application
-    from ...receiver import Receiver, Settings, Simulator
 
     band = _band(seed)
     receiver = Receiver(Simulator(band, seed=seed), Settings(band.array, max_delay=max_delay))
@@ -70,8 +66,5 @@ def survey_flowgraph(seed: int, span: float = 8.0, max_delay: float | None = 0.5
     return receiver, display
 
 
-def _band(seed: int) -> "Band":
-    from ...core.array.geometry import Array
-    from ...simulation import busy_band
-
+def _band(seed: int) -> Band:
     return busy_band(Array.circular(5, radius_m=0.27, frequency=_TUNER), _RATE, seed=seed, image_db=-40)
