@@ -54,10 +54,11 @@ class FramedRecording:
             self._asked = options.frame_snapshots(args, channel.output_rate if channel else recording.samp_rate)
             self._length = self._asked or min(recording.frame or options.DEFAULT_SNAPSHOTS, checks.MAX_SNAPSHOTS)
             self._check_length("--frame" if args.frame else "--snapshots")
-            for centre in {segment.frequency for segment in self.segments} if calibration else ():
-                # It may be stamped with the tuner's frequency or the signal's.
-                suspect = calibration.frequency_advice(options.signal_frequency(args, centre))
-                calibration.check(recording.elements, suspect and centre)
+            if calibration is not None:
+                for centre in {segment.frequency for segment in self.segments}:
+                    # It may be stamped with the tuner's frequency or the signal's.
+                    suspect = calibration.frequency_advice(options.signal_frequency(args, centre))
+                    calibration.check(recording.elements, centre if suspect else None)
             # Delays count samples of the whole band, so `_runs` takes them out before a channel's filter.
             own = {"calibration": None if channel else calibration, "keep_dc": args.keep_dc}
             self._settings = FrameSettings(self.arrays.all[0], self._length, args.sources, args.method, **own)

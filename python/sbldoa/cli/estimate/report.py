@@ -10,6 +10,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from ...core.estimation.advice import Advisor
+from ...core.records.record import Record
 from ...io.bearing_records import FORMATS
 from ..support.console import Progress, printable, say
 from .frames import FramedRecording
@@ -24,8 +25,8 @@ class Report:
     """A table on a terminal is folded and summed up."""
 
     def __init__(self, sources: Sequence[FramedRecording], form: str, plot: Plot | None, progress: Progress) -> None:
-        self._sources = sources
-        self._plot, self._progress, self._several = plot, progress, len(sources) > 1
+        self._sources, self._several = sources, len(sources) > 1
+        self._plot, self._progress = plot, progress
         self._arrays = [array for source in sources for array in source.arrays.all]
         self._planar = not all(array.is_line for array in self._arrays)
         self._timed = any(source.recording.samp_rate for source in sources)
@@ -37,7 +38,7 @@ class Report:
             elevation=self._planar,
             fold=self._for_a_reader,
         )
-        self._header, self._text_of = FORMATS.get(form, (self._table.header(), None))
+        self._form, self._header = form, self._table.header() if form == "table" else FORMATS[form][0]
         self._endings: list[str] = []
 
     def add(self, index: int, source: FramedRecording) -> None:
@@ -51,7 +52,7 @@ class Report:
             for frame in records:
                 offset, seconds = frame.offset or 0, source.seconds(frame)
                 record = frame._replace(recording=recording.name) if self._several else frame
-                lines.append(self._text_of(record) if self._text_of else self._table.rows(record, seconds))
+                lines.append(self._text(record, seconds))
                 if self._for_a_reader:
                     summary.add(record, seconds)
                 if self._plot is not None:
@@ -71,11 +72,6 @@ class Report:
     def summarise(self) -> None:
         self._write("".join(f"\n{ending}\n" for ending in self._endings))
 
-    def _write(self, text: str) -> None:
-        text, self._header = self._header + text, ""
-        if text:
-            self._progress.print(text, more_to_do=self._plot is not None)
-
     def finish_plot(self) -> None:
         if self._plot is None:
             return
@@ -86,3 +82,14 @@ class Report:
             self._plot.finish(f"{len(names)} recordings", "recording", sector, planar, names)
         else:
             self._plot.finish(names[0], "time (s)" if self._timed else "snapshot", sector, planar)
+
+    def _text(self, record: Record, seconds: float | None) -> str:
+        if self._form == "table":
+            return self._table.rows(record, seconds)
+        _, text_of = FORMATS[self._form]
+        return text_of(record)
+
+    def _write(self, text: str) -> None:
+        text, self._header = self._header + text, ""
+        if text:
+            self._progress.print(text, more_to_do=self._plot is not None)
