@@ -6,14 +6,16 @@ import csv
 import json
 import subprocess
 import sys
+import time
 
 import pmt
 from gnuradio import gr, sbldoa
 from gnuradio.sbldoa.blocks.messages import record_to_pdu
 from gnuradio.sbldoa.blocks.support.tags import radio_tags
+from gnuradio.sbldoa.io.location.gpsd import GpsdClient
 from gnuradio.sbldoa.simulation import paper_scene, simulate
 
-from flowgraphs import collect, feed, play_messages, records, run, wait_until
+from flowgraphs import collect, feed, play_messages, post, records, run, wait_until
 
 ENDLESS = """
 import resource, sys
@@ -95,3 +97,21 @@ def test_a_pdu_that_csv_cannot_hold_does_not_end_the_log(tmp_path):
     source = play_messages(graph, log, [good, bad, good])
     run(graph)
     assert (log.failure, source.nitems_read(0), len(log.path.read_text().splitlines())) == (None, 1, 3)
+
+
+def test_bearings_that_wait_for_a_position_reach_the_log_when_the_flowgraph_is_stopped(tmp_path, monkeypatch):
+    monkeypatch.setattr(GpsdClient, "start", lambda _: None)
+    monkeypatch.setattr(GpsdClient, "wait_for_report", lambda _: 3600.0)
+    monkeypatch.setattr(GpsdClient, "stop", lambda _: time.sleep(0.1))  # so the station is the last to stop
+    graph, station, tracker = gr.top_block(), sbldoa.station(gpsd="127.0.0.1"), sbldoa.bearing_tracker()
+    bearings, tracks = (sbldoa.bearing_log(tmp_path / name) for name in ("bearings.jsonl", "tracks.jsonl"))
+    graph.msg_connect(station, "angles", bearings, "angles")
+    graph.msg_connect(station, "angles", tracker, "angles")
+    graph.msg_connect(tracker, "tracks", tracks, "angles")
+    graph.start()
+    for second in range(20):
+        frame = {"angles": [20.0], "angle_std": [1.0], "power_db": [0.0], "rx_time": (second, 0.0)}
+        post(station, "angles", record_to_pdu(frame))
+    graph.stop()
+    graph.wait()
+    assert [len(log.path.read_text().splitlines()) for log in (bearings, tracks)] == [20, 20]

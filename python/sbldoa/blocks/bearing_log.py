@@ -40,10 +40,6 @@ class bearing_log(Guard, gr.basic_block):
         """The file that is being written."""
         return self._file.path
 
-    def stop(self) -> bool:
-        self.handle_queued()
-        return super().stop()
-
     @guarded_handler
     def _on_angles(self, pdu: Pmt) -> None:
         records = self.readable(self.with_queued(pdu, ANGLES), read_pdu)

@@ -36,8 +36,7 @@ class Inbox(Guard, gr.basic_block):
         return records
 
     def close(self) -> None:
-        """Once the flowgraph has stopped. What its blocks published on stopping is still in the queue."""
-        self.handle_queued()
+        """Once the flowgraph has stopped."""
         with self._news:
             self._closed = True
             self._news.notify_all()

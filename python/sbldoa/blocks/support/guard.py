@@ -20,6 +20,7 @@ handler silently kills the block. A block avoids both like this::
 
 import functools
 import math
+import threading
 import time
 import traceback
 import weakref
@@ -35,9 +36,11 @@ Pmt = Any
 WORK_DONE = -1
 
 _SYSTEM = pmt.intern("system")
+_COMMAND = pmt.intern("command")
 _LONG_QUEUE = 500  # messages
 _PATIENCE = 1.0  # seconds after which a silent listener counts as ended
 _listeners: "weakref.WeakSet[Guard]" = weakref.WeakSet()
+_stopping = threading.Lock()
 
 _Block = TypeVar("_Block", bound="Guard")
 _Read = TypeVar("_Read")
@@ -53,7 +56,7 @@ class Guard(Kept, Log):
 
     failure: Exception | None = None
     """The error that ended this block, if any did."""
-    _ended = False
+    _ended = _has_stopped = False
     _handled_at = -math.inf
     _inputs: tuple[tuple[Pmt, Callable[[Pmt], None]], ...] = ()
     _outputs: tuple[Pmt, ...] = ()
@@ -76,12 +79,6 @@ class Guard(Kept, Log):
             self._handled_at = time.monotonic()
             yield self.gateway.delete_head_nowait(port)
 
-    def handle_queued(self) -> None:
-        """Handle the messages that the scheduler has left, as it does when it is stopped."""
-        for port, handler in self._inputs:
-            while self.gateway.nmsgs(port):
-                handler(self.gateway.delete_head_nowait(port))
-
     def readable(self, messages: Iterable[Pmt], read: Callable[[Pmt], _Read]) -> Iterator[_Read]:
         """What `read` makes of each message. One that it refuses with a ValueError is logged and dropped."""
         for message in messages:
@@ -99,7 +96,7 @@ class Guard(Kept, Log):
 
     def start(self) -> bool:
         """Find those of our blocks that subscribe to this one. GNU Radio only gives their names."""
-        self._ended = self.failure is not None
+        self._ended, self._has_stopped = self.failure is not None, False
         wires = [self.gateway.message_subscribers(port) for port in self._outputs]
         names = [str(pmt.car(pmt.nth(i, port))) for port in wires for i in range(pmt.length(port))]
         self._subscribers = tuple(other for other in list(_listeners) if other.gateway.alias() in names)
@@ -108,6 +105,12 @@ class Guard(Kept, Log):
         return super().start()
 
     def stop(self) -> bool:
+        """Blocks stop in any order, so this one also sees its last messages through those that have stopped."""
+        with _stopping:
+            self._has_stopped = True
+            for block in self._downstream():
+                if block._has_stopped and block._waiting():
+                    block._finish()
         if self._ended:  # before its publishers, whose word of their ending will be there at the next start
             self._stale_endings = sum(self._publishers.values()) - self._publishers_done
         self._publishers.clear()
@@ -116,10 +119,7 @@ class Guard(Kept, Log):
 
     def must_wait(self) -> bool:
         """Whether one of our blocks that this one's messages reach, directly or through others, is swamped."""
-        reached = [self]
-        for block in reached:
-            reached += [other for other in block._subscribers if other not in reached]
-        return any(block.is_swamped() for block in reached[1:])
+        return any(block.is_swamped() for block in self._downstream()[1:])
 
     def is_swamped(self) -> bool:
         """Whether messages are piling up here. GNU Radio's queues have no limit, so the sender should wait."""
@@ -138,6 +138,19 @@ class Guard(Kept, Log):
     def _publishers(self) -> "weakref.WeakKeyDictionary[Guard, int]":
         """Those of our blocks that publish to this one, and on how many wires."""
         return weakref.WeakKeyDictionary()
+
+    def _downstream(self) -> list["Guard"]:
+        """This block, then those of ours that its messages reach, the nearest first."""
+        reached = [self]
+        for block in reached:
+            reached += [other for other in block._subscribers if other not in reached]
+        return reached
+
+    def _finish(self) -> None:
+        """Handle the messages that the scheduler has left, as it does when it is stopped. Commands can wait."""
+        for port, handler in self._inputs:
+            while not pmt.eq(port, _COMMAND) and self.gateway.nmsgs(port):
+                handler(self.gateway.delete_head_nowait(port))
 
     def _end(self) -> None:
         self._end_with_publishers()

@@ -38,7 +38,7 @@ class Ticking(Guard):
         super()._on_publisher_done(message)
 
     def _finish(self) -> None:
-        self.handle_queued()
+        super()._finish()
         try:
             if self.failure is None:
                 self.finish()
