@@ -20,9 +20,8 @@ public:
     Engine& operator=(const Engine&) = delete;
     Engine& operator=(Engine&&) = delete;
 
-    //! Uses every `thinning`-th block of snapshots. `memory` and `bearings` may be null.
-    virtual void solve(const Samples& samples, int thinning, ArrayMemory* memory, const std::vector<double>* bearings,
-                       Estimate& estimate) = 0;
+    //! Uses every `thinning`-th block of snapshots. `memory` may be null.
+    virtual void solve(const Samples& samples, int thinning, ArrayMemory* memory, Estimate& estimate) = 0;
     virtual Estimate explain(const std::vector<Precise>& covariance, double snapshots, const TileSamples& tiles,
                              ArrayMemory& memory) = 0;
     //! Works on the frame that was solved last, which must not have been thinned.

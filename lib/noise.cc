@@ -48,7 +48,7 @@ public:
     bool fit(int rank, int white_rank, MatrixXd pattern) {
         d_pattern = std::move(pattern);
         const int rest = size() - rank;
-        const double allowance = (white_rank - rank - 1) * prior::fault_price;
+        const double allowance = (white_rank - rank - 1) * prior::fault_penalty;
         for (int step = 0; step < prior::most_steps / 2 && (step == 0 || !holds(rest, allowance)); ++step) {
             if (!improve(rest) || !decompose()) {
                 return false;
@@ -84,14 +84,14 @@ private:
         return d_log_levels.array() - sorted[(size() - 1) / 2];
     }
 
-    //! Whether what is left is white, but for chance and `allowance`, once the noise's own price is paid.
+    //! Whether what is left is white, but for chance and `allowance`, once the noise's own penalty is paid.
     [[nodiscard]] bool holds(int rest, double allowance) const {
         const auto values = d_values.head(rest).array();
         double cost = -d_snapshots * (values / values.mean()).log().sum();
         for (const double deviation : deviations()) {
             const double tail = prior::noise_spread_tail;
-            const double price = (tail + 1) / 2 * std::log1p(std::pow(deviation / prior::noise_spread, 2) / tail);
-            cost += deviation > 0 ? std::min(price, prior::fault_price) : price;
+            const double penalty = (tail + 1) / 2 * std::log1p(std::pow(deviation / prior::noise_spread, 2) / tail);
+            cost += deviation > 0 ? std::min(penalty, prior::fault_penalty) : penalty;
         }
         const double by_chance = (rest * rest - 1) / 2.0 * (1 + size() / d_snapshots);
         return cost < by_chance + prior::chance * (std::sqrt(by_chance) + 1) + allowance;

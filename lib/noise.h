@@ -31,6 +31,10 @@ public:
     //! The noise that leaves the fewest waveforms, if that is fewer than `rank`. `covariance` is that of `rows`.
     [[nodiscard]] std::optional<Noise> fit(const std::vector<Precise>& covariance, const std::vector<int>& rows,
                                            double snapshots, int rank) const;
+    //! That of two different elements, for waves from all around the horizon. A large array's counts as zero.
+    [[nodiscard]] double isotropic_correlation(int n, int m) const {
+        return d_correlations[1].empty() ? 0 : d_correlations[1][n * d_elements + m];
+    }
 
 private:
     int d_elements;

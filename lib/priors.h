@@ -2,7 +2,7 @@
 // SPDX-License-Identifier: GPL-3.0-or-later
 
 // What the solver assumes of the world, the thresholds of its search, and the limits on its work, each with its reason.
-// Prices are in nats: a price of 7 stands for odds of 1 in 1100.
+// Penalties are in nats: a penalty of 7 stands for odds of 1 in 1100.
 
 #pragma once
 
@@ -56,26 +56,19 @@ constexpr double misfit_weight = 0.75, misfit_margin = 2.3;
 constexpr float impulse_among_misfits = 0.01F;
 //! Degrees of freedom of the Student-t noise: where learning starts, and its range.
 constexpr double first_tail = 2, heaviest_tail = 0.8, lightest_tail = 40;
-//! A sweep's step falls short of Newton's, so that a frame would lean on the last. What it adds to a plain reweighted
-//! step is stretched by this.
-constexpr double over_relaxation = 1.2;
-//! A kurtosis this far above a Gaussian's 2 costs a plain covariance less than 5% of its accuracy.
+//! A kurtosis this far above a Gaussian's costs a plain covariance less than 5% of its accuracy.
 constexpr double harmless_kurtosis = 0.15;
 //! A sample counts as an impulse above this many times the noise: 1 in 20,000 of Gaussian noise.
 constexpr float impulse_power = 10;
 //! A waveform's spike is an impulse if it has this many times its mean power, and its neighbours' too.
 constexpr float spike_power = 20;
-//! Among this many elements, a waveform is one channel's impulse if the channel keeps under this share of the part
-//! that it would otherwise have outside the waveforms.
-constexpr int fewest_for_lone = 4;
-constexpr double lone_share = 0.3;
 //! Standard deviations within which a statistic is put down to chance.
 constexpr double chance = 4;
 
 // ---- The noise
 
-//! An eigenvalue is a waveform if noise reaches it with odds below this price.
-constexpr double rank_price = 9;
+//! An eigenvalue is a waveform if noise reaches it with odds below this penalty.
+constexpr double rank_penalty = 9;
 //! The spread of the channels' log noise powers, about 1 dB, and its Student-t degrees of freedom: one may be far off.
 constexpr double noise_spread = 0.2, noise_spread_tail = 4;
 //! The spread of the correlation that coupling or noise from all around gives the channels.
@@ -92,8 +85,8 @@ constexpr double dead_power = 0.01, quiet_signal = 0.1;
 //! on any array, and by a share of its squared stray, up to a limit.
 constexpr double artefact_of_noise = 0.03, artefact_of_unmeasured_noise = 0.1;
 constexpr double artefact_of_signal = 1e-3, artefact_of_stray = 0.2, most_wander = 0.03, artefact_tail = 2.5;
-//! A path is far weaker than another if it has under this share of its power.
-constexpr double wander_share = 0.1;
+//! A waveform's leak into another path, and its image from IQ imbalance, have under these shares of its power.
+constexpr double leaked_share = 0.1, image_share = 0.01;
 //! Waveforms are copies if their squared correlation, at a lag of at most this, exceeds this.
 constexpr int longest_echo = 16;
 constexpr double copy_likeness = 0.5;
@@ -108,9 +101,9 @@ constexpr double tile_drift = 0.35;
 //! The mean magnitude of the coherence of one emitter's paths, if both fade as Rayleigh's, and the least that counts.
 //! Two that stand for one moving path, within a beamwidth, have 0.39. Emitters that take turns have less than either.
 constexpr double rayleigh_coherence = 0.785, fading_coherence = 0.6, moving_coherence = 0.25;
-//! A reflection has at least this many times the power of all the scatter in weaker eigenvalues. The noise's
-//! eigenvalues may hide scatter of the second times their own power.
-constexpr double reflection_gap = 3, hidden_scatter = 2;
+//! A reflection has at least this many times the power that scatter from all around would give its eigenvector, and
+//! the second times the noise, which may hide such scatter.
+constexpr double reflection_gap = 8, hidden_scatter = 2;
 //! Scatter changes about this many times during a covariance, however many snapshots that has.
 constexpr double scatter_looks = 4;
 
@@ -119,7 +112,7 @@ constexpr double scatter_looks = 4;
 //! How far a real array lies from its model. Each channel has a phase error in radians and an error in its log
 //! amplitude, and each path strays from the response on its own. All are rms.
 struct Imperfection {
-    double phase, amplitude, stray, price;
+    double phase, amplitude, stray, penalty;
 };
 constexpr int imperfection_count = 16;
 constexpr std::array<Imperfection, imperfection_count> imperfections{{
@@ -151,25 +144,25 @@ constexpr std::array<std::complex<double>, 2> kappa_starts{{{0.25, 0}, {0.55, -0
 //! A stream's knowledge of the coupling stops at this spread and these odds, since the model is no better.
 constexpr double least_kappa_spread = 0.01, surest_coupling = 6;
 //! What it has learnt is wrong, as after multipath, with these odds.
-constexpr double mislearnt_price = 3;
+constexpr double mislearnt_penalty = 3;
 //! The spread of each part of a banded coupling's coefficients.
 constexpr double tap_spread = 0.7;
 //! In ranking paths, no more than this of the coupling's loss is undone: near a blind angle it is too uncertain.
 constexpr double most_loss = 10;
-//! The price of a dead or an inverted channel, and the probability at which it is named.
-constexpr double fault_price = 6, named_fault = 0.9;
+//! The penalty of a dead or an inverted channel, and the probability at which it is named.
+constexpr double fault_penalty = 6, named_fault = 0.9;
 
 // ---- The paths
 
-//! The price of an emitter whose eigenvalue is less than significant, beyond its own. It makes noise give a bearing in
-//! under one frame in a thousand.
-constexpr double faint_price = 7;
-constexpr double emitter_price = 2, reflection_price = 5, elevation_price = 3.5;
-//! Paths rarely cancel. Each multiple of the power received that they need, beyond the usual, has this price.
-constexpr double cancellation_price = 0.5, usual_cancellation = 2;
+//! The penalty of an emitter whose eigenvalue is less than significant, beyond its own. It makes noise give a bearing
+//! in under one frame in a thousand.
+constexpr double faint_penalty = 7;
+constexpr double emitter_penalty = 2, reflection_penalty = 5, elevation_penalty = 3.5;
+//! Paths rarely cancel. Each multiple of the power received that they need, beyond the usual, has this penalty.
+constexpr double cancellation_penalty = 0.5, usual_cancellation = 2;
 //! A path that coupling leaves on few elements may be their impulses. It pays this many times ln of how much more
 //! uneven its response is than a random one.
-constexpr double lone_price = 6;
+constexpr double concentration_penalty = 6;
 //! The squared correlation that two emitters' waveforms usually have beyond chance. Its law has a heavy tail.
 constexpr double usual_correlation = 0.02;
 //! A waveform is real-valued if its quadrature holds under this many times the noise, beyond chance, and under this
@@ -177,8 +170,8 @@ constexpr double usual_correlation = 0.02;
 constexpr double quadrature_noise = 1.5, quadrature_share = 0.3;
 //! Once this many emitters fill the array, more may hide behind them. A path that stands in for those is correlated
 //! with the others, and is off by about this many beamwidths times that correlation.
-constexpr int crowd = 3;
-constexpr double crowd_pull = 0.75;
+constexpr int saturating_rank = 3;
+constexpr double saturation_bias = 0.75;
 //! A path is real-valued if its noncircularity is this high, and circular if its quadrature fits this share as well.
 constexpr double nearly_all = 0.9;
 //! Twice the standard error spans this share of the posterior.
@@ -196,14 +189,14 @@ constexpr double poor_fit = 0.1, bad_fit = 0.2;
 //! Ranks are tried upwards until this many in a row have failed to lead.
 constexpr int idle_ranks = 3;
 //! An eigenvalue's eigenvector is worth a scan from this significance on.
-constexpr double hint = 2;
+constexpr double scan_significance = 2;
 //! A path's other lobes lie beyond this many beamwidths. The scan may miss this share of a narrow one's height, and
 //! none can rival a path if the paths' sidelobes together stay under this.
 constexpr double lobe_width = 1.0 / 3, scan_error = 0.15, harmless_sidelobes = 0.5;
 //! A stream's frame starts from the last answer only if that placed each path within this many beamwidths.
 constexpr double sure_place = 0.2;
-//! A hypothesis that trails the best by this price is not pursued.
-constexpr double hopeless = 7;
+//! A hypothesis that trails the best by this penalty is not pursued.
+constexpr double pruning_margin = 7;
 //! Beyond this many elements the channels' gains are not learnt one by one, and count as strays.
 constexpr int most_gains = 32;
 //! A run of Gauss-Newton steps, or of cleaning passes, ends at this many, or once a step gains less than this.
@@ -225,8 +218,10 @@ constexpr int scan_density = 6, least_scan = 640;
 //! multiplications: about 50 ms. The best of its points, which hold every emitter's lobe, join the scan.
 constexpr int disc_density = 4, widest_disc = 1024, raised_points = 384;
 constexpr double disc_budget = 1e9;
-//! Of a kind of proposal that is screened before it is fitted, this many are fitted.
-constexpr int screened = 2;
+//! Inverted channels and coherent pairs are ranked by their misfit before any fit. The best of each are fitted.
+constexpr int fitted_inversions = 2, fitted_pairs = 3;
+//! A short frame is cleaned again after a search has changed its model, at most this often.
+constexpr int most_recleanings = 2;
 //! Places from which a pair of coherent paths is sought, if they cover the array's range three to a beamwidth.
 constexpr int pair_starts = 24;
 //! Snapshots that suffice to judge the noise's spectrum and tails, and the waveforms' likeness.

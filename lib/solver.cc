@@ -107,14 +107,14 @@ void Solver::with_idle_engine(int snapshots, Job job) {
 
 void Solver::solve(const Samples& samples, Estimate& estimate) {
     with_idle_engine(samples.snapshots,
-                     [&](Engine& engine) { engine.solve(samples, thinning(samples), nullptr, nullptr, estimate); });
+                     [&](Engine& engine) { engine.solve(samples, thinning(samples), nullptr, estimate); });
 }
 
 Separation Solver::separate(const Samples& samples, const std::vector<double>& bearings) {
     check_bearings(bearings);
     Separation separation;
     with_idle_engine(samples.snapshots, [&](Engine& engine) {
-        engine.solve(samples, thinning(samples), nullptr, &bearings, separation.estimate);
+        engine.solve(samples, thinning(samples), nullptr, separation.estimate);
         separation = engine.separate(bearings);
     });
     return separation;
@@ -159,7 +159,7 @@ void Solver::follow(const Samples& samples, ArrayMemory& memory, Estimate& estim
     if (!d_stream) {
         d_stream = d_make_engine(d_settings);
     }
-    d_stream->solve(samples, thinning(samples), &memory, nullptr, estimate);
+    d_stream->solve(samples, thinning(samples), &memory, estimate);
 }
 
 Separation Solver::separate_last(const std::vector<double>& bearings) {

@@ -11,9 +11,17 @@
 
 namespace gr::sbldoa::SBLDOA_BUILD {
 
+//! Leaves its answer in the `Search` and the `Subspace` that it is given.
 class Alternation {
 public:
-    explicit Alternation(const Settings& settings);
+    Alternation(const Settings& settings, Frame& frame, Tiles& tiles, Subspace& subspace, Search& search, Paths& paths)
+        : d_settings(settings),
+          d_frame(frame),
+          d_tiles(tiles),
+          d_subspace(subspace),
+          d_search(search),
+          d_paths(paths),
+          d_sweep(frame) {}
 
     //! With `resumes`, starts from the frame before.
     void solve(const Samples& samples, int thinning, const Context& context, bool resumes);
@@ -25,17 +33,8 @@ public:
     [[nodiscard]] bool is_empty() const { return d_empty; }
     //! What the covariance was taken from, if this class has seen it.
     [[nodiscard]] const Snapshots* samples() const { return d_samples; }
-    [[nodiscard]] bool was_cleaned() const { return d_samples == &sweep.cleaned(); }
-
-    Response response;
-    Frame frame;
-    Sweep sweep;
-    Tiles tiles;
-    Subspace subspace;
-    CouplingBelief coupling;
-    Fit fit;
-    Search search;
-    Paths paths;
+    //! The sweep that cleaned those, or null if they needed none.
+    [[nodiscard]] const Sweep* cleaning() const { return was_cleaned() ? &d_sweep : nullptr; }
 
 private:
     void alternate(const Samples& samples, int thinning, const Context& context, bool resumes);
@@ -50,15 +49,24 @@ private:
     void predict(double residual);
     [[nodiscard]] bool has_settled(double noise_change);
     void conclude();
-    [[nodiscard]] bool is_short() const { return frame.samples().present < prior::short_frame; }
+    [[nodiscard]] bool was_cleaned() const { return d_samples == &d_sweep.cleaned(); }
+    [[nodiscard]] int elements() const { return count(d_settings.antennas.positions); }
+    [[nodiscard]] bool is_short() const { return d_frame.samples().present < prior::short_frame; }
 
     const Settings& d_settings;
+    Frame& d_frame;
+    Tiles& d_tiles;
+    Subspace& d_subspace;
+    Search& d_search;
+    Paths& d_paths;
+    Sweep d_sweep;
     Context d_context;
     Moments d_moments;
     Beams d_beams;
     Columns d_directions, d_eigenbeams;
+    std::vector<double> d_kurtoses;
     Mixing d_mixing, d_last_mixing;
-    Targets d_targets;
+    SignalSpace d_space;
     Basis d_last_basis;
     const Snapshots* d_samples = nullptr;
     double d_oversampling = 1;

@@ -14,12 +14,11 @@ void Report::write(Estimate& estimate) {
     if (d_solved.is_empty()) {
         return;
     }
-    const Hypothesis& best = d_solved.search.best();
-    const Targets& targets = d_solved.search.targets();
-    Paths& paths = d_solved.paths;
-    paths.measure(best, targets, true);
-    paths.classify(best, targets, d_solved.samples());
-    const auto& entries = paths.entries();
+    const Hypothesis& best = d_search.best();
+    const SignalSpace& space = d_search.space();
+    d_paths.measure(best, space, true);
+    d_paths.classify(best, space, d_solved.samples());
+    const auto& entries = d_paths.entries();
     std::array<int, max_paths> listed{};
     for (int i = 0; i < count(entries); ++i) {
         const bool wanted =
@@ -32,25 +31,25 @@ void Report::write(Estimate& estimate) {
             estimate.emitters.push_back(describe(entries[i]));
         }
         if (const int parent = entries[i].parent; parent >= 0 && listed[parent] >= 0) {
-            estimate.reflections.push_back({d_solved.response.degrees(best.paths[entries[i].path].place),
+            estimate.reflections.push_back({d_response.degrees(best.paths[entries[i].path].place),
                                             decibels(entries[i].power), std::arg(entries[i].relation) / degree,
                                             static_cast<double>(listed[parent])});
         }
     }
     while (count(estimate.emitters) < d_settings.sources) { // a path that does not show most likely hides in another
-        estimate.emitters.push_back(guess(entries.empty() ? d_solved.response.degrees(0) : estimate.emitters[0].angle));
+        estimate.emitters.push_back(guess(entries.empty() ? d_response.degrees(0) : estimate.emitters[0].angle));
     }
     if (entries.empty()) {
         estimate.array_error = hides_a_signal() ? 1 : 0;
         return;
     }
-    estimate.array_error = paths.array_error(best, targets);
+    estimate.array_error = d_paths.array_error(best, space);
     const int named =
         count(estimate.dead_channels) + count(estimate.inverted_channels) + count(estimate.unsynchronised_channels);
     if (best.faults() > named) { // a fault that cannot be placed is still no part of the model
-        estimate.array_error = std::max(estimate.array_error, std::sqrt(2.0 / d_solved.response.elements()));
+        estimate.array_error = std::max(estimate.array_error, std::sqrt(2.0 / d_response.elements()));
     }
-    if (d_solved.response.has_kappa()) {
+    if (d_response.has_kappa()) {
         estimate.kappa = best.array.coupling.empty() ? 0 : best.array.coupling[0];
     } else {
         estimate.coupling = best.array.coupling;
@@ -63,71 +62,70 @@ void Report::write_channels(Estimate& estimate) const {
     }
     estimate.outlier_fraction = estimate.clipped_fraction = 0;
     estimate.noise_db = estimate.dc_offset_db = no_power_db;
-    const Subspace& subspace = d_solved.subspace;
-    const int elements = d_solved.response.elements();
+    const int elements = d_response.elements();
     if (d_solved.samples() != nullptr) {
-        if (d_solved.frame.samples().present == 0) {
+        if (d_frame.samples().present == 0) {
             return;
         }
         double offset = 0;
-        for (const Precise& each : d_solved.frame.offset()) {
+        for (const Precise& each : d_frame.offset()) {
             offset += std::norm(each) / elements;
         }
-        estimate.dc_offset_db = decibels(d_solved.frame.has_offset() ? offset : 0);
+        estimate.dc_offset_db = decibels(d_frame.has_offset() ? offset : 0);
     }
-    const Hypothesis& best = d_solved.search.best();
+    const Hypothesis& best = d_search.best();
     const bool judged = !d_solved.is_empty() && !best.paths.empty();
-    for (int n = 0; n < elements && !subspace.rows().empty(); ++n) {
-        const float whitening = floats(subspace.whitening().data())[n];
-        const int polarity = judged && d_solved.search.posterior().is_faulty(n) ? int{best.array.polarity[n]} : 1;
+    for (int n = 0; n < elements && !d_subspace.rows().empty(); ++n) {
+        const float whitening = floats(d_subspace.whitening().data())[n];
+        const int polarity = judged && d_search.posterior().is_faulty(n) ? int{best.array.polarity[n]} : 1;
         if (whitening == 0) {
             estimate.dead_channels.push_back(n);
         } else if (polarity == 0) { // one that hears the signal at another time has it as noise of its own
-            (subspace.is_loud(n) ? estimate.unsynchronised_channels : estimate.dead_channels).push_back(n);
+            (d_subspace.is_loud(n) ? estimate.unsynchronised_channels : estimate.dead_channels).push_back(n);
         } else if (polarity < 0) {
             estimate.inverted_channels.push_back(n);
         }
     }
     if (!d_solved.is_empty()) {
-        estimate.noise_db = decibels(d_solved.was_cleaned() ? d_solved.sweep.noise_floor() : subspace.noise());
-        estimate.outlier_fraction = d_solved.was_cleaned() ? d_solved.sweep.outlier_fraction() : 0;
+        const Sweep* cleaning = d_solved.cleaning();
+        estimate.noise_db = decibels(cleaning != nullptr ? cleaning->noise_floor() : d_subspace.noise());
+        estimate.outlier_fraction = cleaning != nullptr ? cleaning->outlier_fraction() : 0;
         // Keyed signals with no noise at all stand at their extremes too.
         if (d_solved.samples() != nullptr &&
-            subspace.noise() > prior::sample_size * prior::resolution * subspace.value(0)) {
-            estimate.clipped_fraction = d_solved.frame.clipped_share();
+            d_subspace.noise() > prior::sample_size * prior::resolution * d_subspace.value(0)) {
+            estimate.clipped_fraction = d_frame.clipped_share();
         }
     }
 }
 
 //! Whether a waveform that no path explains, or one channel's own, stands far above the noise.
 bool Report::hides_a_signal() const {
-    const Subspace& subspace = d_solved.subspace;
     const double strong = square(prior::uneven_noise_reach);
-    const auto is_loud = [&](int n) { return square(floats(subspace.whitening().data())[n]) * strong < 1; };
-    return (subspace.rank() > 0 && subspace.power(0) > subspace.noise()) ||
-           std::any_of(subspace.rows().begin(), subspace.rows().end(), is_loud);
+    const auto is_loud = [&](int n) { return square(floats(d_subspace.whitening().data())[n]) * strong < 1; };
+    return (d_subspace.rank() > 0 && d_subspace.power(0) > d_subspace.noise()) ||
+           std::any_of(d_subspace.rows().begin(), d_subspace.rows().end(), is_loud);
 }
 
 Estimate::Emitter Report::describe(const Paths::Entry& entry) const {
-    const Response& response = d_solved.response;
-    const Hypothesis& best = d_solved.search.best();
-    const Posterior& posterior = d_solved.search.posterior();
+    const Hypothesis& best = d_search.best();
+    const Posterior& posterior = d_search.posterior();
     const Path& path = best.paths[entry.path];
     // The noise is estimated from the same few snapshots.
-    const Subspace& subspace = d_solved.subspace;
-    double place_std = posterior.place_std(best, entry.path) * (1 + 1 / subspace.snapshots());
-    if (best.rank >= prior::crowd && subspace.rank() == count(subspace.rows()) - 1 && !subspace.is_crowded()) {
-        const auto& entries = d_solved.paths.entries();
+    double place_std = posterior.place_std(best, entry.path) * (1 + 1 / d_subspace.snapshots());
+    if (best.rank >= prior::saturating_rank && d_subspace.rank() == count(d_subspace.rows()) - 1 &&
+        !d_subspace.is_augmented()) {
+        const auto& entries = d_paths.entries();
         const double correlation =
             std::max(entry.correlation - (best.within_chance ? best.rank : 1) * prior::usual_correlation, 0.0);
         const double weakness = entries.back().power / (entry.power + tiny);
-        place_std = std::max(place_std, prior::crowd_pull * response.beamwidth() * std::sqrt(correlation * weakness));
+        place_std =
+            std::max(place_std, prior::saturation_bias * d_response.beamwidth() * std::sqrt(correlation * weakness));
     }
     const double place = path.place + entry.shift;
     place_std = std::sqrt(square(place_std) + entry.spread);
-    const double angle_std = std::hypot(response.degrees_std(place, place_std), d_settings.antennas.bearing_error);
-    return {response.degrees(place),
-            posterior.exists(entry.path) ? angle_std : std::max(angle_std, response.ignorance()),
+    const double angle_std = std::hypot(d_response.degrees_std(place, place_std), d_settings.antennas.bearing_error);
+    return {d_response.degrees(place),
+            posterior.exists(entry.path) ? angle_std : std::max(angle_std, d_response.ignorance()),
             decibels(entry.power),
             std::min(std::sqrt(std::norm(entry.pseudo_power)) / (entry.power + tiny), 1.0),
             std::arg(entry.pseudo_power) / (2 * degree),
@@ -135,7 +133,7 @@ Estimate::Emitter Report::describe(const Paths::Entry& entry) const {
 }
 
 Estimate::Emitter Report::guess(double bearing) const {
-    return {bearing, d_solved.response.ignorance(), no_power_db, 0, 0, 0};
+    return {bearing, d_response.ignorance(), no_power_db, 0, 0, 0};
 }
 
 double Report::decibels(double power) const {

@@ -11,7 +11,15 @@ namespace gr::sbldoa::SBLDOA_BUILD {
 
 class Report {
 public:
-    Report(const Settings& settings, Alternation& solved) : d_settings(settings), d_solved(solved) {}
+    Report(const Settings& settings, const Response& response, const Frame& frame, const Subspace& subspace,
+           const Alternation& solved, Search& search, Paths& paths)
+        : d_settings(settings),
+          d_response(response),
+          d_frame(frame),
+          d_subspace(subspace),
+          d_solved(solved),
+          d_search(search),
+          d_paths(paths) {}
 
     void write(Estimate& estimate);
 
@@ -25,7 +33,12 @@ private:
     [[nodiscard]] double decibels(double power) const;
 
     const Settings& d_settings;
-    Alternation& d_solved;
+    const Response& d_response;
+    const Frame& d_frame;
+    const Subspace& d_subspace;
+    const Alternation& d_solved;
+    Search& d_search;
+    Paths& d_paths;
 };
 
 } // namespace gr::sbldoa::SBLDOA_BUILD

@@ -9,20 +9,18 @@ namespace gr::sbldoa::SBLDOA_BUILD {
 
 //! For each bearing, the entry of a path of its own within half a beamwidth, or -1. The closest pairs go first.
 std::vector<int> Separator::match(const std::vector<double>& bearings) const {
-    const Response& response = d_solved.response;
-    const auto& entries = d_solved.paths.entries();
+    const auto& entries = d_paths.entries();
     std::vector<std::tuple<double, int, int>> pairs;
     for (int i = 0; i < count(bearings); ++i) {
         for (int e = 0; e < count(entries); ++e) {
-            const double place =
-                response.place_of(response.degrees(d_solved.search.best().paths[entries[e].path].place));
-            pairs.emplace_back(std::abs(response.gap(place, response.place_of(bearings[i]))), i, e);
+            const double place = d_response.place_of(d_response.degrees(d_search.best().paths[entries[e].path].place));
+            pairs.emplace_back(std::abs(d_response.gap(place, d_response.place_of(bearings[i]))), i, e);
         }
     }
     std::sort(pairs.begin(), pairs.end());
     std::vector<int> matched(bearings.size(), -1);
     for (const auto& [gap, i, e] : pairs) {
-        if (gap < response.beamwidth() / 2 && matched[i] < 0 && std::count(matched.begin(), matched.end(), e) == 0) {
+        if (gap < d_response.beamwidth() / 2 && matched[i] < 0 && std::count(matched.begin(), matched.end(), e) == 0) {
             matched[i] = e;
         }
     }
@@ -36,7 +34,7 @@ std::vector<double> Separator::reliances(const Mixing& mixing) const {
     for (int i = 0; i < columns; ++i) {
         for (int j = 0; j <= i; ++j) {
             precision[packed(i, j)] =
-                2 * dot(mixing.columns[i], mixing.columns[j]) / d_solved.sweep.noise() + (i == j ? 1 : 0);
+                2 * dot(mixing.columns[i], mixing.columns[j]) / d_sweep.noise() + (i == j ? 1 : 0);
         }
     }
     invert(precision.data(), columns, [](int /*column*/, double pivot) { return std::max(pivot, 1.0); });
@@ -48,10 +46,9 @@ std::vector<double> Separator::reliances(const Mixing& mixing) const {
 }
 
 void Separator::separate(const std::vector<double>& bearings, Separation& separation) {
-    Response& response = d_solved.response;
-    const int elements = response.elements();
-    const int length = d_solved.frame.length();
-    if (d_solved.frame.samples().blocks < vectors_for(length)) {
+    const int elements = d_response.elements();
+    const int length = d_frame.length();
+    if (d_frame.samples().blocks < vectors_for(length)) {
         throw std::invalid_argument("the frame is too long to separate in one piece");
     }
     separation.waveforms.assign(bearings.size() * length, 0);
@@ -65,44 +62,42 @@ void Separator::separate(const std::vector<double>& bearings, Separation& separa
                        [&](double it) { return d_report.guess(it); });
         return;
     }
-    const Hypothesis& best = d_solved.search.best();
-    const Subspace& subspace = d_solved.subspace;
-    Paths& paths = d_solved.paths;
+    const Hypothesis& best = d_search.best();
     const std::vector<int> matched = match(bearings);
-    for (int e = 0; e < count(paths.entries()); ++e) {
-        if (paths.entries()[e].parent >= 0 && std::count(matched.begin(), matched.end(), e) == 0) {
-            paths.merge(paths.entries()[e]);
+    for (int e = 0; e < count(d_paths.entries()); ++e) {
+        if (d_paths.entries()[e].parent >= 0 && std::count(matched.begin(), matched.end(), e) == 0) {
+            d_paths.merge(d_paths.entries()[e]);
         }
     }
-    const bool real_valued = subspace.is_crowded();
-    paths.mix(best, real_valued, d_mixing);
+    const bool real_valued = d_subspace.is_augmented();
+    d_paths.mix(best, real_valued, d_mixing);
     const auto width = [&](int path) { return real_valued ? best.paths[path].width() : 2; };
 
     std::vector<Beam> beams;
     for (int i = 0; i < count(bearings); ++i) {
         if (matched[i] >= 0) {
-            const auto& entry = paths.entries()[matched[i]];
+            const auto& entry = d_paths.entries()[matched[i]];
             int column = 0;
             for (int p = 0; p < entry.path; ++p) {
                 column += width(p);
             }
             beams.push_back(
-                {column, width(entry.path), paths.to_origin(entry.path) / std::sqrt(1.0 * width(entry.path))});
+                {column, width(entry.path), d_paths.to_origin(entry.path) / std::sqrt(1.0 * width(entry.path))});
             emitters.push_back(d_report.describe(entry));
             continue;
         }
         const int column = d_mixing.columns.size();
-        const Direction direction{response.place_of(bearings[i])};
-        const auto size = static_cast<float>(std::sqrt(subspace.noise() / elements));
+        const Direction direction{d_response.place_of(bearings[i])};
+        const auto size = static_cast<float>(std::sqrt(d_subspace.noise() / elements));
         emitters.push_back(d_report.guess(bearings[i]));
         beams.push_back(
-            {column, column < max_columns - 1 ? 2 : 0, std::conj(response.at_centre(direction)) * double{size}});
+            {column, column < max_columns - 1 ? 2 : 0, std::conj(d_response.at_centre(direction)) * double{size}});
         if (beams.back().width > 0) {
-            d_mixing.columns.reshape(column + 2, response.vectors());
+            d_mixing.columns.reshape(column + 2, d_response.vectors());
             const Column wave = d_mixing.columns[column];
-            response.set_state(best.array, subspace.whitening());
-            response.steer(direction, wave);
-            response.receive(wave);
+            d_response.set_state(best.array, d_subspace.whitening());
+            d_response.steer(direction, wave);
+            d_response.receive(wave);
             assign_times(wave, wave, size);
             assign_times(d_mixing.columns[column + 1], wave, {0, 1});
         }
@@ -111,30 +106,27 @@ void Separator::separate(const std::vector<double>& bearings, Separation& separa
 }
 
 void Separator::sweep_along(const std::vector<Beam>& beams, Separation& separation) {
-    const Subspace& subspace = d_solved.subspace;
-    const int elements = d_solved.response.elements();
-    const int length = d_solved.frame.length();
-    Sweep& sweep = d_solved.sweep;
-    const bool cleaned = d_solved.was_cleaned();
-    const double noise = cleaned ? sweep.noise() : subspace.noise();
-    const double tail = cleaned ? sweep.tail() : prior::lightest_tail;
-    sweep.set_noise(noise, tail);
+    const int elements = d_response.elements();
+    const int length = d_frame.length();
+    const Sweep* cleaning = d_solved.cleaning();
+    const bool cleaned = cleaning != nullptr;
+    d_sweep.set_noise(cleaned ? cleaning->noise() : d_subspace.noise(),
+                      cleaned ? cleaning->tail() : prior::lightest_tail);
     const std::vector<double> shares = reliances(d_mixing);
-    sweep.begin(1);
-    sweep.run(d_mixing, cleaned ? prior::first_rounds + 1 : prior::later_rounds);
-    sweep.set_noise(noise, tail);
+    d_sweep.begin(1);
+    d_sweep.run(d_mixing, cleaned ? prior::first_rounds + 1 : prior::later_rounds);
     for (int i = 0; i < count(beams); ++i) {
         const auto [column, parts, to_origin] = beams[i];
         const Precise scale = parts == 0 ? 0 : to_origin * std::ldexp(1 / shares[column], d_solved.exponent());
         for (int b = 0; b < vectors_for(length) && parts > 0; ++b) {
-            const Phasors values{sweep.waveform(b, column), parts > 1 ? sweep.waveform(b, column + 1) : Lanes{}};
+            const Phasors values{d_sweep.waveform(b, column), parts > 1 ? d_sweep.waveform(b, column + 1) : Lanes{}};
             for (int l = 0; l < std::min(lane_count, length - b * lane_count); ++l) {
                 separation.waveforms[std::size_t(i) * length + std::size_t(b) * lane_count + l] =
                     Precise(values.re[l], values.im[l]) * scale;
             }
         }
-        for (const int n : subspace.rows()) {
-            const double whitening = floats(subspace.whitening().data())[n];
+        for (const int n : d_subspace.rows()) {
+            const double whitening = floats(d_subspace.whitening().data())[n];
             separation.responses[i * elements + n] =
                 parts == 0 ? 0 : Precise(d_mixing.columns[column].at(n)) / (to_origin * whitening);
         }

@@ -11,7 +11,16 @@ namespace gr::sbldoa::SBLDOA_BUILD {
 
 class Separator {
 public:
-    Separator(Alternation& solved, Report& report) : d_solved(solved), d_report(report) {}
+    Separator(Response& response, Frame& frame, const Subspace& subspace, const Alternation& solved,
+              const Search& search, Paths& paths, Report& report)
+        : d_response(response),
+          d_frame(frame),
+          d_subspace(subspace),
+          d_solved(solved),
+          d_search(search),
+          d_paths(paths),
+          d_report(report),
+          d_sweep(frame) {}
 
     //! The path nearest each bearing, or a beam towards it if none is near, in the bearings' order.
     void separate(const std::vector<double>& bearings, Separation& separation);
@@ -27,8 +36,14 @@ private:
     [[nodiscard]] std::vector<double> reliances(const Mixing& mixing) const;
     void sweep_along(const std::vector<Beam>& beams, Separation& separation);
 
-    Alternation& d_solved;
+    Response& d_response;
+    const Frame& d_frame;
+    const Subspace& d_subspace;
+    const Alternation& d_solved;
+    const Search& d_search;
+    Paths& d_paths;
     Report& d_report;
+    Sweep d_sweep;
     Mixing d_mixing;
 };
 

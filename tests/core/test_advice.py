@@ -15,6 +15,7 @@ FAULTY = {
     "channel 0 is inverted": Result(inverted_channels=np.array([0])),
     "channel 4 is out of step": Result(unsynchronised_channels=np.array([4])),
     "calibration is missing or stale": Result(array_error=0.4),
+    "lower its gain": Result(clipped_fraction=0.05),
     "tune off-centre": Result(noise_db=-20, dc_offset_db=0),
 }
 

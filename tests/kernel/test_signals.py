@@ -8,7 +8,7 @@ from gnuradio.sbldoa import Array, Calibration
 from gnuradio.sbldoa.simulation import Scene, simulate
 from scipy import signal
 
-from scenes import coverage, efficiency, faults, finds, rms_error, share, trials
+from scenes import coverage, efficiency, faults, finds, noise, rms_error, share, trials
 
 TWO = (20, -35)
 NEARLY_ALL = 0.95
@@ -102,6 +102,33 @@ def test_a_burst_that_fills_a_tenth_of_the_frame_is_found(array, steady):
     assert share(results, finds((*steady, -35), 4)) >= NEARLY_ALL
 
 
+@pytest.mark.parametrize("level_db", [0, 15, 30, 50])
+@pytest.mark.parametrize(("length", "snapshots"), [(14, 256), (26, 256), (100, 256), (40, 4096)])
+@pytest.mark.parametrize("steady", [(), (20,)], ids=["two in the burst", "beside a steady one"])
+def test_a_stronger_burst_is_never_harder_to_find(array, level_db, length, snapshots, steady):
+    bursting = [angle for angle in TWO if angle not in steady]
+
+    def add(samples, rng):
+        start, symbols = rng.integers(snapshots - length), 1j ** rng.integers(4, size=(len(bursting), length))
+        samples[:, start : start + length] += 2 * 10 ** (level_db / 20) * array.steering(bursting) @ symbols
+        return samples
+
+    assert share(trials(Scene(array, steady, "qpsk"), snapshots, 10, add), finds(TWO, 3)) >= 0.9
+
+
+@pytest.mark.parametrize("amplitude", [20, 300])
+@pytest.mark.parametrize("steady", [(), (20,)])
+@pytest.mark.parametrize("one_direction", [False, True])
+def test_sparks_are_a_signal_only_if_they_keep_coming_from_one_direction(array, amplitude, steady, one_direction):
+    def add(samples, rng):
+        bearings = np.full(30, -35) if one_direction else rng.uniform(-180, 180, 30)
+        samples[:, rng.choice(2048, 30, replace=False)] += amplitude * array.steering(bearings) * noise(rng, 30)
+        return samples
+
+    expected = (*steady, -35) if one_direction else steady
+    assert share(trials(Scene(array, steady, "qpsk"), 2048, 20, add), finds(expected, 2)) >= 0.9
+
+
 @pytest.mark.parametrize("plane_wave", [False, True])
 @pytest.mark.parametrize("angles", [(), TWO])
 def test_impulses_on_every_element_give_no_emitter_and_do_no_harm(array, plane_wave, angles):
@@ -152,6 +179,12 @@ def test_clipped_coarse_and_noiseless_samples_give_no_extra_emitter(array, signa
     results = trials(Scene(array, TWO, signals, gsnr_db=gsnr_db), 256, 20, alter)
     assert share(results, finds(TWO, within)) >= NEARLY_ALL
     assert share(results, faults) <= 1 - NEARLY_ALL
+
+
+@pytest.mark.parametrize(("alter", "gsnr_db"), [(clipped, 26), (None, 26), (None, np.inf)])
+def test_clipping_is_measured_and_noiseless_keying_is_none(array, alter, gsnr_db):
+    results = trials(Scene(array, TWO, "qpsk", gsnr_db=gsnr_db), 256, 5, alter)
+    assert share(results, lambda result: result.clipped_fraction > 0.1) == (alter is clipped)
 
 
 def test_surplus_sources_have_a_wide_error_bar(array):
@@ -219,6 +252,15 @@ def test_sensitivity_grows_with_the_frame(array):
 def test_as_many_emitters_as_the_elements_less_one_are_counted():
     scene = Scene(Array.circular(5, 0.4), (-160, -70, 10, 105), "qpsk", (0, -3, -6, -9), gsnr_db=30)
     assert share(trials(scene, 1024, 20), finds(scene.angles, 2)) >= NEARLY_ALL
+
+
+def test_more_real_valued_noise_sources_than_elements_are_not_taken_for_impulses():
+    array, angles = Array.linear(4), (-50, -22, 0, 23, 52)
+
+    def add(samples, rng):
+        return samples + array.steering(angles) * np.exp(2j * np.pi * rng.random(5)) @ rng.normal(size=(5, 1024))
+
+    assert share(trials(Scene(array, gsnr_db=30), 1024, 20, add), finds(angles, 2)) >= 0.8
 
 
 def test_a_late_echo_is_a_reflection(array):

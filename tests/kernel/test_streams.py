@@ -11,7 +11,7 @@ import numpy as np
 import pytest
 from gnuradio import sbldoa
 from gnuradio.sbldoa import Array
-from gnuradio.sbldoa.simulation import Scene, Simulator, paper_scene
+from gnuradio.sbldoa.simulation import Scene, Simulator, bearing_errors, paper_scene
 
 from scenes import faults, finds, rms_error, share
 
@@ -66,7 +66,9 @@ def test_a_stream_is_as_accurate_as_single_frames_and_does_not_lean_on_the_past(
     scene = paper_scene(angles=angles)
     frames = frames_of([scene] * 400, 20)
     stream, single = sbldoa.Estimator(scene.array, 2).process(frames), sbldoa.estimate_frames(frames, scene.array, 2)
-    assert rms_error(stream, angles) == pytest.approx(rms_error(single, angles), rel=0.06)
+    assert rms_error(stream, angles) < 1.03 * rms_error(single, angles)
+    errors = np.array([bearing_errors(result.angles, angles) for result in stream])
+    assert np.mean(errors[1:] * errors[:-1]) < 0.15 * np.mean(errors**2)
 
 
 @pytest.mark.parametrize("phase_error_deg", [0, 2])

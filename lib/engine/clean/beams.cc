@@ -13,8 +13,8 @@ constexpr int runs = 8;
 
 //! The sums of the fourth powers along `Width` directions at once, which keeps the multipliers busy.
 template <int Width>
-double largest_fourth_power(const Snapshots& samples, int first_block, int end_block, const Complex* weights,
-                            const Complex* centres, double* totals) {
+void add_fourth_powers(const Snapshots& samples, int first_block, int end_block, const Complex* weights,
+                       const Complex* centres, double* totals) {
     std::array<Lanes, Width> fourth{};
     for (int b = first_block; b < end_block; ++b) {
         std::array<Phasors, Width> outputs;
@@ -32,21 +32,20 @@ double largest_fourth_power(const Snapshots& samples, int first_block, int end_b
         }
     }
     for (int i = 0; i < Width; ++i) {
-        totals[i] += sum(fourth[i]);
+        totals[i] += sum(fourth[i]) / samples.present;
     }
-    return *std::max_element(totals, totals + Width);
 }
 
 } // namespace
 
-double Beams::kurtosis(const Snapshots& samples, const Columns& directions, const Precise* mean) {
+void Beams::kurtoses(const Snapshots& samples, const Columns& directions, const Precise* mean,
+                     std::vector<double>& to) {
     constexpr int width = 4;
     constexpr int blocks_per_sum = 256;
     std::vector<Complex> weights(std::size_t(width) * samples.elements);
-    double largest = 0;
+    to.assign(directions.size() + width, 0);
     for (int first = 0; first < directions.size(); first += width) {
         std::array<Complex, width> centres{};
-        std::array<double, width> totals{};
         for (int i = 0; i < width; ++i) {
             for (int n = 0; n < samples.elements; ++n) {
                 weights[n * width + i] = std::conj(directions[std::min(first + i, directions.size() - 1)].at(n));
@@ -55,11 +54,9 @@ double Beams::kurtosis(const Snapshots& samples, const Columns& directions, cons
         }
         for (int b = 0; b < samples.blocks; b += blocks_per_sum) {
             const int end = std::min(b + blocks_per_sum, samples.blocks);
-            largest = std::max(
-                largest, largest_fourth_power<width>(samples, b, end, weights.data(), centres.data(), totals.data()));
+            add_fourth_powers<width>(samples, b, end, weights.data(), centres.data(), &to[first]);
         }
     }
-    return largest / samples.present;
 }
 
 void Beams::form(const Snapshots& samples, const Columns& directions, int first) {

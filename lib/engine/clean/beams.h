@@ -12,8 +12,9 @@ namespace gr::sbldoa::SBLDOA_BUILD {
 
 class Beams {
 public:
-    //! The largest kurtosis along any of `directions`, whose outputs have unit variance about `mean`, or zero.
-    static double kurtosis(const Snapshots& samples, const Columns& directions, const Precise* mean);
+    //! The kurtosis along each of `directions`, whose outputs have unit variance about `mean`, or zero.
+    static void kurtoses(const Snapshots& samples, const Columns& directions, const Precise* mean,
+                         std::vector<double>& to);
 
     //! Keeps the outputs along `directions` from `first` on, for some runs of snapshots, without their means.
     void form(const Snapshots& samples, const Columns& directions, int first);

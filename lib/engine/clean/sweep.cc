@@ -45,7 +45,7 @@ private:
 
 //! The waveforms' posterior in one block. Their prior's precision is the snapshot's mean weight, so that a snapshot
 //! that is loud on every element is a loud waveform, such as a burst's, and not a set of impulses. Within
-//! a known burst it is lower still, by `firmness`.
+//! a known burst it is lower still, by `prior_scale`.
 template <int Capacity, class Order>
 struct Waveforms {
     std::array<Lanes, Capacity> mean;
@@ -54,7 +54,7 @@ struct Waveforms {
     Order columns;
 
     [[gnu::always_inline]] Waveforms(const std::vector<Lanes>& table, const std::vector<int>& rows,
-                                     const Phasors* samples, const Lanes* weights, Lanes firmness, Order order)
+                                     const Phasors* samples, const Lanes* weights, Lanes prior_scale, Order order)
         : columns(order) {
         std::array<Lanes, Capacity> matched;
         std::fill_n(matched.begin(), int{columns}, Lanes{});
@@ -72,7 +72,7 @@ struct Waveforms {
                 spread[t] += weights[n] * row.product(t);
             }
         }
-        weight = weight * firmness * (1 / static_cast<float>(rows.size())) + least_weight;
+        weight = weight * prior_scale * (1 / static_cast<float>(rows.size())) + least_weight;
         std::array<Lanes, Capacity> least;
         for (int m = 0; m < columns; ++m) {
             least[m] = weight + rounding * spread[packed(m, m)];
@@ -100,7 +100,7 @@ struct Waveforms {
     }
 
     //! One less a sample's leverage: the share of its noise that stays in its residual.
-    [[nodiscard, gnu::always_inline]] Lanes slack(const Row<Order>& row, Lanes sample_weight) const {
+    [[nodiscard, gnu::always_inline]] Lanes redundancy(const Row<Order>& row, Lanes sample_weight) const {
         constexpr float least = 1e-3F;
         Lanes total{};
         const int pairs = triangle(columns);
@@ -115,14 +115,14 @@ struct Waveforms {
 //! The Student-t model of one sample. Errors are in units of tail x noise / 2.
 struct Sample {
     Bits present;
-    Lanes error, slack, weight;
+    Lanes error, redundancy, weight;
 
     //! The weight solves w = (tail + 2) / (tail + 2 (|r|^2 + posterior variance) / noise), given the leverage.
-    [[gnu::always_inline]] Sample(Lanes old_weight, Lanes squared_error, Lanes its_slack, float per_tail)
+    [[gnu::always_inline]] Sample(Lanes old_weight, Lanes squared_error, Lanes its_redundancy, float per_tail)
         : present(old_weight > 0),
           error(squared_error),
-          slack(its_slack),
-          weight(where(present, (1 + 2 * per_tail * slack) / (1 + error) + least_weight)) {}
+          redundancy(its_redundancy),
+          weight(where(present, (1 + 2 * per_tail * redundancy) / (1 + error) + least_weight)) {}
 };
 
 template <int Columns>
@@ -242,31 +242,31 @@ Sweep::Totals Sweep::run(int rounds, Order columns) {
     const std::size_t elements = d_cleaned.elements;
     const auto per_tail = static_cast<float>(1 / d_tail);
     const auto per_error = static_cast<float>(2 / (d_tail * d_noise));
-    // The mean weight over the mean slope of weight x residual.
-    const auto stride = static_cast<float>(1 + 2 * prior::over_relaxation / (d_tail + 2));
     const bool clipped = d_frame.clipped_share() > 0;
     // Only the last round needs each sample's own leverage.
-    const Lanes usual_slack =
+    const Lanes usual_redundancy =
         splat(std::max(1 - static_cast<float>(columns) / static_cast<float>(2 * d_rows.size()), 0.0F));
+    // Newton's step: the mean weight over the mean slope of weight x residual.
+    const auto stride = static_cast<float>(1 + 2 / (d_tail + 2));
     const float misfit = misfit_weight(static_cast<double>(d_rows.size()));
     Totals totals;
     Lanes peak{};
     for (int start = 0; start < d_cleaned.blocks; start += blocks_per_sum) {
-        Lanes samples_sum{}, weight{}, error{}, slack{}, calm{}, outliers{};
-        LogSum log_calm;
+        Lanes samples_sum{}, weight{}, error{}, redundancy{}, inlier{}, outliers{};
+        LogSum log_inlier;
         for (int b = start; b < std::min(start + blocks_per_sum, d_cleaned.blocks); ++b) {
             const Phasors* samples = d_frame.samples()[b * d_step];
             Lanes* weights = &d_weights[b * elements];
-            const Lanes firmness = has_bursts() ? d_knees[0] / max(splat(d_knees[0]), d_bursts.knee(b)) : splat(1);
+            const Lanes prior_scale = has_bursts() ? d_knees[0] / max(splat(d_knees[0]), d_bursts.knee(b)) : splat(1);
             for (int round = 1; round < rounds; ++round) {
-                const Waveforms<Capacity, Order> posterior(d_table, d_rows, samples, weights, firmness, columns);
+                const Waveforms<Capacity, Order> posterior(d_table, d_rows, samples, weights, prior_scale, columns);
                 for (const int n : d_rows) {
                     const Row row(d_table, n, columns);
                     const Lanes squared = norm(posterior.residual(row, samples[n])) * (row.precision() * per_error);
-                    weights[n] = Sample(weights[n], squared, usual_slack, per_tail).weight;
+                    weights[n] = Sample(weights[n], squared, usual_redundancy, per_tail).weight;
                 }
             }
-            const Waveforms<Capacity, Order> posterior(d_table, d_rows, samples, weights, firmness, columns);
+            const Waveforms<Capacity, Order> posterior(d_table, d_rows, samples, weights, prior_scale, columns);
             for (int m = 0; m < columns; ++m) {
                 d_waveforms[std::size_t(b) * columns + m] = posterior.mean[m];
                 peak = max(peak, square(posterior.mean[m]));
@@ -280,15 +280,15 @@ Sweep::Totals Sweep::run(int rounds, Order columns) {
                 const Row row(d_table, n, columns);
                 cleaned[n] = posterior.residual(row, samples[n]);
                 const Sample sample(weights[n], norm(cleaned[n]) * (row.precision() * per_error),
-                                    posterior.slack(row, weights[n]), per_tail);
-                const Lanes share = sample.present ? sample.slack / (sample.slack + sample.error) : splat(1);
+                                    posterior.redundancy(row, weights[n]), per_tail);
+                const Lanes share = sample.present ? sample.redundancy / (sample.redundancy + sample.error) : splat(1);
                 weights[n] = sample.weight;
                 snapshot_weight += sample.weight;
                 samples_sum += where(sample.present, splat(1));
                 error += sample.weight * sample.error;
-                slack += where(sample.present, sample.slack);
-                calm += where(sample.present, share);
-                log_calm.add(max(share, splat(least_weight)));
+                redundancy += where(sample.present, sample.redundancy);
+                inlier += where(sample.present, share);
+                log_inlier.add(max(share, splat(least_weight)));
                 outliers += where(sample.present & (sample.error > 2 * prior::impulse_power * per_tail), splat(1));
             }
             weight += snapshot_weight;
@@ -306,8 +306,9 @@ Sweep::Totals Sweep::run(int rounds, Order columns) {
                 }
             }
         }
-        totals = {totals.samples + sum(samples_sum), totals.weight + sum(weight), totals.error + sum(error),
-                  totals.slack + sum(slack),         totals.calm + sum(calm),     totals.log_calm + log_calm.total(),
+        totals = {totals.samples + sum(samples_sum), totals.weight + sum(weight),
+                  totals.error + sum(error),         totals.redundancy + sum(redundancy),
+                  totals.inlier + sum(inlier),       totals.log_inlier + log_inlier.total(),
                   totals.outliers + sum(outliers)};
     }
     d_peak = largest(peak);
@@ -383,14 +384,14 @@ double Sweep::update_noise(const Totals& totals) {
     d_scale = totals.samples / totals.weight;
     d_outlier_fraction = totals.outliers / totals.samples;
     const double last = d_noise;
-    const double noise = totals.error * d_tail * d_noise / 2 / (totals.weight * totals.slack / totals.samples);
+    const double noise = totals.error * d_tail * d_noise / 2 / (totals.weight * totals.redundancy / totals.samples);
     d_noise = std::max(noise, d_least_noise);
     const double change = std::log(d_noise / last);
     if (std::abs(change) < 3 * prior::settled_noise) {
         // One step of Fisher scoring in 2 / tail. Squared Student-t residuals follow a Lomax law of shape tail / 2.
         const double shape = d_tail / 2;
-        const double by_shape = 1 / shape + totals.log_calm / totals.samples;
-        const double by_scale = shape - (shape + 1) * totals.calm / totals.samples;
+        const double by_shape = 1 / shape + totals.log_inlier / totals.samples;
+        const double by_scale = shape - (shape + 1) * totals.inlier / totals.samples;
         const double step = -square(shape + 1) * (by_shape + by_scale * (shape + 2) / (shape * (shape + 1)));
         const double tail =
             2 / std::clamp(1 / shape + std::min(step, 1.0), 2 / prior::lightest_tail, 2 / prior::heaviest_tail);

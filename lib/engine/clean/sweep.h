@@ -61,7 +61,7 @@ public:
 
 private:
     struct Totals {
-        double samples = 0, weight = 0, error = 0, slack = 0, calm = 0, log_calm = 0, outliers = 0;
+        double samples = 0, weight = 0, error = 0, redundancy = 0, inlier = 0, log_inlier = 0, outliers = 0;
     };
 
     void prepare(const Mixing& mixing);

@@ -30,7 +30,7 @@ void CouplingBelief::recall(const ArrayMemory* memory) {
         }
         if (!d_stated) {
             d_learnt = learnt;
-            d_coupled_price = std::log1p(std::exp(-d_log_odds));
+            d_coupled_penalty = std::log1p(std::exp(-d_log_odds));
             start_from(0, 0);
             for (const Precise kappa : prior::kappa_starts) {
                 start_from(1, kappa);
@@ -40,9 +40,9 @@ void CouplingBelief::recall(const ArrayMemory* memory) {
     d_starts.resize(starts);
 }
 
-double CouplingBelief::price(const ArrayState& array) const {
-    const double learnt = array.coupling.empty() ? d_coupled_price + d_log_odds : d_coupled_price;
-    return array.afresh ? prior::mislearnt_price : std::min(learnt, prior::mislearnt_price);
+double CouplingBelief::penalty(const ArrayState& array) const {
+    const double learnt = array.coupling.empty() ? d_coupled_penalty + d_log_odds : d_coupled_penalty;
+    return array.relearns ? prior::mislearnt_penalty : std::min(learnt, prior::mislearnt_penalty);
 }
 
 //! Frames from one bearing share their errors, so each counts for less than the one before.
@@ -50,7 +50,7 @@ void CouplingBelief::learn(const Hypothesis& answer, std::optional<double> log_o
     if (!d_response.has_kappa() || answer.paths.empty()) {
         return;
     }
-    if (answer.array.afresh) {
+    if (answer.array.relearns) {
         memory = {};
     }
     const double turns = d_response.degrees(answer.paths[0].place) / 360 + 1;

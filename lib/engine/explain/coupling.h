@@ -18,13 +18,13 @@ public:
     void recall(const ArrayMemory* memory);
 
     //! The prior of each coefficient, whose real and imaginary parts each have the variance.
-    [[nodiscard]] Precise mean(const ArrayState& array) const { return array.afresh ? prior::kappa : d_mean; }
+    [[nodiscard]] Precise mean(const ArrayState& array) const { return array.relearns ? prior::kappa : d_mean; }
     [[nodiscard]] double variance(const ArrayState& array) const {
-        return array.afresh ? square(prior::kappa_spread) : d_variance;
+        return array.relearns ? square(prior::kappa_spread) : d_variance;
     }
-    [[nodiscard]] double price(const ArrayState& array) const;
+    [[nodiscard]] double penalty(const ArrayState& array) const;
     //! Whether a start doubts what the stream has learnt, which multipath may have taught it.
-    [[nodiscard]] bool is_afresh(int start) const {
+    [[nodiscard]] bool relearns(int start) const {
         return d_learnt && start >= count(d_starts) - count(prior::kappa_starts);
     }
     //! Couplings to start a fit from, the likeliest first. An empty one stands for antennas that do not couple.
@@ -38,7 +38,7 @@ private:
     const Response& d_response;
     Precise d_mean;
     bool d_learnt = false;
-    double d_variance = 1, d_log_odds = 0, d_coupled_price = 0;
+    double d_variance = 1, d_log_odds = 0, d_coupled_penalty = 0;
     std::vector<std::vector<Precise>> d_starts;
 };
 

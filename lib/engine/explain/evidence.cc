@@ -9,25 +9,25 @@
 
 namespace gr::sbldoa::SBLDOA_BUILD {
 
-//! ln of the measure of the targets' possible spans within the paths', over that within all the channels'.
-double Fit::log_volume_ratio(const Targets& targets) const {
-    const int width = targets.real ? 1 : 2;
+//! ln of the measure of the eigenvectors' possible spans within the paths', over that within all the channels'.
+double Fit::log_volume_ratio(const SignalSpace& space) const {
+    const int width = space.real ? 1 : 2;
     double total = 0;
-    for (int k = 0; k < targets.size(); ++k) {
+    for (int k = 0; k < space.size(); ++k) {
         total += d_log_spheres[std::max(d_basis.size() - width * k, 0)] -
                  d_log_spheres[2 * count(d_subspace.rows()) - width * k];
     }
     return total;
 }
 
-//! The evidence from how the targets lie within the paths' span. A wrong set of paths can span them too, but seldom
-//! with waveforms that are unrelated.
-Levels Fit::waveform_cost(const Hypothesis& hypothesis, const Targets& targets) {
+//! The evidence from how the eigenvectors lie within the paths' span. A wrong set of paths can span them too, but
+//! seldom with waveforms that are unrelated.
+Levels Fit::waveform_cost(const Hypothesis& hypothesis, const SignalSpace& space) {
     const int paths = count(hypothesis.paths);
     std::array<int, max_paths> order{};
     for (int a = 0; a < paths; ++a) {
         for (int b = 0; b < paths; ++b) {
-            d_waveforms[a][b] = covariance(targets, a, b);
+            d_waveforms[a][b] = covariance(space, a, b);
         }
         order[a] = a;
     }
@@ -59,40 +59,39 @@ Levels Fit::waveform_cost(const Hypothesis& hypothesis, const Targets& targets) 
             pairs.add(surprise * surprise * variance / (variance + square(gap)));
         }
     }
-    double lone = 0;
+    double concentration = 0;
     for (int p = 0; p < paths && d_response.is_coupled(); ++p) {
         Lanes fourth{};
         for (int v = 0; v < d_response.vectors(); ++v) {
             fourth += square(norm(column(p)[v]));
         }
-        lone += std::log(std::max(sum(fourth) / (2.0F * count(d_subspace.rows())), 1.0F));
+        concentration += std::log(std::max(sum(fourth) / (2.0F * count(d_subspace.rows())), 1.0F));
     }
-    return pairs.total() * (d_subspace.is_crowded() ? 0.5 : 1) + prior::lone_price * lone;
+    return pairs.total() * (d_subspace.is_augmented() ? 0.5 : 1) + prior::concentration_penalty * concentration;
 }
 
-//! Close paths can span any pair of nearby targets by drawing together and nearly cancelling. The price of the power
-//! that this needs keeps them apart.
-void Fit::add_cancellation(const Hypothesis& hypothesis, const Targets& targets) {
+//! Close paths can span any pair of nearby eigenvectors by drawing together and nearly cancelling. The penalty of the
+//! power that this needs keeps them apart.
+void Fit::add_cancellation(const Hypothesis& hypothesis, const SignalSpace& space) {
     const int paths = count(hypothesis.paths);
-    const double received =
-        std::accumulate(targets.powers.begin(), targets.powers.end(), 0.0) / count(d_subspace.rows());
+    const double received = std::accumulate(space.powers.begin(), space.powers.end(), 0.0) / count(d_subspace.rows());
     double needed = 0;
     for (int p = 0; p < paths; ++p) {
-        needed += covariance(targets, p, p).real();
+        needed += covariance(space, p, p).real();
     }
     const double excess = needed / received - prior::usual_cancellation;
     if (excess <= 0) {
         return;
     }
-    // The price is half the square of this residual.
-    const double residual = std::sqrt(2 * prior::cancellation_price * square(excess) / (excess + 1));
+    // The penalty is half the square of this residual.
+    const double residual = std::sqrt(2 * prior::cancellation_penalty * square(excess) / (excess + 1));
     const double by_needed =
-        prior::cancellation_price * excess * (excess + 2) / (square(excess + 1) * residual * received);
+        prior::cancellation_penalty * excess * (excess + 2) / (square(excess + 1) * residual * received);
     std::array<double, max_paths> slopes{};
     for (int p = 0; p < paths; ++p) {
         const ConstColumn slope = d_slopes[p * slope_count(hypothesis) + 1];
         for (int q = 0; q < paths; ++q) {
-            const Precise moved = Precise(inner(dual(q), slope) * d_factors[p]) * covariance(targets, p, q);
+            const Precise moved = Precise(inner(dual(q), slope) * d_factors[p]) * covariance(space, p, q);
             slopes[p] -= 2 * by_needed * moved.real();
         }
     }
@@ -106,10 +105,10 @@ void Fit::add_cancellation(const Hypothesis& hypothesis, const Targets& targets)
     d_system[packed(last, last)] += square(residual);
 }
 
-void Fit::conclude(Hypothesis& hypothesis, const Targets& targets) {
+void Fit::conclude(Hypothesis& hypothesis, const SignalSpace& space) {
     const int paths = count(hypothesis.paths);
     const int first_place = unknowns() - paths;
-    hypothesis.costs += log_volume_ratio(targets) + waveform_cost(hypothesis, targets);
+    hypothesis.costs += log_volume_ratio(space) + waveform_cost(hypothesis, space);
     for (int p = paths - 1; p >= 0; --p) {
         Path& path = hypothesis.paths[p];
         path.shift = d_system[packed(unknowns(), first_place + p)];
@@ -136,10 +135,10 @@ void Fit::conclude(Hypothesis& hypothesis, const Targets& targets) {
     double evidence = 0;
     for (int level = 0; level < level_count; ++level) {
         const double behind = hypothesis.costs[level] - least;
-        evidence += behind < prior::hopeless ? std::exp(static_cast<float>(-behind)) : 0;
+        evidence += behind < prior::pruning_margin ? std::exp(static_cast<float>(-behind)) : 0;
     }
     hypothesis.cost = std::isfinite(least) ? least - std::log(evidence) : std::numeric_limits<double>::max();
-    const int dimensions = targets.size() * (2 * count(d_subspace.rows()) - hypothesis.columns());
+    const int dimensions = space.size() * (2 * count(d_subspace.rows()) - hypothesis.columns());
     hypothesis.freedom = dimensions - unknowns() + 2 * count(hypothesis.array.log_gains);
     const double freedom = std::max(hypothesis.freedom, 1);
     // The noise's own power is known only so well.

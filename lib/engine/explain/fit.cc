@@ -25,17 +25,17 @@ Fit::Fit(Response& response, const Subspace& subspace, const CouplingBelief& cou
         // Two elements can never show that their phases are far off, so they must be trusted not to be.
         const bool unseen =
             response.elements() == 2 && std::max(imperfection.phase, imperfection.stray) > prior::bad_fit;
-        d_prices[level] = imperfection.price + (unseen ? prior::hopeless : 0);
-        total += std::exp(-d_prices[level]);
+        d_penalties[level] = imperfection.penalty + (unseen ? prior::pruning_margin : 0);
+        total += std::exp(-d_penalties[level]);
     }
-    d_prices += std::log(total);
+    d_penalties += std::log(total);
     d_channel_variance = d_stray_variance + d_amplitude_variance + d_phase_variance / (1 + d_phase_variance);
     for (int size = 3; size <= 2 * std::max(response.elements(), max_paths); ++size) {
         d_log_spheres.push_back(d_log_spheres[size - 2] + std::log(2 * pi / (size - 2)));
     }
 }
 
-void Fit::evaluate(const Hypothesis& hypothesis, const Targets& targets, bool with_slopes) {
+void Fit::evaluate(const Hypothesis& hypothesis, const SignalSpace& space, bool with_slopes) {
     constexpr float least_length = 1e-12F;
     const int vectors = d_response.vectors();
     const int paths = count(hypothesis.paths);
@@ -63,14 +63,14 @@ void Fit::evaluate(const Hypothesis& hypothesis, const Targets& targets, bool wi
     }
     d_basis.build(d_columns);
     d_basis.duals(d_duals);
-    d_residuals.reshape(targets.size(), vectors);
-    reserve(d_amplitudes, std::size_t(targets.size()) * max_paths);
-    for (int k = 0; k < targets.size(); ++k) {
-        const ConstColumn target = targets.vectors[k];
-        assign(d_residuals[k], target);
+    d_residuals.reshape(space.size(), vectors);
+    reserve(d_amplitudes, std::size_t(space.size()) * max_paths);
+    for (int k = 0; k < space.size(); ++k) {
+        const ConstColumn eigenvector = space.vectors[k];
+        assign(d_residuals[k], eigenvector);
         for (int p = 0; p < paths; ++p) {
-            const Complex amplitude(dot(dual(p), target),
-                                    hypothesis.paths[p].real_valued ? 0 : dot(d_duals[d_first[p] + 1], target));
+            const Complex amplitude(dot(dual(p), eigenvector),
+                                    hypothesis.paths[p].real_valued ? 0 : dot(d_duals[d_first[p] + 1], eigenvector));
             d_amplitudes[k * max_paths + p] = amplitude;
             add_times(d_residuals[k], column(p), -amplitude);
         }
@@ -78,20 +78,20 @@ void Fit::evaluate(const Hypothesis& hypothesis, const Targets& targets, bool wi
     work += 16.0 * rows * paths * (paths + (d_response.is_coupled() ? rows : 0));
 }
 
-Levels Fit::variance(const Hypothesis& hypothesis, const Targets& targets, int target) const {
+Levels Fit::variance(const Hypothesis& hypothesis, const SignalSpace& space, int k) const {
     constexpr double rounding = 1e-10;
     double spread = 0;
     double measured = 0;
     for (int p = 0; p < count(hypothesis.paths); ++p) {
-        const double share = std::norm(amplitude(p, target)) / 2;
+        const double share = std::norm(amplitude(p, k)) / 2;
         spread += share;
         measured += share * square(d_response.stray(hypothesis.paths[p].place));
     }
     const Levels& strays = hypothesis.array.log_gains.empty() ? d_channel_variance : d_stray_variance;
-    // A channel's gain scales its noise too, and uneven noise turns a weak target.
-    const double turned = 2 * square(targets.unevenness / targets.powers[target]) / count(d_subspace.rows());
+    // A channel's gain scales its noise too, and uneven noise turns a weak eigenvector.
+    const double turned = 2 * square(space.unevenness / space.powers[k]) / count(d_subspace.rows());
     return strays * spread + d_amplitude_variance * turned +
-           (targets.sampling[target] + targets.artefacts[target] + measured + rounding);
+           (space.sampling[k] + space.artefacts[k] + measured + rounding);
 }
 
 void Fit::list_parameters(const Hypothesis& hypothesis) {
@@ -126,8 +126,8 @@ void Fit::list_parameters(const Hypothesis& hypothesis) {
     }
 }
 
-//! Fills the Jacobian with how each parameter moves a target's explained part out of the paths' span.
-void Fit::differentiate(const Hypothesis& hypothesis, int target) {
+//! Fills the Jacobian with how each parameter moves an eigenvector's explained part out of the paths' span.
+void Fit::differentiate(const Hypothesis& hypothesis, int k) {
     const int elements = d_response.elements();
     const int slopes = slope_count(hypothesis);
     const int paths = count(hypothesis.paths);
@@ -138,14 +138,14 @@ void Fit::differentiate(const Hypothesis& hypothesis, int target) {
     const Column explained = d_work[0];
     const Column slope = d_work[1];
     for (int p = 0; p < paths; ++p) {
-        add_times(explained, column(p), amplitude(p, target));
+        add_times(explained, column(p), amplitude(p, k));
     }
     const auto put = [&](int j, int n, Complex value) {
         entries[row * 2 * n + j] = value.real();
         entries[(2 * n + 1) * row + j] = value.imag();
     };
     const auto add_slope = [&](int p, int which, Complex turn) {
-        add_times(slope, d_slopes[p * slopes + which], amplitude(p, target) * d_factors[p] * turn);
+        add_times(slope, d_slopes[p * slopes + which], amplitude(p, k) * d_factors[p] * turn);
     };
     constexpr Complex j_unit(0, 1);
     for (int j = 0; j < unknowns(); ++j) {
@@ -167,7 +167,7 @@ void Fit::differentiate(const Hypothesis& hypothesis, int target) {
         }
     }
     for (int n = 0; n < elements; ++n) {
-        put(unknowns(), n, d_residuals[target].at(n));
+        put(unknowns(), n, d_residuals[k].at(n));
     }
     for (int w = 0; w < d_width; ++w) {
         for (int m = 0; m < d_basis.size(); ++m) {
@@ -279,28 +279,28 @@ Levels Fit::posterior_variance(int parameter) {
     return total;
 }
 
-void Fit::refine(Hypothesis& hypothesis, const Targets& targets, int steps, double enough) {
+void Fit::refine(Hypothesis& hypothesis, const SignalSpace& space, int steps, double enough) {
     list_parameters(hypothesis);
     const int corner = packed(unknowns(), unknowns());
     const int outside = 2 * count(d_subspace.rows()) - hypothesis.columns();
-    const Levels prices = d_prices + targets.artefact_price;
+    const Levels penalties = d_penalties + space.artefact_penalty;
     double stride = 1;
     Levels gains;
     for (int step = 0; step < steps; ++step) {
-        evaluate(hypothesis, targets, true);
+        evaluate(hypothesis, space, true);
         std::fill_n(d_system.begin(), corner + 1, Levels());
         LevelLogSum variances;
-        for (int k = 0; k < targets.size(); ++k) {
-            const Levels spread = variance(hypothesis, targets, k);
+        for (int k = 0; k < space.size(); ++k) {
+            const Levels spread = variance(hypothesis, space, k);
             variances.add(spread * (2 * pi));
             differentiate(hypothesis, k);
             add_curvature(1 / spread);
         }
         add_priors(hypothesis);
-        add_cancellation(hypothesis, targets);
+        add_cancellation(hypothesis, space);
         const Levels before = d_system[corner];
         const Levels determinant = eliminate();
-        hypothesis.costs = (d_system[corner] + determinant + variances.total() * outside) * 0.5 + prices;
+        hypothesis.costs = (d_system[corner] + determinant + variances.total() * outside) * 0.5 + penalties;
         hypothesis.level = hypothesis.costs.least();
         gains = (before - d_system[corner]) * 0.5;
         take_step(hypothesis, stride);
@@ -311,7 +311,7 @@ void Fit::refine(Hypothesis& hypothesis, const Targets& targets, int steps, doub
     if (steps == prior::most_steps && gains[hypothesis.level] > enough) {
         hypothesis.costs += gains; // what the steps have not reached is not earned
     }
-    conclude(hypothesis, targets);
+    conclude(hypothesis, space);
 }
 
 void Fit::take_step(Hypothesis& hypothesis, double& stride) {
@@ -358,10 +358,10 @@ void Fit::take_step(Hypothesis& hypothesis, double& stride) {
     }
 }
 
-Precise Fit::covariance(const Targets& targets, int a, int b) const {
+Precise Fit::covariance(const SignalSpace& space, int a, int b) const {
     Precise total = 0;
-    for (int k = 0; k < targets.size(); ++k) {
-        total += Precise(amplitude(a, k) * std::conj(amplitude(b, k))) * targets.powers[k];
+    for (int k = 0; k < space.size(); ++k) {
+        total += Precise(amplitude(a, k) * std::conj(amplitude(b, k))) * space.powers[k];
     }
     return total;
 }

@@ -24,19 +24,19 @@ struct Path : Direction {
 
 struct Hypothesis {
     int rank = 0;      //!< eigenvectors that the paths explain; any others are artefacts
-    bool real = false; //!< whether it is fitted to real targets
+    bool real = false; //!< whether it is fitted to real eigenvectors
     std::vector<Path> paths;
     ArrayState array;
 
     // Left by the fit.
-    Levels costs;    //!< -ln of the evidence under each imperfection, against targets that point anywhere
+    Levels costs;    //!< -ln of the evidence under each imperfection, against eigenvectors that point anywhere
     int level = 0;   //!< the likeliest imperfection
     double cost = 0; //!< -ln of the evidence over all of them
     double coupling_variance = 0;
     int freedom = 0;            //!< real dimensions of the misfit that no parameter took up
     bool within_chance = false; //!< whether noise alone explains the misfit
 
-    double score = 0; //!< the cost, and the price of everything that it supposes
+    double score = 0; //!< the cost, and the penalty of everything that it supposes
 
     [[nodiscard]] int columns() const {
         int total = 0;

@@ -7,33 +7,33 @@
 
 namespace gr::sbldoa::SBLDOA_BUILD {
 
-void Paths::measure(const Hypothesis& hypothesis, const Targets& targets, bool strays) {
+void Paths::measure(const Hypothesis& hypothesis, const SignalSpace& space, bool strays) {
     const int paths = count(hypothesis.paths);
-    d_fit.evaluate(hypothesis, targets);
+    d_fit.evaluate(hypothesis, space);
     d_responses.reshape(paths, d_response.vectors());
     for (int a = 0; a < paths; ++a) {
         assign(d_responses[a], d_fit.column(a));
         for (int b = 0; b < paths; ++b) {
-            covariance(a, b) = d_fit.covariance(targets, a, b);
+            covariance(a, b) = d_fit.covariance(space, a, b);
         }
     }
-    for (int k = 0; k < targets.size() && strays; ++k) {
+    for (int k = 0; k < space.size() && strays; ++k) {
         const auto share =
-            static_cast<float>(1 - targets.sampling[k] / d_fit.variance(hypothesis, targets, k)[hypothesis.level]);
+            static_cast<float>(1 - space.sampling[k] / d_fit.variance(hypothesis, space, k)[hypothesis.level]);
         for (int p = 0; p < paths; ++p) {
-            const Complex overlap = inner(targets.vectors[k], d_fit.column(p));
-            add_times(d_responses[p], d_fit.residuals()[k], share * (targets.real ? overlap.real() : overlap));
+            const Complex overlap = inner(space.vectors[k], d_fit.column(p));
+            add_times(d_responses[p], d_fit.residuals()[k], share * (space.real ? overlap.real() : overlap));
         }
     }
 }
 
-Precise Paths::pseudo_covariance(const Targets& targets, int a, int b) const {
-    if (!targets.real) {
+Precise Paths::pseudo_covariance(const SignalSpace& space, int a, int b) const {
+    if (!space.real) {
         return d_subspace.pseudo_covariance(d_fit.dual(a), d_fit.dual(b));
     }
     Precise total = 0;
-    for (int k = 0; k < targets.size(); ++k) {
-        total += Precise(d_fit.amplitude(a, k) * d_fit.amplitude(b, k)) * targets.powers[k];
+    for (int k = 0; k < space.size(); ++k) {
+        total += Precise(d_fit.amplitude(a, k) * d_fit.amplitude(b, k)) * space.powers[k];
     }
     return total;
 }
@@ -50,7 +50,7 @@ void Paths::fold(int from, int into) {
     covariance(from, from) = left;
 }
 
-void Paths::classify(const Hypothesis& hypothesis, const Targets& targets, const Snapshots* samples) {
+void Paths::classify(const Hypothesis& hypothesis, const SignalSpace& space, const Snapshots* samples) {
     const int paths = count(hypothesis.paths);
     d_entries.assign(paths, {});
     double least_loss = 1 / tiny;
@@ -58,7 +58,7 @@ void Paths::classify(const Hypothesis& hypothesis, const Targets& targets, const
         d_to_origin[p] = Precise(d_fit.factor(p)) * std::conj(d_response.at_centre(hypothesis.paths[p]));
         d_entries[p].path = p;
         d_entries[p].power = power(p) * std::norm(d_to_origin[p]);
-        d_entries[p].pseudo_power = pseudo_covariance(targets, p, p) * square(d_to_origin[p]);
+        d_entries[p].pseudo_power = pseudo_covariance(space, p, p) * square(d_to_origin[p]);
         for (int other = 0; other < paths; ++other) {
             d_entries[p].correlation +=
                 other == p ? 0 : std::norm(covariance(p, other)) / (power(p) * power(other) + tiny);
@@ -70,8 +70,8 @@ void Paths::classify(const Hypothesis& hypothesis, const Targets& targets, const
     };
     const auto stronger = [&](const Entry& a, const Entry& b) { return strength(a) > strength(b); };
     std::sort(d_entries.begin(), d_entries.end(), stronger);
-    const bool lags =
-        samples != nullptr && hypothesis.rank > 1 && samples->present >= prior::short_frame && !d_subspace.is_crowded();
+    const bool lags = samples != nullptr && hypothesis.rank > 1 && samples->present >= prior::short_frame &&
+                      !d_subspace.is_augmented();
     if (lags) {
         d_directions.reshape(paths, d_response.vectors());
         for (int p = 0; p < paths; ++p) {
@@ -84,7 +84,7 @@ void Paths::classify(const Hypothesis& hypothesis, const Targets& targets, const
     }
     for (int i = 1; i < paths; ++i) {
         if (d_entries[i].parent < 0) {
-            find_parent(i, hypothesis, targets, lags);
+            find_parent(i, hypothesis, space, lags);
         }
     }
 }
@@ -145,13 +145,13 @@ void Paths::join(const Entry& from, Entry& into, double gap) {
         covariance(other, into.path) += covariance(other, from.path);
     }
     const double way = gap - into.shift;
-    into.shift += way * covariance(from.path, into.path).real() / (power(into.path) + tiny);
+    into.shift += way * std::clamp(covariance(from.path, into.path).real() / (power(into.path) + tiny), 0.0, 1.0);
     fold(from.path, into.path);
     into.spread += square(way) * power(from.path) / (power(into.path) + tiny);
     into.power = power(into.path) * std::norm(d_to_origin[into.path]);
 }
 
-void Paths::find_parent(int index, const Hypothesis& hypothesis, const Targets& targets, bool lags) {
+void Paths::find_parent(int index, const Hypothesis& hypothesis, const SignalSpace& space, bool lags) {
     Entry& entry = d_entries[index];
     const int own = entry.path;
     // Independent waveforms of a few symbols can be much alike by chance.
@@ -165,7 +165,7 @@ void Paths::find_parent(int index, const Hypothesis& hypothesis, const Targets& 
         const double copied = std::norm(covariance(own, other)) / (power(other) + tiny);
         // The array's errors leak a strong waveform into a far weaker one, which has its own eigenvalue all the same.
         if (count(hypothesis.paths) <= hypothesis.rank && copied < square(prior::chance) * leak * power(other) &&
-            power(own) < prior::wander_share * power(other) && copied * d_subspace.snapshots() > power(own)) {
+            power(own) < prior::leaked_share * power(other) && copied * d_subspace.snapshots() > power(own)) {
             fold(own, other);
             entry.power = power(own) * std::norm(d_to_origin[own]);
         }
@@ -180,27 +180,27 @@ void Paths::find_parent(int index, const Hypothesis& hypothesis, const Targets& 
             best = likeness;
             entry.parent = i;
             entry.relation = relation(own, other);
-        } else if (power(own) < square(prior::wander_share) * power(other)) {
-            entry.image = entry.image || std::norm(pseudo_covariance(targets, own, other)) > best * product;
+        } else if (power(own) < prior::image_share * power(other)) {
+            entry.image = entry.image || std::norm(pseudo_covariance(space, own, other)) > best * product;
         }
     }
 }
 
-double Paths::array_error(const Hypothesis& hypothesis, const Targets& targets) {
+double Paths::array_error(const Hypothesis& hypothesis, const SignalSpace& space) {
     if (!hypothesis.array.log_gains.empty()) {
         d_plain = hypothesis;
         d_plain.array.log_gains.clear();
-        d_fit.evaluate(d_plain, targets);
+        d_fit.evaluate(d_plain, space);
     }
     const int rows = count(d_subspace.rows());
     const int paths = count(hypothesis.paths);
-    const double outside = 2 * rows - hypothesis.columns() - 1.0 * paths / targets.size();
+    const double outside = 2 * rows - hypothesis.columns() - 1.0 * paths / space.size();
     double misfit = 0;
     double signal = tiny;
-    for (int k = 0; k < targets.size(); ++k) {
-        const double weight = targets.powers[k] / (square(hypothesis.imperfection()) / rows + targets.sampling[k]);
+    for (int k = 0; k < space.size(); ++k) {
+        const double weight = space.powers[k] / (square(hypothesis.imperfection()) / rows + space.sampling[k]);
         const double left = dot(d_fit.residuals()[k], d_fit.residuals()[k]);
-        misfit += weight * (left - outside * (targets.sampling[k] + targets.scatter / targets.powers[k] / 2));
+        misfit += weight * (left - outside * (space.sampling[k] + space.scatter / space.powers[k] / 2));
         signal += weight * std::max(1 - left, 0.1) * std::max(outside, 1.0) / (2 * rows);
     }
     // A measured array has said how far its responses stray, and that is part of its model.
@@ -229,7 +229,7 @@ void Paths::mix(const Hypothesis& hypothesis, bool real_valued, Mixing& to) cons
 
 void Paths::add_spread(const Hypothesis& hypothesis, Mixing& to) {
     const double least = prior::self_sustaining * d_subspace.noise() / std::sqrt(d_subspace.snapshots());
-    if (hypothesis.rank >= d_subspace.rank() || d_subspace.is_crowded()) {
+    if (hypothesis.rank >= d_subspace.rank() || d_subspace.is_augmented()) {
         return;
     }
     d_directions.reshape(3 + count(hypothesis.array.coupling), d_response.vectors());

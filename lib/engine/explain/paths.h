@@ -30,15 +30,15 @@ public:
         : d_response(response), d_subspace(subspace), d_fit(fit), d_tiles(tiles) {}
 
     //! With `strays`, the responses take on as much of the misfit as noise does not explain.
-    void measure(const Hypothesis& hypothesis, const Targets& targets, bool strays);
+    void measure(const Hypothesis& hypothesis, const SignalSpace& space, bool strays);
     //! Sorts the paths, strongest first, and finds the reflections. Late echoes need the samples.
-    void classify(const Hypothesis& hypothesis, const Targets& targets, const Snapshots* samples);
+    void classify(const Hypothesis& hypothesis, const SignalSpace& space, const Snapshots* samples);
     //! Adds a reflection's response to its parent's, as far as it carries the same waveform.
     void merge(const Entry& entry) { fold(entry.path, d_entries[entry.parent].path); }
 
     [[nodiscard]] const std::vector<Entry>& entries() const { return d_entries; }
     //! The rms misfit of the channels to the model, beyond noise and what was learnt of the antennas.
-    [[nodiscard]] double array_error(const Hypothesis& hypothesis, const Targets& targets);
+    [[nodiscard]] double array_error(const Hypothesis& hypothesis, const SignalSpace& space);
 
     //! Gives each path a column, and j times it unless it is real-valued and `real_valued` allows that.
     void mix(const Hypothesis& hypothesis, bool real_valued, Mixing& to) const;
@@ -52,11 +52,11 @@ private:
     [[nodiscard]] double power(int path) const { return d_covariance[std::size_t(path) * (max_paths + 1)].real(); }
     Precise relation(int a, int b) { return covariance(a, b) * d_to_origin[a] * std::conj(d_to_origin[b]); }
     [[nodiscard]] double deviation(int path) const;
-    [[nodiscard]] Precise pseudo_covariance(const Targets& targets, int a, int b) const;
+    [[nodiscard]] Precise pseudo_covariance(const SignalSpace& space, int a, int b) const;
     void fold(int from, int into);
     void join(const Entry& from, Entry& into, double gap);
     void find_copies(const Hypothesis& hypothesis);
-    void find_parent(int index, const Hypothesis& hypothesis, const Targets& targets, bool lags);
+    void find_parent(int index, const Hypothesis& hypothesis, const SignalSpace& space, bool lags);
 
     Response& d_response;
     const Subspace& d_subspace;

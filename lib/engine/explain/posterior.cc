@@ -28,7 +28,7 @@ void Posterior::begin(const Hypothesis& reported) {
 void Posterior::add_levels(const Hypothesis& hypothesis, const Path& path, double offset, double weight,
                            std::vector<Component>& to) const {
     for (int level = 0; level < level_count; ++level) {
-        if (const double behind = hypothesis.costs[level] - hypothesis.cost; behind < prior::hopeless) {
+        if (const double behind = hypothesis.costs[level] - hypothesis.cost; behind < prior::pruning_margin) {
             const double pull = prior::stray_pull * square(prior::imperfections[level].stray) * d_response.beamwidth();
             to.push_back({weight * std::exp(static_cast<float>(-behind)), offset + path.shift[level],
                           path.variance[level] + square(pull)});
@@ -52,7 +52,7 @@ void Posterior::add(const Hypothesis& hypothesis) {
         const Path& twin = hypothesis.paths[nearest(d_response, hypothesis.paths, reported[p].place)];
         if (count(hypothesis.paths) >= count(reported) || nearest(d_response, reported, twin.place) == p) {
             d_present[p] += weight;
-            if (weight > std::exp(-prior::hopeless)) {
+            if (weight > std::exp(-prior::pruning_margin)) {
                 add_levels(hypothesis, twin, d_response.gap(reported[p].place, twin.place), weight, d_components[p]);
             }
         }

@@ -49,17 +49,6 @@ bool Search::try_starts(int rank) {
     return false;
 }
 
-void Search::try_bearings() {
-    const int paths = d_context.bearings == nullptr ? 0 : count(*d_context.bearings);
-    if (paths > 0 && paths < count(d_subspace.rows()) && !d_subspace.is_crowded()) {
-        Hypothesis& hypothesis = propose(std::min(paths, d_subspace.rank()), 0);
-        for (const double bearing : *d_context.bearings) {
-            hypothesis.paths.emplace_back().place = d_response.place_of(bearing);
-        }
-        judge(hypothesis);
-    }
-}
-
 void Search::try_elevations(int rank) {
     if (!d_response.has_elevation() || is_exhausted()) {
         return;
@@ -95,7 +84,7 @@ void Search::try_inversions(int rank) {
             }
         }
         std::sort(misfits.begin(), misfits.end());
-        for (int i = 0; i < std::min(prior::screened, count(misfits)); ++i) {
+        for (int i = 0; i < std::min(prior::fitted_inversions, count(misfits)); ++i) {
             judge(inverted(misfits[i].second, 0));
             if (d_coupling.starts()[0].empty() && count(d_coupling.starts()) > 1) {
                 judge(inverted(misfits[i].second, count(d_coupling.starts()) - 1));
@@ -122,21 +111,21 @@ void Search::try_pairs(int rank, int level) {
         return nullptr;
     };
     std::vector<std::pair<double, int>> misfits;
-    for (int place = -1; place < (places <= prior::pair_starts && !d_subspace.is_crowded() ? places : 0); ++place) {
+    for (int place = -1; place < (places <= prior::pair_starts && !d_subspace.is_augmented() ? places : 0); ++place) {
         if (const Hypothesis* hypothesis = started(place)) {
             misfits.emplace_back(misfit(*hypothesis), place);
             --d_tried;
         }
     }
     std::sort(misfits.begin(), misfits.end());
-    for (int i = 0; i < std::min(prior::screened + 1, count(misfits)); ++i) {
+    for (int i = 0; i < std::min(prior::fitted_pairs, count(misfits)); ++i) {
         judge(*started(misfits[i].second));
     }
 }
 
-//! What a proposal leaves of its targets before it is fitted.
+//! What a proposal leaves of its eigenvectors before it is fitted.
 double Search::misfit(const Hypothesis& hypothesis) {
-    d_fit.evaluate(hypothesis, targets_of(hypothesis.rank));
+    d_fit.evaluate(hypothesis, space_of(hypothesis.rank));
     double total = 0;
     for (int k = 0; k < d_fit.residuals().size(); ++k) {
         total += dot(d_fit.residuals()[k], d_fit.residuals()[k]);
@@ -165,7 +154,7 @@ void Search::try_reflections(int rank) {
             }
             from = &judge(hypothesis);
             if (from->score >= last_score) { // two reflections may pay only together
-                misses += from->imperfection() > prior::poor_fit && from->score < last_score + prior::reflection_price
+                misses += from->imperfection() > prior::poor_fit && from->score < last_score + prior::reflection_penalty
                               ? 1
                               : 2;
             }
@@ -184,10 +173,10 @@ void Search::try_gains() {
         const bool simplest =
             count(hypothesis.paths) == hypothesis.rank && hypothesis.faults() == 0 && !hypothesis.is_raised();
         // What the paths have in common is worth more, the more of them there are.
-        if (hypothesis.score < leading + prior::hopeless * (simplest ? 2 * hypothesis.rank : 1)) {
+        if (hypothesis.score < leading + prior::pruning_margin * (simplest ? 2 * hypothesis.rank : 1)) {
             hypothesis.array.log_gains.assign(d_response.elements(), 0);
-            d_fit.refine(hypothesis, targets_of(hypothesis.rank));
-            price(hypothesis);
+            d_fit.refine(hypothesis, space_of(hypothesis.rank));
+            score(hypothesis);
         }
     }
 }
@@ -204,9 +193,9 @@ void Search::try_one_more() {
         const int rank = from->rank;
         const bool unseen = rank >= d_subspace.rank() && rank < std::min(d_subspace.most_rank(), d_context.most_rank) &&
                             d_subspace.is_clear_of_distortion(rank) && !d_subspace.is_scatter(rank);
-        const bool hinted = unseen && (d_subspace.snapshots() < rank + 2 || paths > rank ||
-                                       d_subspace.significance_of(rank) > prior::hint);
-        for (const int next : {hinted || (unseen && asked) ? rank + 1 : 0, asked ? rank : 0}) {
+        const bool worth_scanning = unseen && (d_subspace.snapshots() < rank + 2 || paths > rank ||
+                                               d_subspace.significance_of(rank) > prior::scan_significance);
+        for (const int next : {worth_scanning || (unseen && asked) ? rank + 1 : 0, asked ? rank : 0}) {
             if (next > 0) {
                 Hypothesis& hypothesis = propose(*from);
                 hypothesis.rank = next;
@@ -223,52 +212,52 @@ void Search::try_one_more() {
 //! Real-valued waveforms leave the paths fewer dimensions to share, which tells close ones apart.
 void Search::try_real_valued() {
     const int paths = count(d_best.paths);
-    if (paths < 2 || d_best.real || !d_subspace.real_targets(d_best.rank, d_real_targets)) {
+    if (paths < 2 || d_best.real || !d_subspace.real_space(d_best.rank, d_real_space)) {
         return;
     }
-    const Targets& targets = d_real_targets;
+    const SignalSpace& space = d_real_space;
     d_spare = d_best;
-    d_fit.refine(d_spare, targets, 1);
+    d_fit.refine(d_spare, space, 1);
     const double circular_cost = d_spare.cost;
     std::array<std::pair<double, int>, max_paths> order{};
     for (int p = 0; p < paths; ++p) {
         double power = tiny;
         Precise pseudo = 0;
-        for (int k = 0; k < targets.size(); ++k) {
-            power += targets.powers[k] * std::norm(d_fit.amplitude(p, k));
-            pseudo += targets.powers[k] * Precise(square(d_fit.amplitude(p, k)));
+        for (int k = 0; k < space.size(); ++k) {
+            power += space.powers[k] * std::norm(d_fit.amplitude(p, k));
+            pseudo += space.powers[k] * Precise(square(d_fit.amplitude(p, k)));
         }
         d_spare.paths[p].phase = std::arg(pseudo) / 2;
         order[p] = {-std::sqrt(std::norm(pseudo)) / power, p};
     }
     std::sort(order.begin(), order.begin() + paths);
-    const int waveforms = 2 * d_best.rank - targets.size();
-    for (int i = 0; i < paths && d_spare.columns() > targets.size(); ++i) {
+    const int waveforms = 2 * d_best.rank - space.size();
+    for (int i = 0; i < paths && d_spare.columns() > space.size(); ++i) {
         const bool copies = -order[i].first > prior::nearly_all;
         d_spare.paths[order[i].second].real_valued = i < waveforms || waveforms == d_best.rank || copies;
     }
     d_spare.real = true;
-    d_fit.refine(d_spare, targets, prior::most_steps, enough_gain());
-    if (d_spare.cost < circular_cost && d_spare.imperfection() <= std::max(d_best.imperfection(), prior::bad_fit)) {
+    d_fit.refine(d_spare, space, prior::most_steps, enough_gain());
+    if (d_spare.cost < circular_cost) {
         std::swap(d_best, d_spare);
     }
 }
 
 //! Lists other lobes in which a path might fit nearly as well, the likeliest first.
-void Search::find_rivals(const Hypothesis& hypothesis, const Targets& targets) {
-    d_rivals.clear();
+void Search::find_ambiguities(const Hypothesis& hypothesis, const SignalSpace& space) {
+    d_ambiguities.clear();
     for (int p = 0; p < count(hypothesis.paths) && !is_exhausted(); ++p) {
         d_spare = hypothesis;
         d_spare.array.log_gains.clear();
         if (p == 0) {
-            d_fit.evaluate(d_spare, targets);
-            d_weights.resize(targets.size());
-            for (int k = 0; k < targets.size(); ++k) {
-                d_weights[k] = 0.5 / (d_fit.variance(d_spare, targets, k)[hypothesis.level]);
+            d_fit.evaluate(d_spare, space);
+            d_weights.resize(space.size());
+            for (int k = 0; k < space.size(); ++k) {
+                d_weights[k] = 0.5 / (d_fit.variance(d_spare, space, k)[hypothesis.level]);
             }
         }
         d_spare.paths.erase(d_spare.paths.begin() + p);
-        d_fit.evaluate(d_spare, targets);
+        d_fit.evaluate(d_spare, space);
         if (p == 0) {
             aim(hypothesis.is_raised());
         }
@@ -278,24 +267,25 @@ void Search::find_rivals(const Hypothesis& hypothesis, const Targets& targets) {
         const double highest = d_scan.best().gain;
         for (const Peak& peak : d_peaks) {
             const bool elsewhere = d_response.distance(path, peak) > prior::lobe_width * d_response.beamwidth();
-            if (elsewhere && highest - peak.gain < std::max(2 * prior::hopeless, prior::scan_error * highest)) {
-                d_rivals.push_back({1 - peak.gain / highest, p, peak});
+            if (elsewhere && highest - peak.gain < std::max(2 * prior::pruning_margin, prior::scan_error * highest)) {
+                d_ambiguities.push_back({1 - peak.gain / highest, p, peak});
             }
         }
     }
-    std::sort(d_rivals.begin(), d_rivals.end(), [](const Rival& a, const Rival& b) { return a.behind < b.behind; });
+    std::sort(d_ambiguities.begin(), d_ambiguities.end(),
+              [](const Ambiguity& a, const Ambiguity& b) { return a.behind < b.behind; });
 }
 
-void Search::try_rivals(const Hypothesis& hypothesis) {
-    find_rivals(hypothesis, targets_of(hypothesis.rank));
-    d_rivals.resize(std::min(count(d_rivals), 3 * count(hypothesis.paths) + 3));
-    for (const Rival& rival : d_rivals) {
+void Search::try_ambiguities(const Hypothesis& hypothesis) {
+    find_ambiguities(hypothesis, space_of(hypothesis.rank));
+    d_ambiguities.resize(std::min(count(d_ambiguities), 3 * count(hypothesis.paths) + 3));
+    for (const Ambiguity& ambiguity : d_ambiguities) {
         if (!is_exhausted()) {
             Hypothesis& moved = propose(hypothesis);
-            moved.paths[rival.path].place = rival.peak.place;
-            moved.paths[rival.path].height = rival.peak.height;
-            moved.paths[rival.path].raised = rival.peak.height > 0;
-            moved.paths[rival.path].phase = rival.peak.phase;
+            moved.paths[ambiguity.path].place = ambiguity.peak.place;
+            moved.paths[ambiguity.path].height = ambiguity.peak.height;
+            moved.paths[ambiguity.path].raised = ambiguity.peak.height > 0;
+            moved.paths[ambiguity.path].phase = ambiguity.peak.phase;
             judge(moved);
         }
     }

@@ -42,7 +42,7 @@ void Search::smooth_floor() {
     d_response.set_state({{}, {}, std::vector<signed char>(d_response.elements(), 1)}, d_subspace.whitening());
     aim(d_response.has_elevation());
     const double beams = 2 * d_response.limit() / d_response.beamwidth();
-    const double penalty = prior::emitter_price + prior::faint_price + std::log(beams);
+    const double penalty = prior::emitter_penalty + prior::faint_penalty + std::log(beams);
     slopes.zero(3, vectors);
     for (; basis.build(kept), rank < max_paths && kept.size() < rows; ++rank) {
         left = d_subspace.vectors();

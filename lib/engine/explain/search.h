@@ -16,9 +16,8 @@ namespace gr::sbldoa::SBLDOA_BUILD {
 //! What is known before a covariance is explained.
 struct Context {
     const ArrayMemory* memory = nullptr;
-    const std::vector<double>* bearings = nullptr; //!< where paths are said to be, in degrees
-    bool is_final = true;                          //!< whether the covariance is as clean as it will get
-    double least_power = 0;                        //!< until then, weaker waveforms may be the cleaning's own
+    bool is_final = true;   //!< whether the covariance is as clean as it will get
+    double least_power = 0; //!< until then, weaker waveforms may be the cleaning's own
     int most_rank = max_paths;
 };
 
@@ -29,6 +28,8 @@ public:
     //! Forgets the last answer.
     void clear();
     void prepare(const Context& context);
+    //! All the searches of one frame share a limit on their work.
+    void renew_budget() { d_fit.work = 0; }
 
     //! Tries everything that could still win.
     void search();
@@ -36,25 +37,26 @@ public:
     void track();
     //! Whether the tracked answer needs no search. If so, it gets its error bars.
     bool confirm();
-    //! Whether one path on a well calibrated array explains a target, far better than chance does. Keeps the answer.
-    bool is_plane_wave(const Targets& target);
+    //! Whether one path on a well calibrated array explains an eigenvector, far better than chance does. Keeps the
+    //! answer.
+    bool is_plane_wave(const SignalSpace& space);
     //! Adds what the answer shows of the antennas.
     void learn(ArrayMemory& memory);
 
     [[nodiscard]] const Hypothesis& best() const { return d_best; }
     [[nodiscard]] const Posterior& posterior() const { return d_posterior; }
     [[nodiscard]] bool has_searched() const { return d_searched; }
-    //! The answer's targets.
-    const Targets& targets() { return d_best.real ? d_real_targets : targets_of(d_best.rank); }
+    //! The answer's eigenvectors.
+    const SignalSpace& space() { return d_best.real ? d_real_space : space_of(d_best.rank); }
 
 private:
-    struct Rival {
+    struct Ambiguity {
         double behind;
         int path;
         Peak peak;
     };
 
-    const Targets& targets_of(int rank);
+    const SignalSpace& space_of(int rank);
     Hypothesis& propose(const Hypothesis& like);
     Hypothesis& propose(int rank, int start);
     void remember_search();
@@ -64,7 +66,7 @@ private:
     bool add_path(Hypothesis& hypothesis, bool may_rise);
     void add_paths(Hypothesis& hypothesis, bool may_rise = false);
     const Hypothesis& judge(Hypothesis& hypothesis);
-    void price(Hypothesis& hypothesis) const;
+    void score(Hypothesis& hypothesis) const;
     template <class Wanted>
     [[nodiscard]] const Hypothesis* best_where(Wanted wanted) const {
         const Hypothesis* best = nullptr;
@@ -81,7 +83,6 @@ private:
     [[nodiscard]] bool is_exhausted(double share = 1) const { return d_fit.work > share * prior::search_budget; }
 
     bool try_starts(int rank);
-    void try_bearings();
     void try_elevations(int rank);
     void try_inversions(int rank);
     void try_reflections(int rank);
@@ -90,8 +91,8 @@ private:
     void try_gains();
     void try_one_more();
     void try_real_valued();
-    void find_rivals(const Hypothesis& hypothesis, const Targets& targets);
-    void try_rivals(const Hypothesis& hypothesis);
+    void find_ambiguities(const Hypothesis& hypothesis, const SignalSpace& space);
+    void try_ambiguities(const Hypothesis& hypothesis);
 
     const Settings& d_settings;
     Response& d_response;
@@ -106,17 +107,17 @@ private:
     std::deque<Hypothesis> d_pool; //!< of which the first d_tried are this search's
     int d_tried = 0;
     Hypothesis d_best, d_spare;
-    Targets d_targets, d_real_targets;
-    int d_targets_rank = -1;
+    SignalSpace d_space, d_real_space;
+    int d_space_rank = -1;
     int d_seen_rank = -1;
     bool d_has_raised_points = false;
     bool d_explored = false; //!< whether the answer comes from a search
     bool d_searched = false; //!< whether that was of a final covariance, so that the posterior holds
     double d_searched_cost = 0;
-    Columns d_searched_targets;
+    Columns d_searched_space;
     std::vector<double> d_weights;
     std::vector<Peak> d_peaks;
-    std::vector<Rival> d_rivals;
+    std::vector<Ambiguity> d_ambiguities;
 };
 
 } // namespace gr::sbldoa::SBLDOA_BUILD

@@ -36,7 +36,7 @@ void Subspace::decompose(const Moments& moments, bool cleaned) {
     d_scatter.clear();
     d_rough = false;
     d_has_copies = false;
-    d_crowded = false;
+    d_augmented = false;
     d_rank = 0;
     d_rows.resize(moments.elements());
     std::iota(d_rows.begin(), d_rows.end(), 0);
@@ -60,14 +60,14 @@ void Subspace::decompose(const Moments& moments, bool cleaned) {
 
 void Subspace::solve() {
     const int rows = count(d_rows);
-    const int order = d_crowded ? 2 * rows : rows;
+    const int order = d_augmented ? 2 * rows : rows;
     d_values.resize(order);
     d_tails.assign(order + 1, 0);
     d_vectors.zero(order, count(d_whitening));
     if (order == 0) {
         return;
     }
-    if (d_crowded) {
+    if (d_augmented) {
         d_eigen.solve(order, tolerance(), [&](int i, int j) {
             const int n = d_rows[i / 2];
             const int m = d_rows[j / 2];
@@ -85,7 +85,7 @@ void Subspace::solve() {
         d_values[k] = std::max(d_eigen.value(k), least);
         d_tails[k] = d_tails[k + 1] + d_values[k];
         for (int i = 0; i < rows; ++i) {
-            const Precise entry = d_crowded
+            const Precise entry = d_augmented
                                       ? Precise(d_eigen.vector(k, 2 * i).real(), d_eigen.vector(k, 2 * i + 1).real())
                                       : d_eigen.vector(k, i);
             d_vectors[k].set(d_rows[i], Complex(entry));
@@ -97,28 +97,28 @@ void Subspace::count_waveforms(double snapshots) {
     d_snapshots = std::max(snapshots, 1.0);
     find_rank();
     if (d_noncircular && d_sources >= count(d_rows) && count(d_rows) >= 2) {
-        try_crowd();
+        try_augmented();
     }
 }
 
 void Subspace::model_noise() {
     const int rows = count(d_rows);
-    if (d_crowded || rows < 2 || d_moments->snapshots() < 4 * rows) {
+    if (d_augmented || rows < 2 || d_moments->snapshots() < 4 * rows) {
         return;
     }
-    if (!d_cleaned && may_hide_crowd()) {
-        try_crowd();
+    if (!d_cleaned && has_noncircular_floor()) {
+        try_augmented();
     }
-    if (!d_crowded && d_moments->snapshots() >= prior::short_frame) {
+    if (!d_augmented && d_moments->snapshots() >= prior::short_frame) {
         fit_noise();
     }
 }
 
 void Subspace::find_scatter(Tiles& tiles) {
-    if (d_rank == 0 || d_crowded || d_rough || tiles.empty()) {
+    if (d_rank == 0 || d_augmented || d_rough || tiles.empty()) {
         return;
     }
-    const int beams = d_rank + (d_rank < most_rank() && significance_of(d_rank) > prior::hint ? 1 : 0);
+    const int beams = d_rank + (d_rank < most_rank() && significance_of(d_rank) > prior::scan_significance ? 1 : 0);
     // If the waveforms fill the array, what passes for noise may be scatter too.
     const int tested = beams + 1 == dimensions() ? beams + 1 : beams;
     if (tested < 2) {
@@ -160,21 +160,21 @@ double Subspace::scatter_beyond(int rank) const {
 }
 
 int Subspace::most_rank() const {
-    const int width = d_crowded ? 2 : 1;
+    const int width = d_augmented ? 2 : 1;
     const double spanned = d_moments->snapshots() - (d_moments->is_centred() ? 1 : 0);
     return static_cast<int>(std::max(std::min<double>({1.0 * dimensions() - width, spanned, 1.0 * max_paths}), 0.0));
 }
 
 double Subspace::significance_of(int k) const {
     const double nats = significance(d_values[k] / d_tails[k], dimensions() - k, d_snapshots - k);
-    return d_crowded ? nats / 2 : nats; // real noise has half the degrees of freedom
+    return d_augmented ? nats / 2 : nats; // real noise has half the degrees of freedom
 }
 
 //! The test runs upwards, since equal waveforms would hide one another from above.
 void Subspace::find_rank() {
     const double spanned = std::min<double>(dimensions(), std::floor(d_moments->snapshots()));
     d_rank = static_cast<int>(spanned) - 1;
-    while (d_rank > 0 && significance_of(d_rank - 1) < prior::rank_price) {
+    while (d_rank > 0 && significance_of(d_rank - 1) < prior::rank_penalty) {
         --d_rank;
     }
     d_rank = std::clamp(d_rank, 0, most_rank());
@@ -288,8 +288,8 @@ Precise Subspace::pseudo_covariance(ConstColumn a, ConstColumn b) const {
 }
 
 //! Noise is circular. If what passes for it is not, real-valued waveforms hide a lower floor.
-bool Subspace::may_hide_crowd() const {
-    if (!d_noncircular || d_crowded || count(d_rows) > max_paths) {
+bool Subspace::has_noncircular_floor() const {
+    if (!d_noncircular || d_augmented || count(d_rows) > max_paths) {
         return false;
     }
     const int rest = dimensions() - d_rank;
@@ -303,14 +303,14 @@ bool Subspace::may_hide_crowd() const {
     return beyond_chance(energy * d_snapshots / square(noise()), triangle(tested));
 }
 
-void Subspace::try_crowd() {
+void Subspace::try_augmented() {
     const double complex_noise = noise();
     const int complex_rank = d_rank;
-    d_crowded = true;
+    d_augmented = true;
     solve();
     find_rank();
     if (noise() > complex_noise / 2) {
-        d_crowded = false;
+        d_augmented = false;
         solve();
         d_rank = complex_rank;
     }
@@ -343,17 +343,34 @@ int Subspace::rank_above(double least_power) const {
     return rank;
 }
 
-//! The eigenvalues of reflections are followed by a gap. Those of diffuse scatter fall off gently, though ever faster.
+//! The power along an eigenvector of scatter that has unit power at each element. A circle has modes with none.
+double Subspace::isotropic_gain(int k) const {
+    double gain = 1;
+    for (const int n : d_rows) {
+        for (const int m : d_rows) {
+            const double product = (std::conj(d_vectors[k].at(n)) * d_vectors[k].at(m)).real();
+            gain += product * d_noise_model.isotropic_correlation(n, m);
+        }
+    }
+    return gain;
+}
+
+//! A reflection stands far above the scatter that the weaker eigenvalues show.
 bool Subspace::ends_in_scatter(int rank) const {
     if (rank < 2 || !is_scatter(rank - 1)) {
         return false;
     }
     const int left = dimensions() - rank;
-    const double gap = std::pow(prior::reflection_gap, (dimensions() - 1.0) / left);
-    return power(rank - 1) < gap * left * scatter_beyond(rank) + prior::hidden_scatter * noise();
+    double gain_left = left;
+    for (int k = 0; k < rank; ++k) { // the gains sum to the dimensions
+        gain_left += 1 - isotropic_gain(k);
+    }
+    return power(rank - 1) * gain_left <
+           isotropic_gain(rank - 1) * left *
+               (prior::reflection_gap * scatter_beyond(rank) + prior::hidden_scatter * noise());
 }
 
-Levels Subspace::artefact_price(int k) const {
+Levels Subspace::artefact_penalty(int k) const {
     const double scatter = k > 0 ? scatter_beyond(k) : 0;
     while (is_scatter(k)) {
         ++k;
@@ -361,7 +378,7 @@ Levels Subspace::artefact_price(int k) const {
     if (k >= d_rank) {
         return 0;
     }
-    const bool measured = shows_noise(count(d_rows), d_crowded ? k / 2 : k);
+    const bool measured = shows_noise(count(d_rows), d_augmented ? k / 2 : k);
     Levels scale = (measured ? prior::artefact_of_noise : prior::artefact_of_unmeasured_noise) * noise_beyond(d_rank);
     scale += scatter;
     if (d_cleaned) { // impulses that outlast the cleaning are as large as the noise's own eigenvalues
@@ -374,25 +391,9 @@ Levels Subspace::artefact_price(int k) const {
         scale[level] += (prior::artefact_of_signal + d_distortion + wander) * strongest;
     }
     const Levels size = power(k) / scale;
-    const Levels price = log(size * size + 1) * (prior::artefact_tail / 2);
+    const Levels penalty = log(size * size + 1) * (prior::artefact_tail / 2);
     // The weakest may be noise after all.
-    return k + 1 < d_rank ? price : 0 - max(0 - price, prior::faint_price - significance_of(k));
-}
-
-int Subspace::rank_before_lone(int rank) const {
-    const int rows = count(d_rows);
-    for (int k = 0; k < rank && rows >= prior::fewest_for_lone; ++k) {
-        for (const int n : d_rows) {
-            double held = 0;
-            for (int i = 0; i <= k; ++i) {
-                held += std::norm(d_vectors[i].at(n));
-            }
-            if (1 - held < prior::lone_share * (1 - (k + 1.0) / rows)) {
-                return k;
-            }
-        }
-    }
-    return rank;
+    return k + 1 < d_rank ? penalty : 0 - max(0 - penalty, prior::faint_penalty - significance_of(k));
 }
 
 double Subspace::signal_in(int element) const {
@@ -430,7 +431,7 @@ Subspace::Mean Subspace::judge_mean() const {
         for (const int n : d_rows) {
             share += Precise(std::conj(d_vectors[k].at(n)) * scale(n)) * d_moments->mean()[n];
         }
-        const double energy = d_crowded ? square(share.real()) : std::norm(share);
+        const double energy = d_augmented ? square(share.real()) : std::norm(share);
         (k < d_rank ? inside : outside) += energy * (k < d_rank ? d_values[k] / square(power(k)) : 1);
     }
     // A mean that the waveforms carry strays from their span as far as that is in doubt.
@@ -441,10 +442,10 @@ Subspace::Mean Subspace::judge_mean() const {
     return beyond_chance(d_snapshots * inside, d_rank) ? Mean::signal : Mean::chance;
 }
 
-void Subspace::describe(Targets& to, int k, double value, double noise, int rank) const {
+void Subspace::describe(SignalSpace& to, int k, double value, double noise, int rank) const {
     const double width = to.real ? 1 : 2;
     const double power = std::max(value - noise, prior::resolution * value);
-    const double artefact = rank < d_rank ? this->power(rank) * (to.real && !d_crowded ? 0.5 : 1) : 0;
+    const double artefact = rank < d_rank ? this->power(rank) * (to.real && !d_augmented ? 0.5 : 1) : 0;
     const double most = 0.5 / count(d_rows); // of a unit vector's entries
     to.powers[k] = power;
     to.sampling[k] = std::min(value * noise / (width * d_snapshots * square(power)), most);
@@ -457,11 +458,11 @@ void Subspace::describe(Targets& to, int k, double value, double noise, int rank
     }
 }
 
-void Subspace::targets(int rank, Targets& to) const {
+void Subspace::signal_space(int rank, SignalSpace& to) const {
     const double noise = noise_beyond(std::max(rank, d_rank));
-    to.real = d_crowded;
-    to.artefact_price = artefact_price(rank);
-    to.unevenness = shows_noise(count(d_rows), d_crowded ? rank / 2 : rank) ? 0 : noise;
+    to.real = d_augmented;
+    to.artefact_penalty = artefact_penalty(rank);
+    to.unevenness = shows_noise(count(d_rows), d_augmented ? rank / 2 : rank) ? 0 : noise;
     to.vectors.reshape(rank, d_vectors.vectors());
     for (auto* each : {&to.powers, &to.sampling, &to.artefacts}) {
         each->resize(rank);
@@ -472,22 +473,22 @@ void Subspace::targets(int rank, Targets& to) const {
     }
 }
 
-void Subspace::constant_target(const std::vector<Precise>& constant, Targets& to) const {
+void Subspace::constant_space(const std::vector<Precise>& constant, SignalSpace& to) const {
     to = {};
     to.vectors.zero(1, d_vectors.vectors());
-    const Column target = to.vectors[0];
+    const Column eigenvector = to.vectors[0];
     for (const int n : d_rows) {
-        target.set(n, Complex(constant[n]) * scale(n));
+        eigenvector.set(n, Complex(constant[n]) * scale(n));
     }
-    const double power = dot(target, target) + prior::resolution * noise();
-    assign_times(target, target, static_cast<float>(1 / std::sqrt(power)));
+    const double power = dot(eigenvector, eigenvector) + prior::resolution * noise();
+    assign_times(eigenvector, eigenvector, static_cast<float>(1 / std::sqrt(power)));
     to.powers = {power};
     to.sampling = {d_tails[0] / (2 * count(d_rows) * d_snapshots * power)};
     to.artefacts = {0};
 }
 
-bool Subspace::real_targets(int rank, Targets& to) {
-    if (d_crowded || !d_noncircular || rank == 0) {
+bool Subspace::real_space(int rank, SignalSpace& to) {
+    if (d_augmented || !d_noncircular || rank == 0) {
         return false;
     }
     d_work.resize(triangle(rank));
@@ -517,7 +518,7 @@ bool Subspace::real_targets(int rank, Targets& to) {
         return false;
     }
     to.real = true;
-    to.artefact_price = artefact_price(rank);
+    to.artefact_penalty = artefact_penalty(rank);
     to.unevenness = shows_noise(count(d_rows), rank) ? 0 : noise;
     to.vectors.zero(real_rank, d_vectors.vectors());
     for (auto* each : {&to.powers, &to.sampling, &to.artefacts}) {

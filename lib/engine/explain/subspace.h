@@ -14,7 +14,7 @@
 namespace gr::sbldoa::SBLDOA_BUILD {
 
 //! The eigenvectors that some paths must span, in whitened channels.
-struct Targets {
+struct SignalSpace {
     //! Complex ones stand for themselves and j times themselves. Real ones are those of the stacked real and
     //! imaginary parts, in which a real-valued waveform takes one dimension and any other two.
     bool real = false;
@@ -22,7 +22,7 @@ struct Targets {
     std::vector<double> powers;    //!< above the noise
     std::vector<double> sampling;  //!< the variance of each real entry that noise explains
     std::vector<double> artefacts; //!< the same from the waveforms that are left unexplained
-    Levels artefact_price;         //!< the price of leaving them so
+    Levels artefact_penalty;       //!< the penalty of leaving them so
     double scatter = 0;            //!< the power in each dimension that is left unexplained as scatter
     double unevenness = 0;         //!< the noise, if its unevenness is unknown; else zero
 
@@ -37,8 +37,8 @@ public:
     void decompose(const Moments& moments, bool cleaned);
     //! Counts the waveforms, given how many of the snapshots are independent.
     void count_waveforms(double snapshots);
-    //! Counts again, allowing for noise that is not white and for a crowd. Cleaning leaves noise that is not quite
-    //! circular, so it rules a crowd out unless the user has asked for that many sources.
+    //! Counts again, allowing for noise that is not white and for more real-valued waveforms than elements. Cleaning
+    //! leaves noise that is not quite circular, so it rules those out unless the user has asked for that many sources.
     void model_noise();
     //! Finds the eigenvalues that hold no waveform of their own, but only further paths of the stronger ones.
     void find_scatter(Tiles& tiles);
@@ -50,10 +50,10 @@ public:
     [[nodiscard]] bool is_loud(int element) const { return square(scale(element)) * prior::uneven_noise_reach < 1; }
     [[nodiscard]] double snapshots() const { return d_snapshots; }
     //! The whitened noise's power in each channel.
-    [[nodiscard]] double noise() const { return noise_beyond(d_rank) * (d_crowded ? 2 : 1); }
+    [[nodiscard]] double noise() const { return noise_beyond(d_rank) * (d_augmented ? 2 : 1); }
 
     //! Whether there are so many real-valued waveforms that only the real eigenvectors show the noise.
-    [[nodiscard]] bool is_crowded() const { return d_crowded; }
+    [[nodiscard]] bool is_augmented() const { return d_augmented; }
     //! Whether the noise is too far from white for any model here.
     [[nodiscard]] bool is_rough() const { return d_rough; }
     //! Takes a rough floor out of the covariance, but for what lies within `basis`, which holds `rank` waveforms.
@@ -61,7 +61,6 @@ public:
     [[nodiscard]] const Columns& vectors() const { return d_vectors; }
     [[nodiscard]] double value(int k) const { return d_values[k]; }
     [[nodiscard]] double median() const { return d_values[(dimensions() + strong_rank()) / 2]; }
-    [[nodiscard]] bool may_hide_crowd() const;
     [[nodiscard]] int rank() const { return d_rank; }
     [[nodiscard]] bool is_scatter(int k) const { return k < count(d_scatter) && d_scatter[k].is_all; }
     //! Whether any eigenvalue was shown to copy the stronger ones' modulation.
@@ -76,16 +75,14 @@ public:
     //! The waveforms that are too strong for any kind of noise.
     [[nodiscard]] int strong_rank() const { return rank_above(prior::uneven_noise_reach * noise()); }
     [[nodiscard]] int rank_above(double least_power) const;
-    //! How many of the first waveforms come before one that a single channel holds.
-    [[nodiscard]] int rank_before_lone(int rank) const;
     [[nodiscard]] double power(int k) const;
     //! Makes `direction` a unit vector outside the first `rank` eigenvectors. Returns the power above the noise along
     //! it.
     double power_outside(int rank, Column direction) const;
     [[nodiscard]] bool is_clear_of_distortion(int k) const { return power(k) > d_distortion * power(0); }
     [[nodiscard]] double significance_of(int k) const;
-    //! The price of calling every waveform from this one on an artefact.
-    [[nodiscard]] Levels artefact_price(int k) const;
+    //! The penalty of calling every waveform from this one on an artefact.
+    [[nodiscard]] Levels artefact_penalty(int k) const;
     //! The share of the signal that faults of the samples, such as clipping, have scattered.
     void set_distortion(double share) { d_distortion = share; }
     //! The power of all the waveforms in one element.
@@ -100,11 +97,11 @@ public:
     //! What the mean is, if the moments are centred.
     [[nodiscard]] Mean judge_mean() const;
 
-    void targets(int rank, Targets& to) const;
-    //! The target that a constant on the channels would be.
-    void constant_target(const std::vector<Precise>& constant, Targets& to) const;
-    //! The real targets within those, if there are fewer than twice as many.
-    bool real_targets(int rank, Targets& to);
+    void signal_space(int rank, SignalSpace& to) const;
+    //! The eigenvector that a constant on the channels would be.
+    void constant_space(const std::vector<Precise>& constant, SignalSpace& to) const;
+    //! The real eigenvectors within those, if there are fewer than twice as many.
+    bool real_space(int rank, SignalSpace& to);
     //! The pseudo-covariance of the outputs along two whitened vectors.
     [[nodiscard]] Precise pseudo_covariance(ConstColumn a, ConstColumn b) const;
 
@@ -113,8 +110,10 @@ private:
     void find_rank();
     void fit_noise();
     void fit_rough_noise();
-    void try_crowd();
-    void describe(Targets& to, int k, double value, double noise, int rank) const;
+    [[nodiscard]] bool has_noncircular_floor() const;
+    void try_augmented();
+    [[nodiscard]] double isotropic_gain(int k) const;
+    void describe(SignalSpace& to, int k, double value, double noise, int rank) const;
     //! A small part of what sampling leaves between eigenvectors anyway.
     [[nodiscard]] double tolerance() const { return 0.02 / std::sqrt(d_moments->snapshots() + 1); }
     [[nodiscard]] int dimensions() const { return count(d_values); }
@@ -143,7 +142,7 @@ private:
     double d_distortion = 0;
     bool d_rough = false;
     int d_rank = 0;
-    bool d_crowded = false;
+    bool d_augmented = false;
     bool d_cleaned = false;
 };
 

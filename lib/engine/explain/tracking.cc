@@ -9,10 +9,10 @@ namespace gr::sbldoa::SBLDOA_BUILD {
 
 void Search::track() {
     const int rank = std::min(d_subspace.rank_above(d_context.least_power), d_context.most_rank);
-    const bool was_crowded = !d_best.real && d_best.columns() < 2 * count(d_best.paths);
+    const bool was_augmented = !d_best.real && d_best.columns() < 2 * count(d_best.paths);
     const bool afresh = (rank != d_seen_rank && rank != d_best.rank) || d_seen_rank < 0 ||
                         d_best.rank > d_subspace.most_rank() || d_best.columns() > 2 * count(d_subspace.rows()) - 2 ||
-                        (was_crowded != d_subspace.is_crowded() && d_best.rank > 0);
+                        (was_augmented != d_subspace.is_augmented() && d_best.rank > 0);
     d_seen_rank = rank;
     if (afresh) {
         d_tried = 0;
@@ -20,15 +20,15 @@ void Search::track() {
         add_paths(hypothesis);
         std::swap(d_best, hypothesis);
         d_searched = d_explored = false;
-    } else if (const int carried = std::min(rank, count(d_best.paths)); carried > d_best.rank && !was_crowded) {
+    } else if (const int carried = std::min(rank, count(d_best.paths)); carried > d_best.rank && !was_augmented) {
         d_best.rank = carried; // what seemed a reflection has a waveform of its own
         d_searched = false;
     }
     if (d_best.paths.empty()) {
         return;
     }
-    const int real_rank = d_real_targets.size();
-    if (d_best.real && !(d_subspace.real_targets(d_best.rank, d_real_targets) && d_real_targets.size() == real_rank)) {
+    const int real_rank = d_real_space.size();
+    if (d_best.real && !(d_subspace.real_space(d_best.rank, d_real_space) && d_real_space.size() == real_rank)) {
         d_best.real = false;
         for (Path& path : d_best.paths) {
             path.real_valued = false;
@@ -38,7 +38,7 @@ void Search::track() {
         path.raised = path.raised && path.height >= 0;
         path.height = std::max(path.height, 0.0);
     }
-    d_fit.refine(d_best, targets(), prior::most_steps, enough_gain());
+    d_fit.refine(d_best, space(), prior::most_steps, enough_gain());
     try_real_valued();
     if (!d_context.is_final && !d_explored && d_best.imperfection() > prior::bad_fit) { // it would mislead the cleaning
         search();
@@ -47,19 +47,19 @@ void Search::track() {
 
 void Search::remember_search() {
     d_searched_cost = d_best.cost;
-    d_searched_targets = d_subspace.vectors();
-    d_searched_targets.reshape(d_best.rank, d_response.vectors());
+    d_searched_space = d_subspace.vectors();
+    d_searched_space.reshape(d_best.rank, d_response.vectors());
 }
 
-//! Whether the targets have left the span of those that were searched. A poor fit to other targets says nothing of
-//! these.
+//! Whether the eigenvectors have left the span of those that were searched. A poor fit to other eigenvectors says
+//! nothing of these.
 bool Search::has_moved() {
-    const Targets& now = targets();
-    const int width = d_subspace.is_crowded() ? 1 : 2;
+    const SignalSpace& now = space();
+    const int width = d_subspace.is_augmented() ? 1 : 2;
     for (int k = 0; k < now.size(); ++k) {
         double outside = 1;
-        for (int i = 0; i < d_searched_targets.size(); ++i) {
-            const Complex overlap = inner(d_searched_targets[i], now.vectors[k]);
+        for (int i = 0; i < d_searched_space.size(); ++i) {
+            const Complex overlap = inner(d_searched_space[i], now.vectors[k]);
             outside -= width == 1 ? square(overlap.real()) : std::norm(overlap);
         }
         if (outside > square(prior::poor_fit) + 2 * prior::chance * count(d_subspace.rows()) * now.sampling[k]) {
@@ -76,7 +76,7 @@ bool Search::confirm() {
     }
     const int rank = d_subspace.rank();
     if (d_best.rank >= rank && d_best.rank < d_subspace.most_rank() &&
-        d_subspace.significance_of(d_best.rank) > prior::faint_price - prior::emitter_price) {
+        d_subspace.significance_of(d_best.rank) > prior::faint_penalty - prior::emitter_penalty) {
         return false;
     }
     if (paths == 0) {
@@ -87,18 +87,18 @@ bool Search::confirm() {
     };
     if (d_searched) {
         return d_best.rank <= rank &&
-               d_best.cost < d_searched_cost + prior::hopeless + std::sqrt(2.0 * std::max(d_best.freedom, 0)) &&
+               d_best.cost < d_searched_cost + prior::pruning_margin + std::sqrt(2.0 * std::max(d_best.freedom, 0)) &&
                d_posterior.is_sure() && std::none_of(d_best.paths.begin(), d_best.paths.end(), is_vague) &&
                (d_best.is_convincing() || !has_moved());
     }
     if (!d_best.is_convincing() || d_best.rank != rank || paths > rank ||
-        d_best.cost > -paths * (prior::emitter_price + prior::hopeless)) {
+        d_best.cost > -paths * (prior::emitter_penalty + prior::pruning_margin)) {
         return false;
     }
     if (d_scan.sidelobe() * paths > prior::harmless_sidelobes ||
         4 * paths > count(d_subspace.rows())) { // another lobe may fit too
-        find_rivals(d_best, targets());
-        if (!d_rivals.empty()) {
+        find_ambiguities(d_best, space());
+        if (!d_ambiguities.empty()) {
             return false;
         }
     }

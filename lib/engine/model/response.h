@@ -24,7 +24,7 @@ struct ArrayState {
     std::vector<Precise> coupling;     //!< kappa, or the taps; empty if the antennas do not couple
     std::vector<Precise> log_gains;    //!< per element; empty if all are zero
     std::vector<signed char> polarity; //!< per element: 1, -1 if it is inverted, 0 if it hears nothing
-    bool afresh = false;               //!< whether the coupling disregards what a stream has learnt
+    bool relearns = false;             //!< whether the coupling disregards what a stream has learnt
 };
 
 class Response {
