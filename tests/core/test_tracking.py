@@ -239,6 +239,19 @@ def test_a_keyed_emitter_keeps_its_id_and_is_soon_held_through_its_pauses():
     assert all(tracks for time, tracks in history if time > 11.1)
 
 
+@pytest.mark.parametrize("surveyed", [False, True])
+def test_a_beacon_of_440_ms_every_50_s_is_held_with_its_period(surveyed):
+    if surveyed:
+        tracker, rng = Tracker(), np.random.default_rng(1)
+        times = [50.0 * pulse + part for pulse in (0, 1, 2, 3, 5, 6) for part in (0.1, 0.33)]
+        history = [(time, tracker.update([rng.normal(40)], [1.0], time=time, bandwidth=3e3)) for time in times]
+    else:
+        history = pulses(Tracker(), 0.1, 0.44, 50.0, 340, lambda time: 40)
+    assert ids(tracks for _, tracks in history) == {1}
+    for _, (track,) in (each for each in history if each[0] > 149):
+        assert (track.period, track.angle) == (pytest.approx(50, abs=0.3), pytest.approx(40, abs=5))
+
+
 def test_a_tag_is_dropped_when_it_stops():
     tracker = Tracker()
     pulses(tracker, 0.01, 0.02, 1.0, 10, lambda time: 40)

@@ -112,7 +112,8 @@ class bearing_tracker(Guard, gr.basic_block):
 
 def _with_tracks(record: Record, tracks: list[Track], heading: float | None) -> Record:
     """What follows the order of the frame's own bearings is left out, since the tracks do not keep that."""
-    ids, angles, std, rate, power_db, unseen, compass, elevations = zip(*tracks, strict=True) if tracks else [()] * 8
+    columns = zip(*tracks, strict=True) if tracks else [()] * len(Track._fields)
+    ids, angles, std, rate, power_db, unseen, compass, elevations, period = columns
     return record._replace(
         kind=record.kind.tracked(),
         angles=angles,
@@ -124,6 +125,7 @@ def _with_tracks(record: Record, tracks: list[Track], heading: float | None) -> 
         track_id=ids,
         rate=rate,
         unseen=unseen,
+        period=period if any(period) else ABSENT,
         noncircularity=ABSENT,
         phase_deg=ABSENT,
         reflection_of=ABSENT,

@@ -111,10 +111,16 @@ class Record(NamedTuple):
     speed: _Number = None
     compass: _PerEmitter = ABSENT
 
+    gain_db: _Number = None
+    """The radio's, if it was set."""
+    broadside: _Number = None
+    """Only from a line array: the angle that it faces. It cannot tell a bearing from its mirror image behind."""
+
     # Tracks
     track_id: Annotated[_Indices, "per emitter"] = ABSENT
     rate: _PerEmitter = ABSENT
     unseen: _PerEmitter = ABSENT
+    period: _PerEmitter = ABSENT
 
     # Bearings that were taken by hand
     bearing_std: _PerEmitter = ABSENT

@@ -10,16 +10,15 @@ import math
 from collections import deque
 
 from ..array.geometry import wrap_degrees
-from .track_filter import GATE_SIGMAS, TrackFilter
+from .track_filter import GATE_SIGMAS, REGULAR, TrackFilter
 
 UNLIKELY = 5e-5
 """The chance below which false alarms are no explanation."""
 
 _REMEMBERED = 64
-_CANDIDATE_SECONDS = 10.0
+_LATELY = 10.0  # seconds over which false alarms are counted, at least
 _DRIFT, _MOST_DRIFT = 3.0, 12.0  # degrees a second, and degrees, that an emitter may move in silence
 _IN_SUCCESSION = 0.1  # the chance that a false alarm lasts another frame
-_REGULAR = 0.05  # the share by which a tag's pauses may differ, and about the chance that false alarms' agree as well
 _KNOWN = 2e-4  # so that one match in a quiet band brings a track back
 
 
@@ -37,20 +36,21 @@ class DormantTracks:
 
     def recognise(self, new: TrackFilter) -> None:
         """If a new candidate lies where one fell silent, it takes over what that one had earned."""
-        best, least, false_alarms = None, math.inf, 0
+        best, least = None, math.inf
         for old in self.filters:
             silence = new.heard - old.heard
-            if silence <= (self._seconds if old.former_id else min(self._seconds, _CANDIDATE_SECONDS)):
-                false_alarms += not old.former_id
+            if silence <= self._seconds:
                 reach = self._gate + GATE_SIGMAS * math.sqrt(2 * new.variance) + min(_DRIFT * silence, _MOST_DRIFT)
-                if (miss := abs(wrap_degrees(new.expected - old.last_angle))) < min(reach, least):
-                    best, least, width = old, miss, 2 * reach
+                miss = abs(wrap_degrees(new.expected - old.last_angle))
+                if miss < reach and (cost := miss + reach * (silence > _LATELY)) < least:
+                    best, least, width = old, cost, 2 * reach
         if best is not None:
             self.filters.remove(best)
-            others = false_alarms - (not best.former_id)
             pause = new.heard - best.heard
+            others = sum(not old.former_id and new.heard - old.heard <= max(pause, _LATELY) for old in self.filters)
+            new.pulsed(new.heard, best)
             # A line sees only half the circle, and false alarms are twice as dense in parts of it.
-            chance = (others + 0.5) * width / 90 * (_REGULAR if abs(pause - best.pause) < _REGULAR * pause else 1)
+            chance = (others + 0.5) * width / 90 * (REGULAR if abs(pause - best.pause) < REGULAR * pause else 1)
             new.chance = min(best.chance * chance, 1.0)
             new.former_id, new.earlier_hits = best.former_id, best.earlier_hits
             new.pause = max(pause, best.pause) if best.former_id else pause

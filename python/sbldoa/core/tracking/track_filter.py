@@ -8,11 +8,16 @@ from ..array.geometry import wrap_degrees
 
 GATE_SIGMAS = 3.0
 """Standard errors within which a bearing fits a track."""
+REGULAR = 0.05
+"""The share by which a tag's pauses may differ, and about the chance that false alarms' agree as well."""
 
 _STEADY, _AGILE = 0.02, 1.0  # how much of the past a frame forgets: a steady track averages about 50 frames
 _DRIFT_ALARM = 1.1  # 3.3 standard deviations of the running mean of the normalised misses
 _WAYPOINT_SPACING = 4.0  # degrees between the places that a course is measured from
 _PAUSE = 0.05  # seconds of silence, at least, that are no mere missed frames
+_STRETCH = 0.6  # seconds by which a survey's reports of one transmission may be apart
+_SLOW = 10.0  # seconds between pulses, over which `_USUAL_RATE` would leave the bearing vague
+_MOST_BEATS = 3  # in a gap, since two pulses may be missed
 _LEAST_BURST = 0.1  # seconds for which an emitter must be heard before a fast rate is believed
 _USUAL_RATE = 3.0  # degrees a second, rms: a transmitter a street away from a car
 _WANDER, _MOST_WANDER = 0.7, 2.0  # degrees a second, and degrees, by which one pulse's error differs from the last's
@@ -27,12 +32,15 @@ class TrackFilter:
     It has no process noise in degrees a second, so it suits ten frames a second and ten thousand alike.
     """
 
-    def __init__(self, bearing: Bearing, time: float) -> None:
+    def __init__(self, bearing: Bearing, time: float, every_frame: bool = True) -> None:
         angle, variance, self.power_db, self.elevation = bearing
         self.id = 0  # until confirmed
         self.hits, self.misses = 1, 0
         self.former_id, self.earlier_hits, self.chance = 0, 0, 1.0  # what it has earned before falling silent
         self.pause = 0.0  # the longest of its recent silences
+        self.onset, self.gap = time, 0.0  # of its latest pulse, and the seconds since the one before
+        self.period = 0.0  # unless the pulses are regular
+        self._every_frame = every_frame
         self.heard = self._time = self._burst_began = time
         self.expected = self.last_angle = angle
         self.variance = self._angle_var = self._claimed_var = variance
@@ -73,6 +81,15 @@ class TrackFilter:
         self.rate = self._rate = rate
         self._covariance, self._rate_var, self._time = 0.0, rate * rate / 16, time
 
+    def pulsed(self, onset: float, before: "TrackFilter") -> None:
+        """A pulse has begun. `before` has the earlier ones: it is this filter, or the one that fell silent."""
+        gap, beat = onset - before.onset, before.period or before.gap
+        beats = round(gap / beat) if beat else 0
+        regular = 0 < beats <= (_MOST_BEATS if before.period else 1) and abs(gap - beats * beat) < REGULAR * beat
+        self.onset, self.gap, self.period = onset, gap, gap / beats if regular else 0.0
+        if before is not self and gap > _SLOW:  # a pulse says less of the rate than the way since the last one does
+            self._rate_var = (abs(wrap_degrees(self.last_angle - before.last_angle)) + _MOST_WANDER) ** 2 / gap**2
+
     def turn(self, degrees: float) -> None:
         """Count bearings from another zero."""
         self.expected += degrees
@@ -82,6 +99,10 @@ class TrackFilter:
     def correct(self, bearing: Bearing, time: float, step: float) -> None:
         angle, variance, power_db, self.elevation = bearing
         elapsed = time - self._time
+        if time - self.heard > (_PAUSE if self._every_frame else _STRETCH) and (
+            self.misses > 3 or not self._every_frame
+        ):
+            self.pulsed(time, self)
         if time - self.heard > _PAUSE:
             self.pause = max(time - self.heard, 0.9 * self.pause)
             self._burst_began = time if self.misses > 3 else self._burst_began

@@ -26,6 +26,7 @@ _WIDEST_GATE = 20.0  # degrees by which a long fade may widen a gate
 _CANDIDATE_MISSES = 2
 _FADE_FRAMES = 5  # so that frames further apart than `hold` still make tracks
 _LEAST_HOLD, _MOST_HOLD = 2.5, 30.0  # seconds, where the hold follows the emitter's pauses
+_LONGEST_PAUSE = 150.0  # seconds after which an emitter is still known again; weather sensors send every minute or two
 _PAUSES_HELD = 3.5  # two pulses may be missed
 
 
@@ -41,7 +42,7 @@ class TrackSet:
     def clear(self) -> None:
         self._filters: list[TrackFilter] = []
         self._crossings: list[Crossing] = []
-        self._dormant = DormantTracks(self._gate, self._hold or _MOST_HOLD)
+        self._dormant = DormantTracks(self._gate, self._hold or _LONGEST_PAUSE)
 
     def set_heading(self, heading: float | None, angles: list[float]) -> None:
         """Take the heading of the next frame, whose bearings on the array, `angles`, may show it to be a correction."""
@@ -68,7 +69,7 @@ class TrackSet:
             passing.associate(bearings, step)
         for bearing, owner in zip(bearings, self._assign(bearings), strict=True):
             if owner is None:
-                self._start(bearing)
+                self._start(bearing, every_frame)
             else:
                 owner.correct(bearing, now, step)
         heard = [each for each in self._filters if not each.misses]
@@ -103,7 +104,8 @@ class TrackSet:
         return track.misses < _FADE_FRAMES or self._is_fresh(track) if track.id else track.misses <= _CANDIDATE_MISSES
 
     def _is_fresh(self, track: TrackFilter) -> bool:
-        return self.time - track.heard <= (self._hold or min(max(_PAUSES_HELD * track.pause, _LEAST_HOLD), _MOST_HOLD))
+        usual = min(max(_PAUSES_HELD * track.pause, _LEAST_HOLD), _MOST_HOLD)
+        return self.time - track.heard <= (self._hold or max(usual, _PAUSES_HELD * track.period))
 
     def _is_confirmed(self, track: TrackFilter) -> bool:
         return track.hits >= self._confirm or (
@@ -133,10 +135,10 @@ class TrackSet:
                 self._crossings.append(crossing)
                 return
 
-    def _start(self, bearing: Bearing) -> None:
+    def _start(self, bearing: Bearing, every_frame: bool) -> None:
         if len(self._filters) == MAX_TRACKS:
             self._filters.remove(min(self._filters, key=lambda each: (bool(each.id), each.heard)))
-        self._filters.append(TrackFilter(bearing, self.time))
+        self._filters.append(TrackFilter(bearing, self.time, every_frame))
         self._dormant.recognise(self._filters[-1])
 
     def _fits(self, heading: float, angles: list[float]) -> bool:

@@ -35,6 +35,8 @@ class Track(NamedTuple):
     compass: float | None
     """Degrees east of north, from 0 to 360, if the tracker has a heading."""
     elevation: float = 0.0
+    period: float = 0.0
+    """Seconds from one pulse's start to the next, or 0 unless they have come regularly."""
 
 
 class Tracker:
@@ -121,6 +123,7 @@ class Tracker:
                 now - each.heard,
                 each.expected % 360.0 if known else None,
                 each.elevation,
+                each.period,
             )
             for each in tracks.update(bearings, now, every_frame=bandwidth is None)
         ]
