@@ -128,11 +128,44 @@ def test_a_gpx_file_that_was_cut_short_gives_the_points_before(tmp_path, after):
         assert load_route(tmp_path / "a.gpx").at(NOON + 2)[:2] == pytest.approx((48.2, -11.6))
 
 
-@pytest.mark.parametrize("offset", [0.0, -NOON, 500.0])
+@pytest.mark.parametrize("offset", [0.0, -NOON, 500.0, -2.5, 2.5])
 def test_another_clock_is_put_on_ours_without_the_jitter_of_its_news(offset):
-    link, delays = ClockLink(latency=1.0), np.random.default_rng(1).uniform(0, 0.8, 100)
-    errors = [link.local(NOON + n + offset, NOON + n + delay) - NOON - n for n, delay in enumerate(delays)]
-    assert max(map(abs, errors[50:])) < 0.05
+    link = ClockLink()
+    for second, delay in enumerate(np.random.default_rng(1).uniform(0, 0.5, 100)):
+        link.hear(NOON + second + offset, NOON + second + delay)
+    assert link.offset == pytest.approx(-offset, abs=0.05)
+
+
+@pytest.mark.parametrize(("each", "covers"), [(16, 0.0), (1, 4.0)], ids=["a survey", "one estimate a frame"])
+def test_a_true_clock_is_believed_although_long_frames_make_its_news_late(each, covers):
+    link = ClockLink()
+    for frame in range(4):
+        for part in range(each):
+            link.hear(NOON + 4 * frame + part / 4, NOON + 4 * frame + 7.5 + part / 100, covers)
+        assert link.offset == 0 or not frame
+
+
+def test_a_compass_that_disagrees_with_the_course_is_doubted_until_it_agrees_again():
+    route, headings = Route(), []
+    for second, (speed, compass) in enumerate([(0, 0), (9, 0), (0, 0), (9, 128), (0, 140), (3, 302), (9, 302)]):
+        route.add(Report(20 * second, *HOME, speed, 120))
+        route.add_heading(20 * second, compass)
+        route.forget_before(20 * second)
+        headings.append(route.at(20 * second).heading)
+    assert headings == [0, 120, None, 128, 140, 302, 120]  # at 3 m/s it is reversing
+
+
+@pytest.mark.parametrize(
+    ("good", "bad"),
+    [
+        ("GNGNS,{},4812.000,N,01136.000,W,AN,08,0.9,45.4,46.9,,", "GNGNS,120002,4912.000,N,01136.000,W,NN,00,,,,,"),
+        ("GNGLL,4812.000,N,01136.000,W,{},A,A", "GNGLL,4912.000,N,01136.000,W,120002,V,N"),
+    ],
+)
+def test_gns_and_gll_give_positions_while_they_have_a_fix(tmp_path, good, bad):
+    bodies = ["GNZDA,120000.00,31,01,2027,00,00", good.format(120001), bad, good.format(120003)]
+    (tmp_path / "a.nmea").write_text("".join(map(sentence, bodies)))
+    assert load_route(tmp_path / "a.nmea").at(NOON + 2)[:2] == pytest.approx(HOME)
 
 
 @pytest.mark.parametrize(

@@ -2,6 +2,7 @@
 # SPDX-License-Identifier: GPL-3.0-or-later
 """The block that adds the station's position and heading to bearing PDUs."""
 
+import math
 import os
 import threading
 import time
@@ -10,8 +11,9 @@ from dataclasses import replace
 
 from gnuradio import gr
 
+from ..core import checks
 from ..core.location.clock_link import ClockLink
-from ..core.location.route import Route
+from ..core.location.route import LONGEST_GAP, Route
 from ..core.location.station import Station
 from ..core.records.record import Record
 from ..io.location.coordinates import parse_position
@@ -23,7 +25,6 @@ from .support.ticking import Ticking
 
 _TICK = 0.02  # seconds
 _MOST_HELD = 50_000  # PDUs
-_RADIO_LATENCY = 3.0  # seconds; a KrakenSDR's frames alone take half of one
 
 
 class station(Ticking, gr.basic_block):
@@ -51,7 +52,7 @@ class station(Ticking, gr.basic_block):
         route = track if track is None or isinstance(track, Route) else load_route(track)
         self._station = Station(name, None, heading, self._gpsd.route if self._gpsd else route, mounting)
         self.set_position(position)
-        self._clock = ClockLink(_RADIO_LATENCY)
+        self._clock, self._last_frame = ClockLink(), math.inf
         self._held: deque[tuple[float, float, Record, Pmt]] = deque()
         self.listen(ANGLES, self._on_angles)
         self.listen(COMMAND, self._on_command)
@@ -64,6 +65,12 @@ class station(Ticking, gr.basic_block):
 
     def set_heading(self, heading: float | None) -> None:
         self._station = replace(self._station, heading=heading)
+
+    def set_gain(self, gain_db: float | None) -> None:
+        """Put the radio's gain in each record, so that a locator can compare levels across its changes."""
+        self._station = replace(
+            self._station, gain_db=None if gain_db is None else checks.finite_number("gain", gain_db)
+        )
 
     def start(self) -> bool:
         if self._gpsd:
@@ -89,13 +96,16 @@ class station(Ticking, gr.basic_block):
     @guarded_handler
     def _on_angles(self, pdu: Pmt) -> None:
         for each, record in self.readable(self.with_queued(pdu, ANGLES), lambda each: (each, read_pdu(each))):
-            moment = record.moment
             if self._gpsd is None:
-                self._publish(moment, record, each)
+                self._publish(record.moment, record, each)
                 continue
             now, to_end = time.time(), (record.duration or 0.0) / 2
-            moment = (now if moment is None else self._clock.local(moment + to_end, now)) - to_end
-            self._held.append((time.monotonic(), moment, record, each))
+            if (moment := record.moment) is not None:
+                # A frame is timed by its start, and lasts until the next at most.
+                covers = 0.0 if record.kind.surveyed else min(max(moment - self._last_frame, 0.0), LONGEST_GAP)
+                self._clock.hear(moment + to_end, now, covers)
+                self._last_frame = moment
+            self._held.append((time.monotonic(), now - to_end, record, each))
             if len(self._held) > _MOST_HELD:
                 self._release()
 
@@ -105,7 +115,8 @@ class station(Ticking, gr.basic_block):
             with self._gpsd.lock:
                 due = time.monotonic() - self._gpsd.wait_for_report()
                 while self._held and (everything or self._held[0][0] <= due or len(self._held) > _MOST_HELD):
-                    self._publish(*self._held.popleft()[1:])
+                    _, came, record, pdu = self._held.popleft()
+                    self._publish(came if record.moment is None else record.moment + self._clock.offset, record, pdu)
 
     def _publish(self, moment: float | None, record: Record, pdu: Pmt) -> None:
         station = self._station
@@ -113,4 +124,6 @@ class station(Ticking, gr.basic_block):
         if station.route is not None and not self._gpsd and placed.latitude is None:
             why = "some lie outside the track's times" if moment else "they have no rx_time to look up in the track"
             self.warn_once(f"bearings go on without a position: {why}")
+        if station.route is not None and station.route.doubts_compass:
+            self.warn_once("the compass disagrees with the course over the ground, which is used instead")
         self.gateway.message_port_pub(ANGLES, amended_pdu(pdu, record, placed))

@@ -6,22 +6,31 @@ import math
 
 _DRIFT = 2e-4  # seconds a second by which two crystals may part
 _JUMP = 10.0  # seconds of further lag that mean the device's clock was set back
+_MEMORY = 20.0  # seconds over which the length of its batches is learnt
+_LATENCY = 1.0  # seconds that news may take, beyond its batch
 
 
 class ClockLink:
-    """A device whose news comes at most `latency` seconds late keeps our time, and its times are believed.
+    """News that is late because it travels in long batches keeps its times. Otherwise the device's clock is wrong.
 
-    Any other clock, such as a radio's count from its start, is shifted so that its promptest news had no delay.
+    A wrong one, such as a radio's count from its start, is shifted so that its promptest news had no delay.
     """
 
-    def __init__(self, latency: float) -> None:
-        self._latency = latency
-        self._least_lag = math.inf
-        self._heard = 0.0
+    def __init__(self) -> None:
+        self._least_lag, self._heard = math.inf, 0.0
+        self._batch = self._listened = 0.0
 
-    def local(self, time: float, arrival: float) -> float:
-        """Our time for the device's `time`, of which news came at our `arrival`."""
-        lag = arrival - time
-        crept = self._least_lag + _DRIFT * abs(arrival - self._heard)
-        self._least_lag, self._heard = lag if lag > crept + _JUMP else min(lag, crept), arrival
-        return time if 0 <= self._least_lag <= self._latency else time + self._least_lag
+    def hear(self, time: float, arrival: float, covers: float = 0.0) -> None:
+        """News of the device's `time` came at our `arrival`. It may have had to wait for `covers` more seconds."""
+        lag, gap = arrival - time, abs(arrival - self._heard) if self._least_lag < math.inf else 0.0
+        crept = self._least_lag + _DRIFT * gap
+        self._least_lag, self._heard = lag if lag > crept + _JUMP + self._batch else min(lag, crept), arrival
+        # Weighed by time, the first of each batch counts most, and it has waited for the whole of it.
+        self._listened = min(self._listened + gap, _MEMORY)
+        share = min(gap / self._listened, 1.0) if self._listened else 1.0
+        self._batch += share * (max(lag - self._least_lag, covers) - self._batch)
+
+    @property
+    def offset(self) -> float:
+        """What to add to the device's times. A batch may take as long again to be processed and sent."""
+        return 0.0 if 0 <= self._least_lag <= _LATENCY + 2 * self._batch else self._least_lag

@@ -27,6 +27,8 @@ _JITTER = 0.5  # metres by which its position errors differ from one report to t
 _BASELINE = 0.95  # least seconds to each side over which positions give a course, which must outgrow that jitter
 _TURN_RATE = 10.0  # degrees a second, rms, at which a car may have begun to turn since the last report
 _VAGUE_HEADING = 20.0  # degrees of standard error
+_LEEWAY = 20.0  # degrees by which a boat or a turning car may face away from its course
+_REVERSING = 5.0  # m/s, up to which a vehicle may be going backwards
 _TIME = attrgetter("time")
 
 
@@ -59,7 +61,8 @@ class _Heading(NamedTuple):
 class Route:
     """The way that a station went. Times are seconds, in any order, on the clock that its bearings use.
 
-    `headings` are a compass's. Without them the heading is the course over the ground, while the station moves.
+    `headings` are believed. Without them the heading is the course over the ground, while the station moves.
+    Readings from `add_heading` are left out from when they disagree with that course until they agree again.
     """
 
     def __init__(
@@ -77,6 +80,7 @@ class Route:
         for place, heading in sorted(zip(places, repeat(math.nan) if headings is None else headings, strict=False)):
             self.add(Report(*place))
             self.add_heading(place[0], heading)
+        self._is_checked, self.doubts_compass = not self._compass, False
 
     def add(self, report: Report) -> None:
         """Add a report. It replaces any that are not earlier, so a clock that is set back leaves no muddle."""
@@ -104,13 +108,16 @@ class Route:
         after = bisect_right(self.reports, time, key=_TIME)
         near = self._usable(time, range(max(after - 1, 0), min(after + 1, len(self.reports))))
         if not near:
-            return Pose(None, None, *heading or ())
+            return Pose(None, None, *(not self.doubts_compass and heading) or ())
         first, last = self.reports[near[0]], self.reports[near[-1]]
         share = (time - first.time) / (last.time - first.time) if len(near) == 2 else 0.0
         speeds, courses = zip(*map(self._motion, near), strict=True)
-        if heading is None and None not in courses:
-            heading = _heading_at(time, list(courses))
-        degrees, std = heading or (None, None)
+        course = None if None in courses else _heading_at(time, list(courses))
+        if heading and course and self._is_checked:
+            apart = abs(wrap_degrees(heading[0] - course[0]))
+            apart = min(apart, 180 - apart) if speeds[0] < _REVERSING else apart
+            self.doubts_compass = apart > _LEEWAY + 3 * course[1]
+        degrees, std = (not self.doubts_compass and heading) or course or (None, None)
         return Pose(
             first.latitude + share * (last.latitude - first.latitude),
             wrap_degrees(first.longitude + share * wrap_degrees(last.longitude - first.longitude)),

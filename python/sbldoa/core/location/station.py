@@ -23,6 +23,7 @@ class Station:
     heading: float | None = None
     route: Route | None = None
     mounting: float = 0.0
+    gain_db: float | None = None
 
     def __post_init__(self) -> None:
         if self.position is not None:
@@ -50,6 +51,8 @@ class Station:
             known["moving"] = self.position is None
         if pose.heading is not None:
             known["compass"] = [(angle + pose.heading) % 360 for angle in record.angles]
+        if self.gain_db is not None:
+            known["gain_db"] = self.gain_db
         if self.name:
             known["station"] = self.name
         return record._replace(**known) if known else record

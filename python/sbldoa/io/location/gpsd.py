@@ -32,8 +32,8 @@ class GpsdClient:
         self.route, self.lock = Route(), threading.Lock()
         host, port = parse_address(address)
         self._address, self._tell = (host, port or _PORT), tell
-        self._clock = ClockLink(latency=1.0)
-        self._state = ""
+        self._clock = ClockLink()
+        self._state, self._has_compass = "", False
         self._fix_at, self._interval = -math.inf, 1.0
         self._fix_time: object = None
         self._stopped = threading.Event()
@@ -88,6 +88,9 @@ class GpsdClient:
 
     def _take(self, message: dict[str, Any], arrival: float) -> None:
         if message["class"] == "ATT":
+            self._has_compass |= bool(message["heading"])  # a receiver without one sends zeros
+            if not self._has_compass:
+                return
             with self.lock:
                 self.route.add_heading(arrival, float(message["heading"]))
                 self.route.forget_before(arrival - _HISTORY)
@@ -97,7 +100,10 @@ class GpsdClient:
     def _take_fix(self, message: dict[str, Any], arrival: float) -> None:
         speed, course = (float(message[key]) if key in message else None for key in ("speed", "track"))
         stated = message.get("time")
-        moment = arrival if stated is None else self._clock.local(float(unix_time(stated)), arrival)
+        moment = arrival
+        if stated is not None:
+            self._clock.hear(moment := float(unix_time(stated)), arrival)
+            moment += self._clock.offset
         with self.lock:
             reports = self.route.reports
             if repeated := bool(reports and stated and stated == self._fix_time):  # once for each of its sentences

@@ -61,7 +61,7 @@ def _read_gpx(file: Path) -> _Readings:
 
 
 def _read_nmea(file: Path) -> _Readings:
-    """RMC has the date, speed and course. GGA serves where it is missing, and HDT is a compass's."""
+    """RMC has the date, speed and course. GGA, GNS and GLL serve where it is missing, and HDT is a compass's."""
     reports: dict[float, Report] = {}
     headings: dict[float, list[float]] = {}
     latest = None
@@ -73,7 +73,7 @@ def _read_nmea(file: Path) -> _Readings:
                 speed = None if sentence.spd_over_grnd is None else sentence.spd_over_grnd * _KNOT
                 course = None if sentence.true_course is None else float(sentence.true_course)
                 reports[latest] = Report(latest, sentence.latitude, sentence.longitude, speed, course)
-            elif isinstance(sentence, pynmea2.GGA) and sentence.is_valid and sentence.lat and latest:
+            elif _has_position(sentence) and latest:
                 of_day = _utc(datetime.combine(datetime(1970, 1, 1), sentence.timestamp))
                 latest = of_day + _DAY * round((latest - of_day) / _DAY)
                 reports.setdefault(latest, Report(latest, sentence.latitude, sentence.longitude))
@@ -82,9 +82,15 @@ def _read_nmea(file: Path) -> _Readings:
                 headings.setdefault(latest, []).append(degrees)
     if not reports:
         raise ValueError(
-            "it has no NMEA position with a date (RMC, or GGA with ZDA), and its name does not end in .gpx"
+            "it has no NMEA position with a date (RMC, or ZDA with GGA, GNS or GLL), and its name does not end in .gpx"
         )
     return list(reports.values()), _spread(headings)
+
+
+def _has_position(sentence: pynmea2.NMEASentence) -> bool:
+    if isinstance(sentence, pynmea2.GNS):  # a letter for each constellation, where N is for no fix
+        return bool(sentence.mode_indicator.strip("N") and sentence.lat)
+    return bool(isinstance(sentence, pynmea2.GGA | pynmea2.GLL) and sentence.is_valid and sentence.lat)
 
 
 def _spread(headings: dict[float, list[float]]) -> list[tuple[float, float]]:
