@@ -63,6 +63,7 @@ def test_every_record_that_the_decoder_allows(sent, tmp_path_factory):
     [
         (sbldoa.station, "command", ("heading", "position")),
         (sbldoa.bearing_tracker, "command", ("heading",)),
+        (sbldoa.locator, "command", ("forget",)),
         (lambda: sbldoa.map_server(0), "fixes", ("latitude", "reason")),
         (lambda: sbldoa.channel_selector(2, 1e6), "command", ("offset", "bandwidth")),
         (sbldoa.kraken_source, "command", ("freq", "gain")),

@@ -237,12 +237,13 @@ def test_a_drives_log_gives_files_in_which_names_stay_text(locate, name):
     page = Path("map.html").read_text()
     assert not re.search(r"<img src=x|\$\{x|7\*7|49&#", page)
     assert "&#60;img src&#61;x&#62;" in page
+    assert "$(`" not in page  # some of folium's parts need jQuery, which the page leaves out
     assert "it exists" in locate(None, name, "--map", "map.html")[1]
     assert "named twice" in locate(None, name, "--map", name, "--overwrite")[1]
 
 
 @pytest.mark.parametrize("name", ["log.jsonl", "log.csv"])
-@pytest.mark.parametrize(("count", "motion", "found"), [(4, {"speed": 12.0}, 0), (5, {"speed": 12.0}, 1), (2, {}, 1)])
+@pytest.mark.parametrize(("count", "motion", "found"), [(2, {"speed": 12.0}, 0), (6, {"speed": 12.0}, 1), (2, {}, 1)])
 def test_a_few_strays_of_a_drive_are_no_fix_but_two_stations_bearings_are(locate, name, count, motion, found):
     log, where = BearingFile(name), place(np.linspace(-1e3, 1e3, count), -1e3)
     log.write(
@@ -254,7 +255,7 @@ def test_a_few_strays_of_a_drive_are_no_fix_but_two_stations_bearings_are(locate
     )
     log.close()
     fixes, said = locate(None, name)
-    assert (len(fixes), "fewer than 5 bearings agree" in said) == (found, not found)
+    assert (len(fixes), "it lies towards" in said) == (found, not found)
 
 
 def test_estimate_gives_each_frame_its_place_on_a_track(locate, capsys):
@@ -267,3 +268,54 @@ def test_estimate_gives_each_frame_its_place_on_a_track(locate, capsys):
     records = list(map(json.loads, capsys.readouterr().out.splitlines()))
     assert [metres_off(record) for record in records] == pytest.approx([25, 35, 45, 55], abs=0.1)
     assert [record["compass"][0] for record in records] == pytest.approx([110] * 4, abs=1)
+
+
+def write_talkers(frequencies=(446.1e6,)):
+    """Three roofs' logs, in which a talker at home speaks at noon and one 2 km east of it ten seconds later."""
+    for name, roof in {"a": place(-4e3, 0.0), "b": place(3e3, 4e3), "c": place(2e3, -5e3)}.items():
+        log = BearingFile(f"{name}.csv")
+        log.write(
+            as_record(
+                {"angles": [geodesic(roof, place(2e3 * (second > 9), 0.0))[0]], "angle_std": [1.0], "offset": 0}
+                | {"heading": 0.0, "latitude": roof[0], "longitude": roof[1], "station": name, "frequency": frequency}
+                | {"rx_time": (int(NOON) + second, 0.0)}
+            )
+            for second in range(20)
+            for frequency in frequencies
+        )
+        log.close()
+    return "a.csv", "b.csv", "c.csv"
+
+
+def test_a_frequency_and_a_span_of_time_can_be_chosen(locate):
+    logs = write_talkers((446.1e6, 446.2e6))
+    assert len(locate(None, *logs)[0]) == 4
+    (fix,), _ = locate(None, *logs, "--frequency", "446.201M", "--until", "2027-01-31T13:00:09+01:00")
+    assert (metres_off(fix) < 1, fix["frequency"]) == (True, 446.2e6)
+    assert (fix["first_heard"], fix["last_heard"]) == (NOON, NOON + 9)
+    assert "has the chosen frequency and time" in locate(None, *logs, "--since", "2027-02-01T00:00")[1]
+    assert "--since is 'noon'" in locate(None, *logs, "--since", "noon")[1]
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "446.101 =Bär <7>\n446.110 Wolf\n",
+        "\ufeff# collars\r\n\r\n446,101 MHz; =Bär <7>;;\r\n446110000,Wolf",
+        'Collars 2027\nCollar,Name,Frequency (kHz)\n7,"=Bär <7>",446101\n8,Wolf,446110\n',
+    ],
+)
+def test_a_list_of_named_frequencies_labels_the_fixes_and_stays_text(locate, text):
+    Path("names.txt").write_text(text, encoding="utf-8")
+    fixes, _ = locate(None, *write_talkers((446.1e6, 446.2e6)), "--names", "names.txt", "--map", "map.html")
+    assert {(fix["frequency"], fix["name"]) for fix in fixes} == {(446.1e6, "=Bär <7>"), (446.2e6, "")}
+    assert "&#61;B&#228;r &#60;7&#62;" in Path("map.html").read_text()
+
+
+@pytest.mark.parametrize(
+    ("text", "words"),
+    [("", "no frequency"), ("Wolf 446.1", "line 1 must be like"), ("446.1 Wolf\n446.1 Bear", "lines 2 and 1 give")],
+)
+def test_a_list_of_names_that_cannot_be_read_gives_the_cause(locate, text, words):
+    Path("names.txt").write_text(text)
+    assert re.search(f"names.txt: .*{words}", locate(CLEAN, "--names", "names.txt")[1])

@@ -8,7 +8,7 @@ import numpy as np
 import pmt
 import pytest
 from gnuradio import blocks, gr, sbldoa
-from gnuradio.sbldoa.blocks.messages import message_to_fixes, record_to_pdu
+from gnuradio.sbldoa.blocks.messages import message_to_fixes, message_to_geojson, record_to_pdu
 from gnuradio.sbldoa.core.location.geodesy import geodesic
 
 import flowgraphs
@@ -23,7 +23,7 @@ def frame(position, heading):
 
 def test_several_stations_give_a_last_message_and_a_file_that_replaces_none(tmp_path):
     (tmp_path / "fixes.json").write_text("precious")
-    graph, locator, sources = gr.top_block(), sbldoa.locator(path=tmp_path / "fixes.json"), []
+    graph, locator, sources = gr.top_block(), sbldoa.locator(path=tmp_path / "fixes.json", names={1e8: "Bär"}), []
     for position, heading in ROOFS:
         station = sbldoa.station(position=position, heading=heading)
         sources.append(flowgraphs.play_messages(graph, station, [pmt.PMT_T, *[frame(position, heading)] * 100]))
@@ -32,9 +32,12 @@ def test_several_stations_give_a_last_message_and_a_file_that_replaces_none(tmp_
     flowgraphs.run(graph)
     last = pmt.deserialize_str(pmt.serialize_str(flowgraphs.messages(sink)[-1]))
     (fix,) = message_to_fixes(last)
-    assert ([fix], fix.frequency, fix.bearings) == (locator.fixes(), 1e8, 300)
+    assert ([fix], fix.frequency, fix.bearings, fix.name) == (locator.fixes(), 1e8, 300, "Bär")
     assert metres_off(fix, HOME) < 1
-    point, ellipse = (each["geometry"]["coordinates"] for each in json.loads(locator.path.read_text())["features"])
+    features = json.loads(locator.path.read_text())["features"]
+    assert [each["properties"]["kind"] for each in features] == ["fix", "ellipse", *["probability"] * 3]
+    assert message_to_geojson(last) == locator.path.read_text()
+    point, ellipse = (each["geometry"]["coordinates"] for each in features[:2])
     assert point == pytest.approx(HOME[::-1], abs=1e-5)
     reaches = geodesic(HOME, np.transpose(ellipse[0])[::-1])[2]
     assert (reaches.max(), reaches.min()) == pytest.approx((fix.major_m, fix.minor_m), abs=1)
@@ -54,3 +57,28 @@ def test_a_running_locator_says_why_it_has_no_fix():
     assert [message_to_fixes(each).reason for each in flowgraphs.messages(sink)] == [
         "no bearing has the station's position"
     ]
+
+
+def test_one_bearing_gives_a_map_and_a_way_to_go_until_a_command_starts_afresh():
+    graph, locator, ((latitude, longitude), _) = gr.top_block(), sbldoa.locator(), ROOFS[0]
+    sink = flowgraphs.collect(graph, locator, "fixes")
+
+    def latest():
+        return [
+            each["properties"]
+            for message in flowgraphs.messages(sink)[-1:]
+            for each in json.loads(message_to_geojson(message))["features"]
+        ]
+
+    record = {"angles": [70.0], "heading": 100.0, "latitude": latitude, "longitude": longitude, "frequency": 1e8}
+    flowgraphs.post(locator, "angles", record_to_pdu(record))
+    graph.start()
+    try:
+        flowgraphs.wait_until(latest)
+        assert [each["kind"] for each in latest()] == ["direction", *["probability"] * 3]
+        assert latest()[0]["direction"] == pytest.approx(170, abs=4)
+        flowgraphs.post(locator, "command", pmt.to_pmt({"forget": 1e8}))
+        flowgraphs.wait_until(lambda: not latest())
+    finally:
+        graph.stop()
+        graph.wait()

@@ -5,29 +5,36 @@
 import os
 import threading
 import time
+from collections.abc import Mapping
 from pathlib import Path
+from typing import Any
 
+import pmt
 from gnuradio import gr
 
-from ..core.location.fixes import Fixes
-from ..core.location.locator import STATION_ERROR, Locator
+from ..core import checks
+from ..core.location.fixes import MISMOUNTED, Finding, Fixes
+from ..core.location.locator import Locator
+from ..core.location.priors import STATION_ERROR
 from ..core.records.frequencies import MAX_FREQUENCIES
 from ..io.bearing_file import create_numbered
-from ..io.location.geojson import fixes_geojson, geojson_text
+from ..io.location.geojson import finding_features, geojson_text
+from ..io.location.names_file import load_names
 from ..io.safe_writing import write_atomically
-from .messages import ANGLES, FIXES, fixes_message, read_pdu
-from .support.guard import Pmt, guarded_handler
+from .messages import ANGLES, COMMAND, FIXES, entries, fixes_message, read_pdu
+from .support.guard import Pmt, command_handler, guarded_handler
 from .support.ticking import Ticking
 
 _INTERVAL = 1.0  # seconds
-_DUTY = 0.1  # of a core, that working out fixes may take
+_DUTY = 0.1  # of a core, that working out maps may take
 
 
 class locator(Ticking, gr.basic_block):
     """Takes PDUs that have passed a `station` block on `angles`, and publishes all fixes on `fixes` when they change.
 
-    `station_error` and `max_age` are `sbldoa.Locator`'s. `path` is a GeoJSON file that always holds the latest fixes;
-    if it exists, the next free numbered name is taken.
+    `station_error`, `max_age` and `names` are `sbldoa.Locator`'s, and `names` may also be a file. `path` is a GeoJSON
+    file that always holds the latest fixes and maps; if it exists, the next free numbered name is taken. The port
+    `command` takes `forget`, with a frequency in Hz or with 0 for all.
     """
 
     def __init__(
@@ -35,28 +42,39 @@ class locator(Ticking, gr.basic_block):
         station_error: float = STATION_ERROR,
         max_age: float | None = None,
         path: str | os.PathLike[str] | None = None,
+        names: Mapping[float, str] | str | os.PathLike[str] | None = None,
     ) -> None:
-        self._locator = Locator(station_error, max_age)
+        self._locator = Locator(
+            station_error, max_age, load_names(names) if isinstance(names, str | os.PathLike) else names
+        )
         gr.basic_block.__init__(self, "locator", None, None)
-        self._published = self._locator.fixes()
-        self._publishing = threading.Lock()
+        self._drawn: dict[int, tuple[Finding, list[dict[str, Any]]]] = {}
+        self._reason, self._publishing = self._locator.fixes().reason, threading.Lock()
         self.path: Path | None = None
         if path is not None:
             self.path, file = create_numbered(Path(path).expanduser())
             file.close()
-            self._write()
+            write_atomically(self.path, geojson_text([]))
             self.logger.info(f"fixes go to {self.path}")
         self.listen(ANGLES, self._on_angles)
+        self.listen(COMMAND, self._on_command)
         self.offer(FIXES)
 
     def fixes(self) -> Fixes:
-        """Those of all the bearings so far. Safe from any thread."""
+        """Those of all the bearings so far. Safe from any thread, as `findings` and `forget` are."""
         return self._locator.fixes()
+
+    def findings(self) -> list[Finding]:
+        return self._locator.findings()
+
+    def forget(self, frequency: float | None = None) -> None:
+        self._locator.forget(frequency)
 
     def tick(self) -> float:
         began = time.thread_time()
         self._publish()
-        return max(_INTERVAL, (time.thread_time() - began) / _DUTY)
+        spent = time.thread_time() - began
+        return max(_INTERVAL, spent / _DUTY) - spent
 
     def finish(self) -> None:
         self._publish()
@@ -66,19 +84,28 @@ class locator(Ticking, gr.basic_block):
         for record in self.readable(self.with_queued(pdu, ANGLES), read_pdu):
             self._locator.add(record)
 
+    @command_handler
+    def _on_command(self, command: Pmt) -> None:
+        if (given := entries(command)).keys() != {"forget"}:
+            raise ValueError("expected the key 'forget'")
+        self.forget(checks.finite_number("forget", pmt.to_python(given["forget"])) or None)
+
     def _publish(self) -> None:
         with self._publishing:
-            fixes = self.fixes()
-            if (fixes, fixes.reason) == (self._published, self._published.reason):
+            findings = self.findings()
+            fixes = Fixes.of(findings, self._locator.lacking)
+            if [id(each.map) for each in findings] == list(self._drawn) and fixes.reason == self._reason:
                 return
-            self._published = fixes
-            self.gateway.message_port_pub(FIXES, fixes_message(fixes))
-            self._write()
+            self._drawn = {
+                id(each.map): self._drawn.get(id(each.map)) or (each, finding_features(each)) for each in findings
+            }
+            self._reason, text = fixes.reason, geojson_text(features for _, features in self._drawn.values())
+            self.gateway.message_port_pub(FIXES, fixes_message(fixes, text))
+            if self.path is not None:
+                write_atomically(self.path, text)
         if not fixes:
             self.warn_once(f"no fix: {fixes.reason}")
+        elif fault := next((each.reason for each in findings if each.reason.startswith(MISMOUNTED)), None):
+            self.warn_once(fault)
         if self._locator.forgotten:
             self.warn_once(f"more than {MAX_FREQUENCIES} frequencies: those that are seldom heard are forgotten")
-
-    def _write(self) -> None:
-        if self.path is not None:
-            write_atomically(self.path, geojson_text(fixes_geojson(self._published)))

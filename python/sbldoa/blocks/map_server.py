@@ -11,13 +11,12 @@ from gnuradio import gr
 
 from ..core import checks
 from ..core.array.geometry import Array, require_array
-from ..core.location.fixes import Fix
 from ..core.records.frequencies import ByFrequency
 from ..core.records.record import Record
 from ..io.kraken import map_files
-from ..io.location.geojson import fixes_geojson, geojson_text
+from ..io.location.geojson import geojson_text
 from ..io.page_server import Page, PageServer
-from .messages import ANGLES, FIXES, message_to_fixes, read_pdu
+from .messages import ANGLES, FIXES, message_to_geojson, read_pdu
 from .support.guard import Guard, Pmt, guarded_handler
 
 DEFAULT_PORT = 8081
@@ -84,15 +83,15 @@ class map_server(Guard, gr.basic_block):
 
     @guarded_handler
     def _on_fixes(self, message: Pmt) -> None:
-        for fixes in self.readable([message], message_to_fixes):
-            self._board.fixes = fixes
+        for text in self.readable([message], message_to_geojson):
+            self._board.geojson = text
 
 
 class _Board:
     """What is on the air, between the block's thread and the clients'. No text is made under its lock."""
 
     def __init__(self, station: str, array: Array | None) -> None:
-        self.fixes: list[Fix] = []
+        self.geojson = geojson_text([])
         self._array, self._lock = array, threading.Lock()
         self._heard: dict[Hashable, tuple[float, list[map_files.Reading]]] = {}  # oldest first
         self._tunings = ByFrequency(object)
@@ -102,7 +101,7 @@ class _Board:
         return {
             "/DOA_value.html": ("text/plain", lambda: map_files.doa_value(self._on_air(), self._array)),
             "/doa.xml": ("application/xml", self._xml),
-            "/fixes.geojson": ("application/geo+json", lambda: geojson_text(fixes_geojson(self.fixes))),
+            "/fixes.geojson": ("application/geo+json", lambda: self.geojson),
         }
 
     def post(self, record: Record, wanted: float | None) -> None:

@@ -48,6 +48,7 @@ _KEYS = {name: pmt.intern(name) for name in FIELDS}
 _WRITER_OF = {name: _WRITERS[held] for name, held in FIELDS.items()}
 _FIX_FIELDS: dict[str, type] = dict.fromkeys(("latitude", "longitude", "major_m", "minor_m", "major_bearing"), float)
 _FIX_FIELDS |= {"bearings": np.int32, "frequency": float}
+_FIX_FIELDS |= dict.fromkeys(("first_heard", "last_heard", "speed", "course"), float)
 _LAYOUTS_ALIKE = 16
 _LONGEST_LAYOUT = 16384  # bytes
 
@@ -128,12 +129,14 @@ def bearing_message(degrees: float, elevation: float = 0.0) -> Pmt:
     return pmt.cons(pmt.to_pmt({"az": float(degrees), "el": float(elevation)}), pmt.from_double(degrees))
 
 
-def fixes_message(fixes: Fixes) -> Pmt:
-    """A dictionary of vectors with one value for each fix, where NaN stands for no frequency, and `reason`."""
+def fixes_message(fixes: Fixes, geojson: str = "") -> Pmt:
+    """A dictionary of vectors with one value for each fix, where NaN stands for None, with `reason` and `geojson`."""
     columns: dict[str, Any] = {
         name: np.array([getattr(fix, name) for fix in fixes], held) for name, held in _FIX_FIELDS.items()
     }
-    return pmt.to_pmt({**columns, "reason": fixes.reason})
+    columns["name"], columns["frequencies"] = [fix.name for fix in fixes], [np.array(fix.frequencies) for fix in fixes]
+    text = pmt.init_u8vector(len(data := geojson.encode()), list(data))  # a symbol would never be freed
+    return pmt.dict_add(pmt.to_pmt({**columns, "reason": fixes.reason}), pmt.intern("geojson"), text)
 
 
 def message_to_fixes(message: Pmt) -> Fixes:
@@ -141,11 +144,28 @@ def message_to_fixes(message: Pmt) -> Fixes:
     from ..core.location.fixes import Fix, Fixes
 
     found = entries(message)
-    if "reason" not in found or not all(pmt.is_uniform_vector(found.get(name, pmt.PMT_NIL)) for name in _FIX_FIELDS):
+    vectors = {name: found[name] for name in _FIX_FIELDS if pmt.is_uniform_vector(found.get(name, pmt.PMT_NIL))}
+    if "reason" not in found or not vectors.keys() >= set(Fix._fields[:7]):
         raise ValueError("expected a Locator's message")
-    columns = {name: pmt.to_python(found[name]).real.astype(held).tolist() for name, held in _FIX_FIELDS.items()}
-    columns["frequency"] = [None if math.isnan(each) else each for each in columns["frequency"]]
-    return Fixes(Fix(*row) for row in zip(*columns.values(), strict=True)) or Fixes.none(str(found["reason"]))
+    columns = {
+        name: [None if math.isnan(each) else each for each in pmt.to_python(vector).real.astype(held).tolist()]
+        for (name, vector), held in zip(vectors.items(), map(_FIX_FIELDS.get, vectors), strict=True)
+    }
+    if all(pmt.is_vector(found.get(name, pmt.PMT_NIL)) for name in ("name", "frequencies")):
+        columns["name"] = list(map(str, pmt.to_python(found["name"])))
+        columns["frequencies"] = [tuple(np.ravel(each).tolist()) for each in pmt.to_python(found["frequencies"])]
+    fixes = Fixes(Fix(**dict(zip(columns, row, strict=True))) for row in zip(*columns.values(), strict=True))
+    return fixes or Fixes.none(str(found["reason"]))
+
+
+def message_to_geojson(message: Pmt) -> str:
+    """The fixes, maps and directions in a message from a locator. Raises ValueError for any other."""
+    from ..io.location.geojson import fix_features, geojson_text
+
+    fixes, text = message_to_fixes(message), entries(message).get("geojson", pmt.PMT_NIL)
+    if pmt.is_u8vector(text) and pmt.length(text):
+        return str(pmt.serialize_str(text)[-pmt.length(text) :].decode())
+    return geojson_text(map(fix_features, fixes))
 
 
 def entries(message: Pmt) -> dict[str, Pmt]:

@@ -16,7 +16,7 @@ CSV_HEADER = (
     "station,offset,time,frequency,skipped,emitter,angle,angle_std,power_db,noncircularity,track_id,unseen,compass,"
     "reflections,array_error,noise_db,outlier_fraction,dead_channels,inverted_channels,unsynchronised_channels,"
     "elevation,fits_no_bearing,latitude,longitude,heading,heading_std,speed,signal_id,bandwidth,start,duration,snr_db,"
-    "moving,kind\n"
+    "moving,kind,broadside,gain_db\n"
 )
 CSV_COLUMNS = tuple(CSV_HEADER.strip().split(","))
 _RENAMED = {"time": "rx_time", "angle": "angles", "elevation": "elevations"}

@@ -48,6 +48,7 @@ class Receiver:
                 self.graph.connect(port, (block, element))
             ports = [(block, element) for element in range(len(ports))]
         self._finder, self._station = streaming[-1], station or station_block()
+        self._station.set_gain(settings.gain)
         self.graph.msg_connect(self._finder, "angles", self._station, "angles")
         self._blocks = [radio.block, *streaming, self._station]
         self._inbox, self.locator = Inbox(radio.live), locator() if settings.locate else None
@@ -157,6 +158,7 @@ class Receiver:
             self._check_calibration(settings, moves and "calibration" not in changes)
             if settings.gain != before.gain:
                 self.radio.set_gain(settings.gain)
+                self._station.set_gain(settings.gain)
             self._finder.change(**finder_changes(settings))
             self._settings, self._leave_at = settings, None
             if moves:

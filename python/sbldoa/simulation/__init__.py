@@ -16,6 +16,7 @@ from .propagation import Motion, Multipath, Reflection
 from .scene import PAPER_SNAPSHOTS, Scene, paper_scene
 from .signals import SIGNALS
 from .simulator import Capture, Simulator, simulate
+from .town import Town
 
 __all__ = [
     "MODULATIONS",
@@ -32,6 +33,7 @@ __all__ = [
     "Scene",
     "Simulator",
     "Sparks",
+    "Town",
     "bearing_errors",
     "busy_band",
     "cramer_rao_bound",

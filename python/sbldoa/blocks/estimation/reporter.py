@@ -27,6 +27,7 @@ class Reporter:
             (),
             frequency=frames.run.tuning.frequency,
             station=settings.station or None,
+            broadside=settings.array.broadside,
             skipped=None if settings.max_delay is None else skipped,
             snapshots=None if settings.burst_tags is None else frames.samples.shape[-1],
         )

@@ -13,6 +13,7 @@ from ...blocks.bearing_log import bearing_log
 from ...blocks.station import station
 from ...core.location.fixes import Fix
 from ...core.location.geodesy import geodesic
+from ...core.location.locator import is_tuned_to
 from ...io.kraken.header import SAMPLE, FrameType, Header
 from ...io.kraken.loopback import LoopbackKraken
 from ...io.kraken.protocol import STALE_FRAMES
@@ -20,15 +21,15 @@ from ...receiver import Kraken, Receiver, Settings
 from ...simulation.drive import Drive, Transmitter
 from ..support.console import Progress
 
-_TOLERANCE = 200.0  # metres; ten times the usual error, so only a broken install exceeds it
+_TOLERANCE = 200.0  # metres. A town may hide a transmitter or two, but only a broken install misses half by so much
 
 
 def print_drive(seed: int, log: str | None) -> bool:
-    """Say whether each transmitter was found at its place."""
+    """Say whether most transmitters were found at their places."""
     drive = Drive(seed)
     print(
-        f"Simulated: a car drives for {drive.duration} s past {len(drive.transmitters)} transmitters, with a KrakenSDR "
-        "that a server on loopback plays.\n"
+        f"Simulated: a car drives for {drive.duration} s through a town with {len(drive.transmitters)} transmitters. "
+        "A server on loopback plays its KrakenSDR.\n"
         "Flowgraph: kraken_source -> band_survey -> station -> locator. It is told only the array and the GPS track.\n",
         flush=True,
     )
@@ -43,14 +44,16 @@ def print_drive(seed: int, log: str | None) -> bool:
         place = f"{(fix.frequency or 0) / 1e6:9.3f}{fix.latitude:11.5f}{fix.longitude:11.5f}"
         print(f"{transmitter.name:28}{place}{f'{fix.major_m:.0f} x {fix.minor_m:.0f} m':>15}{misses[-1]:7.0f} m")
     print(f"\n{len(fixes)} fixes in all.")
-    return len(misses) == len(drive.transmitters) and max(misses) < _TOLERANCE
+    return sum(miss < _TOLERANCE for miss in misses) > len(drive.transmitters) / 2
 
 
 def fix_of(transmitter: Transmitter, drive: Drive, fixes: list[Fix]) -> Fix | None:
-    """The nearest of those on its frequency."""
-    frequency, reach = drive.frequency + transmitter.emitter.offset, max(transmitter.emitter.bandwidth / 2, 2e3)
-    tuned = [fix for fix in fixes if abs((fix.frequency or 0) - frequency) <= reach]
-    return min(tuned, key=lambda fix: geodesic(fix[:2], transmitter.position)[2], default=None)
+    """The nearest of those on its frequency, unless that is nearer to another transmitter there."""
+    frequency = drive.frequency + transmitter.emitter.offset
+    tuned = [fix for fix in fixes if is_tuned_to(frequency, fix.frequency, transmitter.emitter.bandwidth)]
+    rivals = [each.position for each in drive.transmitters if each.emitter.offset == transmitter.emitter.offset]
+    own = [fix for fix in tuned if min(rivals, key=lambda place: geodesic(fix[:2], place)[2]) == transmitter.position]
+    return min(own, key=lambda fix: geodesic(fix[:2], transmitter.position)[2], default=None)
 
 
 def located(drive: Drive, log: Path | None = None) -> list[Fix]:

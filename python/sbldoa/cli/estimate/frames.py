@@ -112,7 +112,8 @@ class FramedRecording:
         offsets = run.segment + self._delay + (batch.offsets - run.segment) * self._step
         parts = run.clock.times_at(offsets)
         times = None if parts is None else list(zip(parts[0].tolist(), parts[1].tolist(), strict=True))
-        records = frame_records(results, offsets.tolist(), times, Record((), frequency=run.tuning.frequency))
+        common = Record((), frequency=run.tuning.frequency, broadside=self._settings.array.broadside)
+        records = frame_records(results, offsets.tolist(), times, common)
         return [self.station.place(record, (record.offset or 0) + middle) for record in records]
 
     def _usable(self, segment: Segment) -> int:

@@ -144,11 +144,18 @@ class _FixNews:
             self.tell()
 
     def tell(self) -> None:
+        from ...io.location.words import advice
+
         lines = [
             f"fix at {(fix.frequency or 0) / 1e6:.4f} MHz: {fix.latitude:.5f}, {fix.longitude:.5f}, "
             f"within {fix.major_m:.0f} m"
             for fix in self._receiver.fixes()
         ]
+        if not lines and self._receiver.locator is not None:
+            lines = [
+                f"no fix at {(each.frequency or 0) / 1e6:.4f} MHz: {advice(each)}"
+                for each in self._receiver.locator.findings()[:1]
+            ]
         if lines != self._told:
             for line in lines:
                 say(line)

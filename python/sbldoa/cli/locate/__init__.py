@@ -20,6 +20,7 @@ if TYPE_CHECKING:
 SUMMARY = "find emitters' places from bearing logs, or from a CSV of positions and bearings"
 EXAMPLE = """\
 sbldoa locate drive.jsonl --map drive.html --geojson fixes.geojson
+sbldoa locate week.jsonl --frequency 433.92M --since 2027-01-31T18:00 --until 2027-01-31T23:00
 sbldoa locate hand-held.csv --bearing-std 8 --declination 3.5
 sbldoa locate a.jsonl b.jsonl --station a.jsonl=52.20,0.12,0 --station b.jsonl=52.23,0.19,270"""
 
@@ -52,6 +53,12 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     logs.add_argument(
         "--station-error", type=options.number, metavar="DEG", help="what a station adds to angle_std (default: 2)"
     )
+    logs.add_argument(
+        "--frequency", type=options.hertz, action="append", metavar="HZ", help="use only this one; may be repeated"
+    )
+    logs.add_argument("--since", metavar="TIME", help="use only what was heard from then on, like 2027-01-31T18:00Z")
+    logs.add_argument("--until", metavar="TIME", help="and only up to then")
+    logs.add_argument("--names", type=Path, metavar="FILE", help="label the fixes, from lines like '150.012 Bear 7'")
     typed = parser.add_argument_group("typed bearings, and a KrakenSDR's")
     typed.add_argument(
         "--bearing-std", type=options.number, default=5.0, metavar="DEG", help="their standard error (default: 5)"
@@ -59,23 +66,23 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     typed.add_argument("--declination", type=options.number, metavar="DEG", help="of magnetic north, east of true")
     output = parser.add_argument_group("output")
     output.add_argument("--format", choices=("table", "jsonl"), default="table", help="default: table")
-    output.add_argument("--geojson", type=Path, metavar="FILE", help="write the fixes and their ellipses")
-    output.add_argument("--map", type=Path, metavar="FILE", help="write a web page with the route, bearings and fixes")
+    output.add_argument("--geojson", type=Path, metavar="FILE", help="write the fixes, ellipses and maps")
+    output.add_argument("--map", type=Path, metavar="FILE", help="write a web page with the route, maps and fixes")
     output.add_argument("--tiles", metavar="URL", help="its background, with {z}/{x}/{y} (default: OpenStreetMap)")
     options.add_overwrite_option(parser)
 
 
 def run(args: argparse.Namespace) -> int:
-    from ...io.location.geojson import fixes_geojson, geojson_text
+    from ...io.location.geojson import finding_features, geojson_text
     from ...io.safe_writing import write_atomically
     from .logs import Logs
 
     _check_outputs(args)
     logs = Logs(args)
     findings = logs.findings()
-    fixes = sorted((fix for finding in findings for fix in finding.fixes), key=lambda fix: -fix.bearings)
+    fixes = [finding.fix for finding in findings if finding.fix]
     if args.geojson:
-        write_atomically(args.geojson, geojson_text(fixes_geojson(fixes)))
+        write_atomically(args.geojson, geojson_text(map(finding_features, findings)))
     if args.map:
         from ...io.location.map_page import map_page
 
@@ -93,7 +100,7 @@ def run(args: argparse.Namespace) -> int:
 def _check_outputs(args: argparse.Namespace) -> None:
     from ...io.safe_writing import check_writable
 
-    taken = {Path(log).resolve() for log in args.logs}
+    taken = {Path(log).resolve() for log in filter(None, (*args.logs, args.names))}
     for path in filter(None, (args.geojson, args.map)):
         if path.resolve() in taken:
             raise ValueError(f"{path} is named twice: each output needs a file of its own")
@@ -102,10 +109,13 @@ def _check_outputs(args: argparse.Namespace) -> None:
 
 
 def _table(fixes: Sequence[Fix]) -> str:
+    from ...io.location.words import remarks
+
     lines = [f"fix{'latitude':>12}{'longitude':>13}{'95% ellipse':>20}{'along':>7}{'bearings':>10}{'MHz':>12}"]
     for number, fix in enumerate(fixes, 1):
         ellipse = f"{fix.major_m:.0f} x {fix.minor_m:.0f} m"
         frequency = "" if fix.frequency is None else f"{fix.frequency / 1e6:.4f}"
         place = f"{number:3}{fix.latitude:12.6f}{fix.longitude:13.6f}{ellipse:>20}{fix.major_bearing:7.0f}"
-        lines.append(f"{place}{fix.bearings:10}{frequency:>12}  {printable(fix.name)}".rstrip())
+        said = printable("; ".join(filter(None, [fix.name, *remarks(fix)])))
+        lines.append(f"{place}{fix.bearings:10}{frequency:>12}  {said}".rstrip())
     return "\n".join(lines) + "\n"

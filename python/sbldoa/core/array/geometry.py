@@ -179,6 +179,11 @@ class Array:
         return self._is_line
 
     @property
+    def broadside(self) -> float | None:
+        """The bearing that a line faces. None for any other shape."""
+        return sum(self._sector) / 2 if self._is_line else None
+
+    @property
     def sector(self) -> tuple[float, float]:
         """The lowest and highest bearing that can be reported."""
         return self._sector

@@ -73,6 +73,12 @@ class EmitterList:
         found = (describe(self._emissions, np.flatnonzero(table["emitter"] == each)) for each in ids)
         return sorted(found, key=lambda emitter: emitter.frequencies[0])
 
+    def on_many_frequencies(self) -> list[HeardEmitter]:
+        """The hoppers, and those that are on several frequencies at once."""
+        table = self._emissions.table
+        ids = np.unique(table["emitter"][np.isin(table["link"], (Link.HOPS, Link.TOGETHER))])
+        return [describe(self._emissions, np.flatnonzero(table["emitter"] == each)) for each in ids]
+
     @property
     def now(self) -> float:
         """When the latest signal was heard."""

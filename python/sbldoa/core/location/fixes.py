@@ -1,37 +1,27 @@
 # Copyright 2027 The gr-sbldoa authors
 # SPDX-License-Identifier: GPL-3.0-or-later
-"""From bearings on one frequency to the places of their emitters."""
+"""From the looks on one frequency to a map and a fix for each of their emitters."""
 
 from __future__ import annotations
 
+import math
 from typing import NamedTuple
 
 import numpy as np
-from numpy.typing import ArrayLike
 
-from .adjustment import Adjusted, adjust
-from .sample import Bearings, Sample
-from .search import Candidate, search
-from .sites import POSITION_ERROR, Flags, Sites
+from ..array.geometry import wrap_degrees
+from . import priors
+from .geodesy import destination, geodesic
+from .likelihood import Likelihood
+from .looks import Flags, Floats, Looks
+from .place_map import PlaceMap, first_cells, posterior
 
-MAX_FIXES = 8
-"""On one frequency."""
-VAGUE = 60.0
-"""Degrees of standard error from which on a bearing says nothing."""
-
-_FIRST_EVIDENCE = 3.0  # natural logs of the odds that make a fix of a place on which only a minority agrees
-_FURTHER_EVIDENCE = 7.0  # higher, since a building that reflects the first emitter looks much like a second
-_MAJORITY_EVIDENCE = 1.0
-_FEW_SITES = 6
-_RIVAL = np.log(5.0)  # a place that is less likely than the best by more than this does not put it in doubt
-_TIE = np.log(2.0)
-_CONTENDER = np.log(30.0)
-_LOOSEST = 0.5  # of the range: the bearings must converge by two standard errors
-_DISTINCT = 3.0  # standard errors by which two emitters must lie apart, seen from the sites
+MISMOUNTED = "the bearings fit far better with the array"
+"""How a reason begins that names a fault of the mounting."""
 
 
 class Fix(NamedTuple):
-    """One emitter's place."""
+    """One emitter's place. What is not known is None."""
 
     latitude: float
     longitude: float
@@ -41,10 +31,42 @@ class Fix(NamedTuple):
     major_bearing: float
     """The long axis's direction, from 0 to 180 degrees east of north."""
     bearings: int
-    """How many agree with it, of the sample that was kept."""
+    """How many agree with it, of those that were kept."""
+    frequency: float | None = None
+    """In Hz. Of several, the one that was heard most."""
+    name: str = ""
+    first_heard: float | None = None
+    """In seconds, as `rx_time` counts them."""
+    last_heard: float | None = None
+    speed: float | None = None
+    """In m/s, of an emitter that has been seen to move. Its place is where it was last heard."""
+    course: float | None = None
+    """The way that it moves, in degrees east of north."""
+    frequencies: tuple[float, ...] = ()
+    """All on which it was heard, rising."""
+
+
+class Finding(NamedTuple):
+    """All that is known of one emitter's place, from its first bearing on."""
+
+    fix: Fix | None
+    reason: str
+    """Why there is no fix yet."""
+    map: PlaceMap
+    station: tuple[float, float]
+    """The latitude and longitude from which it was last heard."""
+    direction: float
+    """The way to go from there, in degrees east of north."""
+    direction_std: float
+    agreeing: Looks
+    others: Looks
+    """The looks that point neither at it nor at another emitter."""
     frequency: float | None = None
     name: str = ""
-    """The target's, where a table of typed bearings gives one."""
+
+    def rank(self) -> tuple[bool, float]:
+        """Sorts those with a fix first, and then the best supported."""
+        return not self.fix, -(self.fix.bearings if self.fix else self.agreeing.bearings.sum())
 
 
 class Fixes(list[Fix]):
@@ -58,118 +80,155 @@ class Fixes(list[Fix]):
         empty.reason = reason
         return empty
 
+    @classmethod
+    def of(cls, findings: list[Finding], otherwise: str) -> Fixes:
+        return cls(each.fix for each in findings if each.fix) or cls.none(findings[0].reason if findings else otherwise)
 
-def locate(latitudes: ArrayLike, longitudes: ArrayLike, bearings: ArrayLike, bearing_std: ArrayLike) -> Fixes:
-    """The emitters that these bearings point at, from one moving station or several fixed ones.
 
-    All are degrees, on WGS 84 and east of true north. `bearing_std` is a bearing's standard error, its station's own
-    included; one number serves for all. A row that holds a NaN, as for a missing position, is left out.
+class Solution:
+    """The map of one emitter and its peak.
+
+    Attributes:
+        agrees: which looks point there.
+        claims: those, and the tails of their scatter.
     """
-    given = [np.asarray(column, float) for column in (latitudes, longitudes, bearings, bearing_std)]
-    if any(column.shape != given[2].shape for column in given if column.ndim) or given[2].ndim != 1:
-        shapes = ", ".join(str(column.shape) for column in given)
-        raise ValueError(f"latitudes, longitudes, bearings and bearing_std must be lists of one length, not {shapes}")
-    rows = np.column_stack(np.broadcast_arrays(*given, 0.0))
-    if (abs(rows[:, 0]) > 90).any() or (abs(rows[:, 1]) > 360).any():
-        raise ValueError("latitudes must be from -90 to 90 degrees, and longitudes from -180 to 180")
-    if (rows[:, 3] <= 0).any():
-        raise ValueError("bearing_std must be above zero")
-    sample = Sample()
-    sample.extend(rows[np.isfinite(rows).all(axis=1) & (rows[:, 3] < VAGUE)])
-    return solve(sample.bearings())[0]
+
+    def __init__(self, looks: Looks) -> None:
+        self.looks, self.likelihood = looks, Likelihood(looks)
+        self.map, self.peak, self.evidence, chances = posterior(self.likelihood)
+        plane, cell = self.map.plane, self.map.sizes[abs(self.map.centres - self.peak).argmin()]
+        self.position, in_town = plane.positions(self.peak), chances[-1] > 0.5
+
+        # Least squares on the ellipsoid find the very top. A town's map is too broad for that, and rests on levels too.
+        for _ in range(1 if in_town else 2):
+            direct, precisions, lobes = self.likelihood.explain(self.peak, chances)
+            leaving, arriving, metres = geodesic(looks[:2], self.position)
+            misses, weights = (
+                wrap_degrees(looks.bearing + lobes - leaving),
+                precisions * self.likelihood.weights.of_looks,
+            )
+            slopes = np.array([-np.sin(np.radians(arriving)), np.cos(np.radians(arriving))]) / np.maximum(metres, cell)
+            covariance = np.linalg.inv(slopes * weights @ slopes.T + np.eye(2) / metres.max(initial=cell) ** 2 / 100)
+            gains = covariance @ (slopes * weights)
+            step = complex(*gains @ np.radians(misses)) * (not in_town)
+            self.position = destination(self.position, math.degrees(np.angle(step)), min(abs(step), 2 * float(cell)))
+            self.peak, self._meridian = plane.points(*self.position)
+        loosest = max(priors.PARALLAX, 3 * math.radians(np.median(looks.std)))  # vague bearings are loose at any angle
+        is_parallel = not in_town and np.trace(covariance) > loosest**2 * np.mean(metres**2)
+
+        # What is common to all looks is not on the map. It widens the ellipse.
+        turned = gains.sum(axis=1) * math.radians(2 * priors.COMMON_TURN) * self.likelihood.weights.is_drive
+        self._common = np.outer(turned, turned) + np.eye(2) * chances[-1] * priors.BUILDING**2
+        self.agrees: Flags = (direct > 0.5) | (abs(misses) < 2.5 * looks.std)
+        self.claims: Flags = self.agrees | self.agrees[self.likelihood.weights.leaders]
+        by_chance = self.likelihood.weights.is_drive and self.evidence < priors.FIRST_DRIVING
+        self._is_weak = is_parallel or by_chance or self.agrees.sum() < 2
+
+    def is_convincing(self, enough: float) -> bool:
+        return self.evidence - max(self.likelihood.street_evidence, 0) > enough and self.finding().fix is not None
+
+    def finding(self, doubt: str = "") -> Finding:
+        """`doubt` is a reason to give no fix, however good the map looks."""
+        looks, likelihood, agreeing = self.looks, self.likelihood, self.looks.take(self.agrees)
+        squares, axes = np.linalg.eigh(self.map.ellipse(self.peak) + self._common)
+        minor, major = np.sqrt(squares).tolist()
+        distance = math.sqrt(np.average(abs(likelihood.points - self.peak) ** 2, weights=likelihood.weights.of_looks))
+        spread = np.ptp(likelihood.points.real) + np.ptp(likelihood.points.imag)
+        if spread < priors.LOOK_METRES:
+            doubt = "all bearings were taken at one place: move sideways, or add a station"
+        elif not doubt and (major > priors.LOOSEST * (distance + priors.LEAST_AREA) or self._is_weak):
+            doubt = "the bearings do not agree on a place yet: move on and sideways, or add a station"
+        fix, station = None, (float(looks.latitude[-1]), float(looks.longitude[-1]))
+        way, way_std = self.map.course_from(likelihood.points[-1])
+        way -= self.map.plane.points(*station)[1]
+        if not doubt:
+            way = geodesic(station, self.position)[0]
+            along = math.degrees(math.atan2(axes[1, 1], axes[0, 1])) - self._meridian
+            heard = np.fmin.reduce(agreeing.first), np.fmax.reduce(agreeing.last)
+            first, last = (None, None) if math.isnan(heard[0]) else map(float, heard)
+            ellipse, count = (major, minor, float(along % 180)), int(agreeing.bearings.sum())
+            fix = Fix(float(self.position[0]), float(self.position[1]), *ellipse, count, None, "", first, last)
+        return Finding(fix, doubt, self.map, station, float(way % 360), way_std, agreeing, looks.take(~self.agrees))
 
 
-def solve(bearings: Bearings, fewest: int = 2) -> tuple[Fixes, list[Bearings], Bearings]:
-    """The fixes on which `fewest` bearings agree, the bearings that agree with each, and the other bearings."""
-    if not len(bearings.std):
-        return Fixes.none("there is no bearing with a position"), [], bearings
-    sites = Sites(bearings._replace(bearings=bearings.bearings % 360, std=np.maximum(bearings.std, 1e-3)))
-    if sites.count < 2:
-        return Fixes.none("all bearings were taken at one place: move sideways, or add a station"), [], bearings
-    left = np.ones(len(sites.site), bool)
-    found: list[tuple[Adjusted, Candidate]] = []
-    fixes, reason = Fixes(), ""
-    for _ in range(MAX_FIXES):
-        ranked = _ranked(sites, left)
-        adjusted = adjust(sites, left, ranked[0]) if ranked else None
-        if adjusted is None or not _is_supported(sites, left, ranked[0], adjusted):
-            reason = reason or ("the bearings agree on no place" if adjusted else "the bearings do not cross")
+def find(looks: Looks, further: bool = False) -> list[Finding]:
+    """A finding for each emitter that the looks show: at least one, unless others are known and these are `further`."""
+    if not looks.size:
+        return []
+    first = Solution(looks)
+    enough = priors.FURTHER_DRIVING if first.likelihood.weights.is_drive else priors.FURTHER
+    if further and not first.is_convincing(enough):
+        return []
+    glance = _Glance(first.likelihood) if first.likelihood.weights.is_drive else None
+    if glance and (fault := _mounting_fault(first, glance)):
+        return [first.finding(fault)]
+    claims, seconds = [first.claims], np.average(looks.second, weights=first.likelihood.weights.of_looks)
+    needed = float(np.interp(seconds, priors.TWO_AT_ONCE, [enough, priors.FURTHER]))
+    while len(claims) < priors.MOST_FIXES:
+        if (claim := _another(first, ~np.any(claims, axis=0), glance, needed)) is None:
             break
-        if adjusted.taken.sum() < fewest:
-            reason = reason or f"fewer than {fewest} bearings agree so far"
-            break
-        best, *others = ranked
-        rivals = [each for each in others if each.evidence > best.evidence - _RIVAL]
-        if doubt := _doubt(sites, adjusted, best, rivals):
-            reason = reason or doubt
-        elif all(_are_distinct(sites, best, earlier) for _, earlier in found):
-            found.append((adjusted, best))
-            fixes.append(_fix(adjusted, [each.point - best.point for each in rivals]))
-        left &= ~adjusted.taken
-    taken = np.reshape([adjusted.taken for adjusted, _ in found], (-1, len(left))).astype(bool)
-    return fixes or Fixes.none(reason), list(map(sites.bearings.take, taken)), sites.bearings.take(~taken.any(axis=0))
+        claims, needed = [*claims, claim], enough
+    # Each was found among the looks of others. Now it gets its own, and those that fit nobody.
+    findings = [Solution(looks.take(claim | ~np.any(claims, axis=0))).finding() for claim in claims if len(claims) > 1]
+    return [each for each in findings if each.fix] or [first.finding()]
 
 
-def _ranked(sites: Sites, left: Flags) -> list[Candidate]:
-    """The best place, and those that compete for its bearings.
+class _Glance:
+    """A rough likelihood on the coarsest cells, as a short Fourier series in the miss. It serves all turns at once."""
 
-    Two emitters' bearings also cross where there is none. So a close call goes to the place that leaves the best
-    explanation of the rest.
-    """
-    found = search(sites, left)
-    close = [each for each in found if each.evidence > found[0].evidence - _CONTENDER and each.overlap(found[0]) > 0.2]
-    if len(close) < 2 or not _is_steady(sites, close[0]):
-        return close
-    rests = [search(sites, left & ~_points_at(sites, each)) for each in close]
-    gains = np.logaddexp(0, [rest[0].evidence if rest else -np.inf for rest in rests])
-    totals = gains + [each.evidence for each in close]
-    gains -= gains[totals.argmax()]
-    return [close[index]._replace(evidence=close[index].evidence + gains[index]) for index in np.argsort(-totals)]
+    turns = np.arange(-180, 180, 4)
+    _harmonics = np.arange(1, 7)
+    _phases = np.exp(-1j * np.radians(np.outer(turns, _harmonics))).astype(np.complex64) / 2
 
+    def __init__(self, likelihood: Likelihood) -> None:
+        offsets = (first_cells(likelihood)[2] - likelihood.points[:, None]).astype(np.complex64)
+        self._seen = [offsets * (1 / (abs(offsets) + np.float32(1e-3)))]
+        for _ in self._harmonics[1:]:
+            self._seen.append(self._seen[-1] * self._seen[0])
 
-def _is_supported(sites: Sites, left: Flags, candidate: Candidate, adjusted: Adjusted) -> bool:
-    """Any two bearings may cross, so a further emitter needs three sites. One may see it in line with an earlier."""
-    first = left.all()
-    in_line = sites.sum(1.0 * (_points_at(sites, candidate) & ~left)) > sites.sizes / 2
-    inliers = (adjusted.inliers | (in_line & (sites.count < 2 * adjusted.inliers.sum() + 2))).sum()
-    enough = _FIRST_EVIDENCE if first else _FURTHER_EVIDENCE
-    if inliers > sites.count / 2:  # a few sites cannot give much evidence, however well they agree
-        enough = -np.inf if sites.count <= _FEW_SITES else _MAJORITY_EVIDENCE
-    return bool((first or inliers > 2) and candidate.evidence > enough)
+    def evidence(self, directions: Floats, weights: Floats) -> Floats:
+        """Of the best place, for each of `turns`."""
+        rays = (weights * np.exp(-1j * np.outer(self._harmonics, directions))).astype(np.complex64)
+        return np.asarray((self._phases @ np.array(list(map(np.dot, rays, self._seen)))).real.max(axis=1))
 
 
-def _doubt(sites: Sites, adjusted: Adjusted, best: Candidate, rivals: list[Candidate]) -> str:
-    """Why a place on which sites agree is no fix, if it is none."""
-    distance = np.median(abs(sites.centres[adjusted.inliers] - best.point))
-    loosest = max(_LOOSEST, 2 * np.sqrt(np.median(sites.variances)))  # vague bearings are loose at any angle
-    if adjusted.looseness > loosest or distance < 10 * POSITION_ERROR:
-        return "the bearings are too nearly parallel to give a distance: move sideways, or add a station"
-    if rivals and rivals[0].evidence > best.evidence - _TIE and adjusted.inliers.sum() == 2 and _is_steady(sites, best):
-        return "the bearings cross equally well in several places: add a station"
-    return ""
+def _another(first: Solution, left: Flags, glance: _Glance | None, enough: float) -> Flags | None:
+    """The looks that a further emitter claims, if those that are `left` show one."""
+    likelihood, stands = first.likelihood, first.likelihood.weights.stands
+    own = np.isin(stands, stands[left & likelihood.weights.steady])
+    if (count := len(np.unique(stands[own]))) < 2:
+        return None
+    if glance is None and count >= len(np.unique(stands[~own])):
+        left = left | ~own  # these may see two emitters in line
+    if (
+        glance
+        and glance.evidence(likelihood.directions, likelihood.weights.of_looks * left)[glance.turns == 0] < enough
+    ):
+        return None
+    looks = first.looks.take(left)
+    another, claim = Solution(looks._replace(level=np.full(looks.size, np.nan))), np.zeros(len(left), bool)
+    claim[left] = another.claims
+    is_new = len(np.unique(stands[claim & own & likelihood.weights.steady])) > 1
+    return claim if is_new and another.is_convincing(enough) else None
 
 
-def _is_steady(sites: Sites, candidate: Candidate) -> bool:
-    return bool(candidate.members @ sites.steady > candidate.members.sum() / 2)
-
-
-def _points_at(sites: Sites, candidate: Candidate) -> Flags:
-    misses = np.angle((candidate.point - sites.points) * np.exp(-1j * sites.directions))
-    return misses**2 < _DISTINCT**2 * (sites.variances + candidate.extra_variance)  # type: ignore[no-any-return]
-
-
-def _are_distinct(sites: Sites, later: Candidate, earlier: Candidate) -> bool:
-    """The tails of an emitter's bearings also point near it."""
-    apart = np.angle((later.point - sites.points) * (earlier.point - sites.points).conj())
-    variances = sites.variances + max(later.extra_variance, earlier.extra_variance)
-    return bool(later.members @ (apart**2 > _DISTINCT**2 * variances) > later.members.sum() / 3)
-
-
-def _fix(adjusted: Adjusted, rivals: list[complex]) -> Fix:
-    """The ellipse also holds the `rivals`, which are offsets on the plane."""
-    offsets = np.array([np.real(rivals), np.imag(rivals)])
-    squares, axes = np.linalg.eigh(adjusted.ellipse + offsets @ offsets.T)
-    minor, major = np.sqrt(squares).tolist()
-    direction = float(np.degrees(np.arctan2(axes[1, 1], axes[0, 1])) % 180)
-    latitude, longitude = map(float, adjusted.position)
-    return Fix(latitude, longitude, major, minor, direction, int(adjusted.taken.sum()))
+def _mounting_fault(plain: Solution, glance: _Glance) -> str:
+    """Says so if a drive's bearings fit far better mirrored about the heading, or turned."""
+    looks, likelihood = plain.looks, plain.likelihood
+    best, fault, as_given = plain.evidence + priors.MISMOUNTED, "", math.inf
+    for mirrored in (False, True)[: 1 + np.isfinite(looks.heading).all()]:
+        bearings = 2 * looks.heading - looks.bearing if mirrored else looks.bearing
+        fits = glance.evidence(
+            likelihood.directions + np.radians(bearings - looks.bearing), likelihood.weights.of_looks
+        )
+        slight = abs(glance.turns) < priors.SLIGHT_TURN
+        as_given = as_given if mirrored else fits[slight].max()
+        if fits.max() < as_given + priors.MISMOUNTED / 2:
+            continue
+        turn = int(glance.turns[fits.argmax()])
+        if (evidence := posterior(Likelihood(looks._replace(bearing=bearings + turn))).evidence) > best:
+            turned = f"turned about {abs(turn)}° {'anti' * (turn < 0)}clockwise" * (not slight[fits.argmax()])
+            how = " and ".join(filter(None, ["mirrored" * mirrored, turned]))
+            advice = "the order of the antennas" if mirrored else "the mounting, and which antenna is ahead"
+            best, fault = evidence, f"{MISMOUNTED} {how}: check {advice}"
+    return fault

@@ -5,7 +5,7 @@
 import functools
 import warnings
 from collections.abc import Callable
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -34,6 +34,28 @@ def destination(start: tuple[ArrayLike, ArrayLike], course: ArrayLike, metres: A
     """The (latitude, longitude) that lies `metres` from `start` along `course`."""
     longitude, latitude, _ = _broadcast(_earth().fwd, start[1], start[0], course, metres)
     return latitude, longitude
+
+
+class Plane(NamedTuple):
+    """The azimuthal equidistant map about a place. Points are metres north + j east, so an argument is a course."""
+
+    latitude: float
+    longitude: float
+
+    @classmethod
+    def amid(cls, latitudes: Any, longitudes: Any) -> "Plane":
+        """About the mean of these places, also across the date line."""
+        north, east = np.radians([latitudes, longitudes])
+        flat = np.sum(np.cos(north) * np.exp(1j * east))
+        return cls(float(np.degrees(np.arctan2(np.sin(north).sum(), abs(flat)))), float(np.angle(flat, deg=True)))
+
+    def points(self, latitudes: Any, longitudes: Any) -> tuple[Any, Any]:
+        """The points, and the degrees to add to a course there to have it on the plane."""
+        leaving, arriving, metres = geodesic(self, (latitudes, longitudes))
+        return metres * np.exp(1j * np.radians(leaving)), (leaving - arriving) * (metres > 0)
+
+    def positions(self, points: Any) -> tuple[Any, Any]:
+        return destination(self, np.angle(points, deg=True), abs(points))
 
 
 @functools.cache

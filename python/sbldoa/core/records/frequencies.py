@@ -53,6 +53,12 @@ class ByFrequency(Generic[_Kept]):
     def __iter__(self) -> Iterator[tuple[float | None, _Kept]]:
         return iter([(slot.frequency, slot.kept) for slot in self._slots])
 
+    def __len__(self) -> int:
+        return len(self._slots)
+
+    def remove(self, kept: _Kept) -> None:
+        self._slots, self._latest = [slot for slot in self._slots if slot.kept is not kept], None
+
     def get(self, frequency: float | None, bandwidth: float = 0.0) -> _Kept:
         """What is kept for a signal, in Hz. Those of unknown frequency go together."""
         slot = self._latest

@@ -59,6 +59,7 @@ class Finding(NamedTuple):
     """An offset, and the survey's seconds there."""
     stop: int
     """The offset that the survey had reached."""
+    broadside: float | None
 
     def span(self, signal: Signal) -> tuple[int, int]:
         """The first sample of the report's `signal` or `stretch`, and how many it lasts."""
@@ -69,7 +70,8 @@ class Finding(NamedTuple):
         """Of the report's `signal` or `stretch`."""
         offset = self.span(signal)[0]
         time = self.clock.time_at(offset)
-        return self.report.record(signal)._replace(offset=offset, rx_time=time if time and time[0] >= 0 else None)
+        time = time if time and time[0] >= 0 else None
+        return self.report.record(signal)._replace(offset=offset, rx_time=time, broadside=self.broadside)
 
 
 class SurveyStream:
@@ -167,5 +169,5 @@ class SurveyStream:
         return count, reports + surveyor.process([row[:count] for row in rows])
 
     def _found(self, surveyor: Surveyor, run: Run, reports: list[Report]) -> list[Finding]:
-        rate = surveyor.layout.sample_rate
-        return [Finding(report, run.clock, rate, self._origin, self._position) for report in reports]
+        rate, broadside = surveyor.layout.sample_rate, self.settings.array.broadside
+        return [Finding(report, run.clock, rate, self._origin, self._position, broadside) for report in reports]

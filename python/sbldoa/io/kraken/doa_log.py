@@ -38,6 +38,7 @@ def record_from_kraken(cells: list[str], bearing_std: float) -> Record:
         "frequency": number(4),
         "rx_time": divmod(milliseconds / 1000, 1),
         "station": cells[7],
+        "broadside": 0.0 if cells[5] == "ULA" else None,
     }
     if number(8) or number(9):  # both are 0 while its GPS has no fix
         fields |= {"latitude": number(8), "longitude": number(9), "heading": number(10)}

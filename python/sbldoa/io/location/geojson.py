@@ -1,37 +1,60 @@
 # Copyright 2027 The gr-sbldoa authors
 # SPDX-License-Identifier: GPL-3.0-or-later
-"""Fixes as GeoJSON (RFC 7946), which puts the longitude first."""
+"""Fixes and maps as GeoJSON (RFC 7946), which puts the longitude first."""
 
-import json
 from collections.abc import Iterable
 from typing import Any
 
 import numpy as np
+import ujson
 from numpy.typing import ArrayLike
 
 from ...core.array.geometry import wrap_degrees
-from ...core.location.fixes import Fix
+from ...core.location.fixes import Finding, Fix
 from ...core.location.geodesy import destination
-from ...core.location.sample import Floats
+from ...core.location.looks import Floats
 
 _CORNERS = 72
 _DECIMALS = 7  # a centimetre
+_POINTER = 500.0  # metres, of the line that shows which way to go
 
 
-def fixes_geojson(fixes: Iterable[Fix]) -> dict[str, Any]:
-    """A FeatureCollection with a point and a 95% ellipse for each fix. The property `kind` says which is which."""
-    features = []
-    for number, fix in enumerate(fixes, 1):
-        properties = {"fix": number} | {key: value for key, value in fix._asdict().items() if value not in (None, "")}
-        place = [round(fix.longitude, _DECIMALS), round(fix.latitude, _DECIMALS)]
-        ring = continuous(*ellipse_outline(fix), fix.longitude)[:, ::-1].tolist()
-        features.append(_feature("Point", place, {"kind": "fix"} | properties))
-        features.append(_feature("Polygon", [ring], {"kind": "ellipse"} | properties))
-    return {"type": "FeatureCollection", "features": features}
+def finding_features(finding: Finding) -> list[dict[str, Any]]:
+    """The property `kind` says what each is: `fix` and `ellipse`, or else `direction`, and then `probability`."""
+    known = {"frequency": finding.frequency, "name": finding.name}
+    meridian = finding.station[1] if finding.fix is None else finding.fix.longitude
+    if finding.fix is None:
+        line = continuous(*pointer(finding), meridian)[:, ::-1].tolist()
+        way = {"direction": finding.direction, "direction_std": finding.direction_std, "reason": finding.reason}
+        features = [_feature("LineString", line, {"kind": "direction"} | known | way)]
+    else:
+        features = fix_features(finding.fix)
+    for share, area in finding.map.contours().items():
+        polygons = [
+            [continuous(ring[:, 0], ring[:, 1], meridian)[:, ::-1].tolist() for ring in polygon] for polygon in area
+        ]
+        features.append(_feature("MultiPolygon", polygons, {"kind": "probability", "share": share} | known))
+    return features
 
 
-def geojson_text(collection: dict[str, Any]) -> str:
-    return json.dumps(collection, allow_nan=False) + "\n"
+def fix_features(fix: Fix) -> list[dict[str, Any]]:
+    place = [round(fix.longitude, _DECIMALS), round(fix.latitude, _DECIMALS)]
+    ring = continuous(*ellipse_outline(fix), fix.longitude)[:, ::-1].tolist()
+    return [
+        _feature("Point", place, {"kind": "fix"} | fix._asdict()),
+        _feature("Polygon", [ring], {"kind": "ellipse"} | fix._asdict()),
+    ]
+
+
+def geojson_text(emitters: Iterable[list[dict[str, Any]]]) -> str:
+    """A FeatureCollection of each emitter's features, whose property `fix` numbers the emitters from 1."""
+    features = [
+        feature | {"properties": {"fix": number} | feature["properties"]}
+        for number, own in enumerate(emitters, 1)
+        for feature in own
+    ]
+    text = ujson.dumps({"type": "FeatureCollection", "features": features}, allow_nan=False, separators=(", ", ": "))
+    return f"{text}\n"
 
 
 def ellipse_outline(fix: Fix) -> tuple[Floats, Floats]:
@@ -41,6 +64,11 @@ def ellipse_outline(fix: Fix) -> tuple[Floats, Floats]:
     return destination(fix[:2], fix.major_bearing + np.degrees(np.angle(offsets)), abs(offsets))
 
 
+def pointer(finding: Finding) -> tuple[Floats, Floats]:
+    """The latitudes and longitudes of a line from the station, the way to go."""
+    return destination(finding.station, finding.direction, [0, _POINTER])
+
+
 def continuous(latitudes: ArrayLike, longitudes: ArrayLike, meridian: float) -> Floats:
     """Rows of (latitude, longitude) that run on past ±180 near `meridian`, so that no line is drawn round the world."""
     unbroken = wrap_degrees(np.asarray(longitudes, float), meridian)
@@ -48,4 +76,5 @@ def continuous(latitudes: ArrayLike, longitudes: ArrayLike, meridian: float) -> 
 
 
 def _feature(shape: str, coordinates: list[Any], properties: dict[str, Any]) -> dict[str, Any]:
-    return {"type": "Feature", "geometry": {"type": shape, "coordinates": coordinates}, "properties": properties}
+    known = {key: value for key, value in properties.items() if value not in (None, "", ())}
+    return {"type": "Feature", "geometry": {"type": shape, "coordinates": coordinates}, "properties": known}

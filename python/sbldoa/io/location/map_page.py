@@ -1,6 +1,6 @@
 # Copyright 2027 The gr-sbldoa authors
 # SPDX-License-Identifier: GPL-3.0-or-later
-"""A web page with the stations' routes, their bearings and the fixes on a map."""
+"""A web page with the stations' routes, their bearings, the probability and the fixes."""
 
 import re
 from collections.abc import Mapping, Sequence
@@ -11,33 +11,31 @@ from typing import Any
 import folium
 import numpy as np
 
-from ...core.location.fixes import Fix
+from ...core.location.fixes import Finding, Fix
 from ...core.location.geodesy import destination, geodesic
-from ...core.location.locator import Finding
-from ...core.location.sample import Bearings
+from ...core.location.looks import Looks
 from ...core.location.trail import Trail
-from .geojson import continuous, ellipse_outline
+from .geojson import continuous, ellipse_outline, pointer
+from .words import advice, remarks
 
 _LOCAL_LEAFLET = Path("/usr/share/javascript/leaflet")  # Debian's and Ubuntu's libjs-leaflet
 _COLOURS = ("#d62728", "#1f77b4", "#2ca02c", "#9467bd", "#e6750a", "#0e9aa7", "#c2379a", "#8c564b")
 _INK, _GREY = "#222222", "#777777"
 _LABELS = "body .leaflet-tooltip {padding: 0 3px; font-size: 11px}"  # small, so as to hide few of the other fixes
-_MOST_LINES = 120  # for each fix, and for each frequency's other bearings
-_LINE_METRES = 3000.0  # where no fix says how far to draw
+_LAYERS = {"Other bearings": False, "Bearings": True, "Probability": True, "Without a fix": False}
+_LAYERS |= {"Stations": True, "Fixes": True}
+_MOST_LINES = 40  # for each emitter, of its own bearings and of the others
+_LINE_METRES = 1000.0  # where no fix says how far to draw
 _STRAIGHT = 20_000.0  # metres of a geodesic that look straight on the map
 
 
 def map_page(findings: Sequence[Finding], trails: Mapping[str, Trail], tiles: str | None = None) -> str:
     """`trails` go by the stations' names, and there must be one. `tiles` is a tile server's URL template."""
     drawing = _Drawing(next(iter(trails.values())).legs()[0][0][1], tiles)
-    colours = cycle(_COLOURS)
-    for finding in findings:
-        drawing.add_others(finding)
     for name, trail in trails.items():
         drawing.add_trail(name, trail)
-    pairs = [pair for finding in findings for pair in zip(finding.fixes, finding.agreeing, strict=True)]
-    for number, (fix, agreeing) in enumerate(sorted(pairs, key=lambda pair: -pair[0].bearings), 1):
-        drawing.add_fix(number, fix, agreeing, next(colours))
+    for number, (finding, colour) in enumerate(zip(findings, cycle(_COLOURS)), 1):
+        drawing.add_finding(number, finding, colour, shown=bool(finding.fix) or (not findings[0].fix and number < 4))
     return drawing.page()
 
 
@@ -47,8 +45,8 @@ class _Drawing:
         self._seen: list[list[float]] = []
         self._map = folium.Map(tiles=None, control_scale=True, zoom_snap=0.25)
         folium.TileLayer(tiles or "OpenStreetMap", attr=tiles and " ", control=False).add_to(self._map)
-        self._others, self._bearings, self._stations, self._fixes = (
-            folium.FeatureGroup(name).add_to(self._map) for name in ("Other bearings", "Bearings", "Stations", "Fixes")
+        self._others, self._bearings, self._maps, self._open, self._stations, self._fixes = (
+            folium.FeatureGroup(name, show=show).add_to(self._map) for name, show in _LAYERS.items()
         )
 
     def add_trail(self, name: str, trail: Trail) -> None:
@@ -63,26 +61,38 @@ class _Drawing:
                 marker = folium.CircleMarker(points[-1], 5, color=_INK, fill_color="white", fill_opacity=1)
                 marker.add_child(tooltip).add_to(self._stations)
 
-    def add_others(self, finding: Finding) -> None:
-        """The bearings that agree with no fix, drawn short where there is one."""
-        others = finding.others
-        if finding.fixes:
-            metres = float(np.median(geodesic(finding.agreeing[0][:2], finding.fixes[0][:2])[2])) / 4
-        else:
-            metres = max(2 * float(geodesic(others.take(np.zeros(1, int))[:2], others[:2])[2].max()), _LINE_METRES)
-        self._add_lines(self._others, others, metres, _GREY, in_view=not finding.fixes)
+    def add_finding(self, number: int, finding: Finding, colour: str, shown: bool) -> None:
+        """One that is not `shown` goes to a layer that starts hidden, and does not widen the view."""
+        fix, maps = finding.fix, self._maps if shown else self._open
+        title = f"{finding.name} " + (f"{finding.frequency / 1e6:.4f} MHz" if finding.frequency else "")
+        for share, area in finding.map.contours(nodes=96).items():
+            rings = [
+                [self._points(ring[:, 0], ring[:, 1], shown and share <= 0.8) for ring in polygon] for polygon in area
+            ]
+            shade = folium.Polygon(rings, color=colour, weight=1, fill=True, fill_opacity=0.2, smooth_factor=0.3)
+            shade.add_child(folium.Tooltip(_text(f"{title}: {share:.0%} of the probability"))).add_to(maps)
+        metres = geodesic(finding.agreeing[:2], fix[:2])[2] if fix else np.array([_LINE_METRES])
+        self._add_lines(self._others, finding.others, np.median(metres) / 4, _GREY)
+        self._add_lines(self._bearings if shown else self._open, finding.agreeing, 1.15 * metres, colour)
+        if fix:
+            self._add_fix(f"Fix {number} {title}", fix, colour)
+            return
+        way, layer = self._points(*pointer(finding), in_view=shown), self._fixes if shown else self._open
+        folium.PolyLine(way, color=colour, weight=5, tooltip=_text(f"No fix: {advice(finding)}")).add_to(layer)
+        _mark(layer, way[1], f"{title} No fix yet: go {finding.direction:.0f}°", colour)
 
-    def add_fix(self, number: int, fix: Fix, agreeing: Bearings, colour: str) -> None:
-        self._add_lines(self._bearings, agreeing, 1.15 * geodesic(agreeing[:2], fix[:2])[2], colour)
-        title = f"Fix {number} {fix.name} " + (f"{fix.frequency / 1e6:.4f} MHz" if fix.frequency else "")
+    def _add_fix(self, title: str, fix: Fix, colour: str) -> None:
         detail = f"{fix.latitude:.6f}, {fix.longitude:.6f}; 95% within {fix.major_m:.0f} × {fix.minor_m:.0f} m"
+        detail = _text("; ".join([detail, *remarks(fix)]))
         outline = self._points(*ellipse_outline(fix), in_view=True)
-        ellipse = folium.Polygon(outline, color=_INK, weight=2, fill_color=colour, smooth_factor=0.1)
-        ellipse.add_child(folium.Tooltip(_text(detail))).add_to(self._fixes)
-        tooltip = folium.Tooltip(_text(title), permanent=True, sticky=False, direction="top", offset=(0, -6))
+        folium.PolyLine(outline, color=colour, weight=2, dash_array="6 4", smooth_factor=0.1, tooltip=detail).add_to(
+            self._fixes
+        )
+        if fix.speed:  # where it will be in a minute
+            ahead = self._points(*destination(fix[:2], fix.course or 0.0, [0, 60 * fix.speed]), in_view=True)
+            folium.PolyLine(ahead, color=colour, weight=4, tooltip=detail).add_to(self._fixes)
         (centre,) = self._points([fix.latitude], [fix.longitude])
-        marker = folium.CircleMarker(centre, 4, color="white", weight=1, fill_color=colour, fill_opacity=1)
-        marker.add_child(tooltip).add_to(self._fixes)
+        _mark(self._fixes, centre, title, colour)
 
     def page(self) -> str:
         """It needs only Leaflet, and holds its own copy if this computer has one, for use without a network."""
@@ -98,19 +108,25 @@ class _Drawing:
         before, end, after = str(self._map.get_root().render()).partition("</head>")
         return before + head + end + after
 
-    def _add_lines(self, layer: Any, bearings: Bearings, metres: Any, colour: str, in_view: bool = False) -> None:
-        rows = np.unique(np.linspace(0, len(bearings.std) - 1, min(len(bearings.std), _MOST_LINES)).astype(int))
+    def _add_lines(self, layer: Any, bearings: Looks, metres: Any, colour: str) -> None:
+        rows = np.unique(np.linspace(0, bearings.size - 1, min(bearings.size, _MOST_LINES)).astype(int))
         lines = []
         for *start, bearing, length in np.transpose(np.broadcast_arrays(*bearings[:3], metres))[rows]:
             along = np.linspace(0, length, 2 + min(int(length / _STRAIGHT), 30))
-            lines.append(self._points(*destination((start[0], start[1]), bearing, along), in_view))
+            lines.append(self._points(*destination((start[0], start[1]), bearing, along)))
         if lines:
-            folium.PolyLine(lines, color=colour, weight=1, opacity=0.8 if len(lines) < 20 else 0.35).add_to(layer)
+            folium.PolyLine(lines, color=colour, weight=1, opacity=0.8 if len(lines) < 20 else 0.2).add_to(layer)
 
     def _points(self, latitudes: Any, longitudes: Any, in_view: bool = False) -> list[list[float]]:
         points: list[list[float]] = continuous(latitudes, longitudes, self._meridian).tolist()
         self._seen += points if in_view else []
         return points
+
+
+def _mark(layer: Any, point: list[float], label: str, colour: str) -> None:
+    tooltip = folium.Tooltip(_text(label), permanent=True, sticky=False, direction="top", offset=(0, -6))
+    marker = folium.CircleMarker(point, 5, color="white", weight=1.5, fill_color=colour, fill_opacity=1)
+    marker.add_child(tooltip).add_to(layer)
 
 
 def _text(words: str) -> str:

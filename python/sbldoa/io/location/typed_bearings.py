@@ -78,7 +78,7 @@ class TypedBearings:
         else:
             raise ValueError("an angle needs a heading; if it is east of north, call its column 'bearing'")
         if "frequency" in row:
-            fields["frequency"] = _frequency(row["frequency"], self._headings["frequency"].lower())
+            fields["frequency"] = parse_frequency(row["frequency"], self._headings["frequency"].lower())
         return fields | {"bearing_std": [_error(row["error"]) if "error" in row else self._bearing_std]}
 
     def _letters(self, cells: list[str]) -> set[str]:
@@ -146,7 +146,8 @@ def _error(text: str) -> float:
     return degrees
 
 
-def _frequency(text: str, heading: str) -> float:
+def parse_frequency(text: str, heading: str) -> float:
+    """In Hz. The unit is the text's own, or that in its column's lower-case `heading`."""
     grouped = _IN_THOUSANDS.fullmatch(text)
     if not (match := _FREQUENCY.fullmatch(re.sub(r"\D", "", grouped[1]) if grouped else text.lower())):
         raise ValueError(f"{text!r} is no frequency: write it like 433.92 MHz")
