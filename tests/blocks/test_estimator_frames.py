@@ -72,7 +72,8 @@ def test_pdus_hold_the_estimators_results_however_the_stream_is_cut(method, larg
     batch = samples.reshape(10, frames, 20).swapaxes(0, 1)
     expected = sbldoa.Estimator(scene.array, 2, method, max_iterations=100).process(batch)
     assert records(sink) == [
-        result.as_dict() | {"angles": result.angles.astype(np.float32).tolist(), "offset": 20 * index, "kind": "frame"}
+        result.as_dict()
+        | {"angles": result.angles.astype(np.float32).tolist(), "offset": 20 * index, "kind": "frame", "broadside": 0}
         for index, result in enumerate(expected)
     ]
 

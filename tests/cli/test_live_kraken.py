@@ -174,7 +174,7 @@ def test_in_a_car_with_gpsd_it_surveys_the_band_and_serves_the_fix(capsys, monke
     def records(receiver, real=sbldoa.Receiver.records):
         (server,) = (block for block in receiver._blocks if isinstance(block, sbldoa.map_server))
         served[:] = json.loads(fetch(f"127.0.0.1:{server.port}/fixes.geojson"))["features"]
-        if served and served[0]["properties"]["major_m"] < 100:
+        if served and served[0]["properties"].get("major_m", 100) < 100:
             raise KeyboardInterrupt
         return real(receiver)
 

@@ -183,6 +183,14 @@ def test_two_line_arrays_side_by_side_leave_both_lobes_in_the_ellipse():
     assert (metres_off(fix, at(1000.0)) < 1, holds(fix, at(-1000.0))) == (True, True)
 
 
+@pytest.mark.parametrize(("stated", "widest"), [({"broadside": 0.0}, np.inf), ({}, 1000)])
+def test_two_arrays_that_face_the_emitter_give_its_place_although_a_back_lobe_meets_the_other_far_away(stated, widest):
+    (fix,) = located(
+        [heard(-2000 - 2000j, 25, 0, 20.0, **stated), heard(-2000 + 2000j, 45, 0, 270.0, **stated)]
+    ).fixes()
+    assert (metres_off(fix, HOME) < 10, fix.major_m < widest) == (True, True)
+
+
 def test_a_line_array_on_a_car_finds_the_side_as_the_road_bends():
     records = driving(LOOP, lambda angle: np.degrees(np.arcsin(np.sin(np.radians(angle)))), broadside=0.0)
     (fix,) = located(records).fixes()

@@ -134,9 +134,10 @@ class Solution:
         minor, major = np.sqrt(squares).tolist()
         distance = math.sqrt(np.average(abs(likelihood.points - self.peak) ** 2, weights=likelihood.weights.of_looks))
         spread = np.ptp(likelihood.points.real) + np.ptp(likelihood.points.imag)
+        lobes = likelihood.is_folded and not likelihood.weights.is_drive  # which may cross far away, whatever one does
         if spread < priors.LOOK_METRES:
             doubt = "all bearings were taken at one place: move sideways, or add a station"
-        elif not doubt and (major > priors.LOOSEST * (distance + priors.LEAST_AREA) or self._is_weak):
+        elif not doubt and (self._is_weak or (major > priors.LOOSEST * (distance + priors.LEAST_AREA) and not lobes)):
             doubt = "the bearings do not agree on a place yet: move on and sideways, or add a station"
         fix, station = None, (float(looks.latitude[-1]), float(looks.longitude[-1]))
         way, way_std = self.map.course_from(likelihood.points[-1])

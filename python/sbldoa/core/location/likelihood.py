@@ -25,6 +25,7 @@ class Likelihood:
         points, directions: the looks on `plane`, in complex metres and radians.
         chances, tails: the prior of each kind of surroundings with the town last, and how that of places falls there.
         trust: the weight of the evidence against a town. It is whole where the looks are far apart.
+        is_folded: whether some looks are a line array's, which point both ways.
         street_evidence: the part of the town's that holds wherever the emitter is.
     """
 
@@ -48,10 +49,11 @@ class Likelihood:
 
         line = 1.0 * np.isfinite(looks.broadside + looks.heading)
         if not line.any() and np.isfinite(looks.heading).all() and (np.cos(relative) >= 0).all():
-            line += looks.size > priors.AHEAD if weights.is_drive else priors.UNSTATED_LINE
+            line += looks.size > priors.AHEAD if weights.is_drive else priors.UNSTATED_LINE * (weights.places > 2.5)
         behind = line * np.where(looks.moving > 0, 0.5, priors.FACING_AWAY)
         folded = self.directions + np.pi - 2 * (relative - np.radians(np.nan_to_num(looks.broadside)))
         self._lobes = [(self.directions, 1 - behind), (folded, behind)][: 1 + behind.any()]
+        self.is_folded = bool(behind.any())
         self._rays = [(_column(np.cos(way)), _column(np.sin(way)), _column(chance)) for way, chance in self._lobes]
 
         # A row for each gain. Levels count from its mean, so that no two are compared.

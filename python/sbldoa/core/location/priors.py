@@ -18,7 +18,7 @@ COMMON_TURN = 2.0  # degrees by which all of a drive's bearings may be out toget
 EXTRA_ERRORS = (0.0, 4.0, 16.0)  # degrees beyond the stated error: none; trees and scatter; hills, or a hand-held beam
 BY_HAND = (2.5, 5.0)  # stated errors from an instrument's to a person's, where each place has only a few bearings
 FACING_AWAY = 0.3  # the chance that a fixed line array has the emitter behind it. People point it at their area
-UNSTATED_LINE = 0.5  # the chance that arrays are lines, if their records do not say and no bearing is from behind
+UNSTATED_LINE = 0.5  # the chance that three or more arrays are lines, if none says so but all hear only ahead
 AHEAD = 20  # looks from a car that must all be ahead before it seems to have a line: drivers go towards the signal
 WALKING = 0.5  # m/s; a station that follows a GPS receiver and reports less is standing
 
