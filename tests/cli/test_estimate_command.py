@@ -82,7 +82,7 @@ def test_path_delays_give_the_right_sign_from_options_and_from_metadata(points, 
 
 def test_a_capture_shorter_than_the_default_frame_is_one_frame(tmp_path, records):
     (record,) = records(write_npy(tmp_path / "x.npy", SAMPLES), "--spacing", 0.5)
-    assert record == sbldoa.estimate(SAMPLES, ARRAY).as_dict() | {"offset": 0, "kind": "frame"}
+    assert record == sbldoa.estimate(SAMPLES, ARRAY).as_dict() | {"offset": 0, "kind": "frame", "broadside": 0}
 
 
 @pytest.mark.parametrize(
@@ -97,7 +97,11 @@ def test_a_capture_shorter_than_the_default_frame_is_one_frame(tmp_path, records
 def test_options_reach_the_estimator(options, array, settings, tmp_path, records):
     samples = SAMPLES[:, :80] + np.complex64(0.5)
     (record,) = records(write_npy(tmp_path / "x.npy", samples), "--spacing", 0.5, *options)
-    assert record == sbldoa.estimate(samples, array, **settings).as_dict() | {"offset": 0, "kind": "frame"}
+    assert record == sbldoa.estimate(samples, array, **settings).as_dict() | {
+        "offset": 0,
+        "kind": "frame",
+        "broadside": 0,
+    }
 
 
 def test_frames_keep_to_segments_and_follow_retunes(tmp_path, command):
@@ -210,7 +214,8 @@ def test_stored_frames_are_estimated_one_by_one(tmp_path, records):
     stored = np.array([heard(bearing=angle, snapshots=1500) for angle in (-30, 0, 30)])
     found = records(write_npy(tmp_path / "x.npy", stored), "--spacing", 0.5, "--elements", 4)
     assert found == [
-        sbldoa.estimate(x, ARRAY).as_dict() | {"offset": 1500 * i, "kind": "frame"} for i, x in enumerate(stored)
+        sbldoa.estimate(x, ARRAY).as_dict() | {"offset": 1500 * i, "kind": "frame", "broadside": 0}
+        for i, x in enumerate(stored)
     ]
 
 
