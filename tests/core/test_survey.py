@@ -81,6 +81,7 @@ def test_the_receivers_flaws_are_no_signals(flaws):
 def test_samples_that_are_missing_or_not_finite_are_passed_over():
     samples = on_the_air(VOICE, PACKET)
     samples[2, 5000], samples[0, 90_000], samples[:, 100_000:101_000] = np.nan, np.inf, 0
+    samples[1, 120_000:120_300] = 1e20
     assert_found(sbldoa.survey(samples, CIRCLE, RATE), [VOICE, PACKET])
     assert sbldoa.survey(np.zeros_like(samples), CIRCLE, RATE) == []
 

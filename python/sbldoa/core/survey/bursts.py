@@ -18,7 +18,7 @@ from .detections import Detection
 from .layout import Layout
 from .patches import gamma_quantile
 from .runs import best_run, runs_in
-from .tiles import extent, power_of
+from .tiles import ROUNDING, extent, power_of
 
 _BLOCK = 16  # samples whose power is summed before it is judged; every number of bins is a multiple
 _BESIDE = 5  # spectra
@@ -38,7 +38,7 @@ def find_bursts(
     """
     bins, (levels, noise) = layout.bins, _levels_around(cells, spectra)
     block = np.array([row[spectra.start * bins : (spectra.stop + 1) * bins] for row in samples])
-    if not noise > 0 or not np.isfinite(block).all():
+    if not np.abs(block).max() * ROUNDING < math.sqrt(noise):  # there is no noise to compare with, or a bad sample
         return
     ramp = np.sin(np.linspace(0, np.pi / 2, bins // 2, dtype=np.float32)) ** 2  # over what other spectra stand for
     block[:, : bins // 2] *= ramp
@@ -52,6 +52,8 @@ def find_bursts(
     profile = (powers.reshape(-1, _BLOCK).mean(axis=1) - 1) * math.sqrt(len(block) * _BLOCK)
     shortest = max(priors.SHORTEST_BURST[0], priors.SHORTEST_BURST[1] * layout.sample_rate)
     for run in runs_in(profile):
+        if profile[run].max() < priors.LEAK * profile.max():  # turning signals down makes a stronger burst ring
+            continue
         near = block[:, run.start * _BLOCK : run.stop * _BLOCK]
         beam = np.linalg.eigh(near @ near.conj().T)[1][:, -1].conj() @ near
         excess = power_of(beam).astype(np.float64) - 1

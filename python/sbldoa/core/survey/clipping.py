@@ -18,6 +18,7 @@ from numpy.typing import NDArray
 
 from . import priors
 from .detections import Detection
+from .tiles import SPECTRA_PER_TILE
 
 _MOST_DRIVERS = 3
 
@@ -31,11 +32,12 @@ def without_products(
     """
     real: list[Detection] = []
     products: list[Detection] = []
+    slack = bins * SPECTRA_PER_TILE
     for each in sorted(detections, key=lambda each: -each.power):
-        during = [other for other in real if each.meets(other)]
+        during = [other for other in real if each.meets(other, slack)]
         is_product = during and _is_product(each, during[: priors.REMEMBERED], bins, gains, offsets)
         (products if is_product else real).append(each)
-    return [each for each in real if _stands_above(each, [other for other in products if each.meets(other)])]
+    return [each for each in real if _stands_above(each, [other for other in products if each.meets(other, slack)])]
 
 
 def _stands_above(detection: Detection, products: list[Detection]) -> bool:

@@ -116,9 +116,9 @@ class Detection:
         weights = np.maximum(self.energies[near - self.bins.start], _TINY)
         return float(weights @ near / weights.sum()), width  # the edges of so few bins say less than their balance
 
-    def meets(self, other: Detection) -> bool:
-        """Whether they are ever on the air at once."""
-        return self.start < other.stop and other.start < self.stop
+    def meets(self, other: Detection, slack: float = 0.0) -> bool:
+        """Whether they are ever on the air at once, or within `slack` of it."""
+        return self.start < other.stop + slack and other.start < self.stop + slack
 
     def resembles(self, other: Detection) -> bool:
         """Whether they come from about one direction, as far as noise and motion let one tell."""

@@ -19,7 +19,9 @@ from scipy import fft
 
 from .images import ImageCanceller
 from .impulses import Blanked, are_spiky, blank_impulses, remove_spikes
-from .tiles import SPECTRA_PER_TILE, TILES_PER_BATCH, Tiles, pairs_of
+from .tiles import SPECTRA_PER_TILE, TILES_PER_BATCH, Tiles, pairs_of, power_of
+
+_MOST_ENERGY = 1e30  # in a spectrum: sums of more would overflow
 
 
 def tone_gains(offsets: NDArray[Any]) -> NDArray[np.float64]:
@@ -49,6 +51,8 @@ class FilterBank:
                 mended = np.array(given)
                 self._spiky, given = remove_spikes(mended) > count, list(mended)
             self._transform(given, cells)
+            if not all(np.vdot(element, element).real < _MOST_ENERGY for element in cells):  # or it is NaN
+                cells[:, ~(power_of(cells).sum(axis=(0, 2)) < _MOST_ENERGY)] = 0
             blanked = blank_impulses(cells)
             by_tile = cells.reshape(len(cells), TILES_PER_BATCH, SPECTRA_PER_TILE, -1)
             kept = blanked.kept.reshape(by_tile.shape[1:])

@@ -41,17 +41,16 @@ class Blanked(NamedTuple):
 
 
 def blank_impulses(cells: NDArray[np.complex64]) -> Blanked:
-    """Zero those of a batch's (elements, spectra, bins) that an impulse has struck, or that are not finite.
+    """Zero those of a batch's (elements, spectra, bins) that an impulse has struck.
 
     With its magnitudes levelled, a spectrum gives back noise of kurtosis 2 ± 2 / √bins however strong its signals
     are, and an impulse as a spike. The kurtosis's tail is twice as long as a Gaussian's.
     """
     bins = cells.shape[-1]
-    energies = power_of(cells[..., 1 :: bins // 16]).sum(axis=-1)  # a bad sample spoils every bin alike
-    usable = np.isfinite(energies).all(axis=0) & energies.any(axis=0)
+    energies = power_of(cells[..., 1 :: bins // 16]).sum(axis=-1)
+    usable = energies.any(axis=0)
     kept = np.ones(cells.shape[1:], bool)
-    if not usable.all():
-        cells[:, ~usable] = energies[:, ~usable] = kept[~usable] = 0
+    cells[:, ~usable] = kept[~usable] = 0
     typical = cells[np.argsort(energies.sum(axis=1))[len(cells) // 2]]  # neither dead nor the noisiest
     powers = power_of(typical)
     levels = _lasting_levels(powers, usable)
@@ -91,7 +90,7 @@ def blank_impulses(cells: NDArray[np.complex64]) -> Blanked:
     if 2 * np.count_nonzero(struck | with_ends) < len(struck):
         struck, bursts = struck | with_ends, with_ends
     cells[:, struck] = kept[struck] = 0
-    return Blanked(kept, impulses, runs_of(bursts), dense=False)
+    return Blanked(kept, impulses, runs_of(bursts & usable), dense=False)
 
 
 def _lasting_levels(powers: NDArray[np.float32], usable: NDArray[np.bool_]) -> NDArray[np.float32]:

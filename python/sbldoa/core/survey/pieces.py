@@ -87,14 +87,14 @@ def is_skirt(weak: Detection, strong: Detection, grid: Grid) -> bool:
     """Whether keying could have put `weak` where it is. Sidelobes are weak, and have stronger ones on their inside."""
     if weak.energy > priors.VALLEY * strong.energy * max(weak.duration / strong.duration, 1):
         return False
-    centre, width = weak.core
-    inwards = width / 2 + np.array([0, min(width, extent(strong.bins))])
-    low, high = sorted(centre + math.copysign(1, strong.centroid - centre) * inwards)
-    inside = grid.tiles[grid.rows_of(weak.start, weak.stop), max(math.ceil(low), 0) : math.floor(high) + 1]
-    if abs(centre - strong.centroid) < width or not inside.counts.any():
+    (centre, width), tiles = weak.core, grid.tiles[grid.rows_of(weak.start, weak.stop)]
+    bins, elements = tiles.counts.shape[1], tiles.elements
+    towards = math.remainder(strong.centroid - centre, bins)  # skirts that leave the band come back at its other edge
+    steps = width / 2 + np.arange(math.ceil(min(width, extent(strong.bins))))
+    inside = np.round(centre + np.copysign(steps + 0.5, towards)).astype(np.intp) % bins
+    if abs(towards) < width or not (count := float(tiles.counts[:, inside].sum())):
         return True
-    count, elements = float(inside.counts.sum()), inside.elements
-    covariance = unpack(inside.sums.sum(axis=(0, 1)) / count, elements)
+    covariance = unpack(tiles.sums[:, inside].sum(axis=(0, 1)) / count, elements)
     along = np.vdot(weak.response, covariance @ weak.response).real
     level = (elements * along - covariance.trace().real) / (elements * (elements - 1))  # less the noise elsewhere
     return bool(level + weak.noise * priors.SIGMAS / 2 / elements / math.sqrt(count) > weak.power / width / 2)

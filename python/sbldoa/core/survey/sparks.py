@@ -66,6 +66,7 @@ class Sparks:
     def _detection(self, times: NDArray[Any], snapshots: NDArray[Any], pauses: NDArray[Any], noise: float) -> Detection:
         bins, (count, elements) = self._layout.bins, snapshots.shape
         span = float(times[0]) - bins / 2, float(times[-1]) + bins / 2
+        noise = min(noise, power_of(snapshots).mean() / bins)  # it is unknown if they have struck every spectrum
         powers = np.full(bins, power_of(snapshots).sum() / (elements * bins * (span[1] - span[0])))
         # The samples beside the sparks hold noise, so this is the covariance of a few of them.
         samples = max(2 * count, 4 * elements)
@@ -76,5 +77,5 @@ class Sparks:
 
 
 def _is_on_most_elements(impulse: Impulse) -> bool:
-    sizes = np.abs(impulse.snapshot)
+    sizes = np.abs(impulse.snapshot).astype(np.float64)
     return bool(sizes.sum() ** 2 > (0.5 * len(sizes) + 0.5) * (sizes @ sizes))
