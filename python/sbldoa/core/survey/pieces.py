@@ -42,7 +42,8 @@ def joined(detections: Sequence[Detection], before: Sequence[Detection], grid: G
             return False
         else:
             expected = min(_timing(strong, weak, grid, slack) - priors.NEW_SIGNAL, priors.SIDELOBE_ODDS)
-        return expected + _keying(strong, weak, grid, either_way=expected > 0) > unlike
+        either_way = expected > 0 or weak.power < priors.VALLEY * strong.power
+        return expected + _keying(strong, weak, grid, either_way) > unlike
 
     wholes = _merged(detections, slack, lambda strong, weak, _: _touch(strong, weak), bridges=True)
     wholes.sort(key=lambda each: each.centroid)
@@ -122,8 +123,6 @@ def _candidates(ordered: Sequence[Detection], slack: float) -> list[tuple[int, i
     powers = energies / lengths
     flash = (2 * lengths < lengths[:, None]) & (priors.VALLEY * powers > powers[:, None])  # no part of what lasts
     at_once = (shared + slack > np.minimum.outer(lengths, lengths) / 2) & ~flash & ~flash.T
-    for strong, weak in zip(*np.nonzero(np.triu(at_once & (distances < priors.SAME_LOBE), 1)), strict=True):
-        unlike[strong, weak] *= not ordered[strong].hides(ordered[weak])
     first, second = np.nonzero(np.triu((unlike < priors.NEW_SIGNAL) & at_once, 1))
     centres = [each.centroid for each in ordered]
     pairs = zip(first.tolist(), second.tolist(), unlike[first, second].tolist(), strict=True)
@@ -174,7 +173,7 @@ def _keying(strong: Detection, weak: Detection, grid: Grid, either_way: bool) ->
     """The evidence for one waveform from their envelopes.
 
     Keying either moves power between the two, as FSK does, or puts it on both sides of the stronger alike.
-    Two that rise and fall together may be one programme on two channels, so that counts only `either_way`.
+    Two of one level that rise and fall together may be one programme on two channels, so that counts only `either_way`.
     """
     start, stop = max(strong.start, weak.start), min(strong.stop, weak.stop)
     if grid.cells is None or start < grid.edges[0] or stop <= start:

@@ -124,9 +124,7 @@ class Search:
             real = set(without_products(every, layout.bins, self._gains, offsets))
             detections = [[each for each in own if each in real] for own in detections]
         for zone, (own, before) in enumerate(zip(detections, self._before, strict=True)):
-            late = (each for each in own if each.start + each.stop < 2 * edges[self._lead])
-            scraps = [each for each in late if any(_left_by(each, strong, grid) for strong in before)]
-            self._before[zone] = joined([each for each in own if each not in scraps], before, grid, layout.tile)
+            self._before[zone] = joined(own, before, grid, layout.tile)
         found = Found(list(self._before), crowded, self._clipped, stretch)
         self._first, self._rows, self._clipped, self._dense = self._first + layout.stretch, 0, False, False
         return found
