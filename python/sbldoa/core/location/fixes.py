@@ -18,6 +18,7 @@ from .place_map import PlaceMap, first_cells, posterior
 
 MISMOUNTED = "the bearings fit far better with the array"
 """How a reason begins that names a fault of the mounting."""
+_UNSETTLED = "the bearings do not agree on a place yet: move on and sideways, or add a station"
 
 
 class Fix(NamedTuple):
@@ -116,13 +117,17 @@ class Solution:
         loosest = max(priors.PARALLAX, 3 * math.radians(np.median(looks.std)))  # vague bearings are loose at any angle
         is_parallel = not in_town and np.trace(covariance) > loosest**2 * np.mean(metres**2)
 
-        # What is common to all looks is not on the map. It widens the ellipse.
-        turned = gains.sum(axis=1) * math.radians(2 * priors.COMMON_TURN) * self.likelihood.weights.is_drive
-        self._common = np.outer(turned, turned) + np.eye(2) * chances[-1] * priors.BUILDING**2
         self.agrees: Flags = (direct > 0.5) | (abs(misses) < 2.5 * looks.std)
         self.claims: Flags = self.agrees | self.agrees[self.likelihood.weights.leaders]
         by_chance = self.likelihood.weights.is_drive and self.evidence < priors.FIRST_DRIVING
         self._is_weak = is_parallel or by_chance or self.agrees.sum() < 2
+
+        # What is common to a drive's looks is not on the map: the array's turn, and the buildings around the emitter.
+        turned = gains.sum(axis=1) * math.radians(2 * priors.COMMON_TURN)
+        strays = np.average(1 - direct, weights=self.likelihood.weights.of_looks) * self.likelihood.weights.is_drive
+        self._common = (
+            np.outer(turned, turned) * self.likelihood.weights.is_drive + np.eye(2) * (priors.BUILDING * strays) ** 2
+        )
 
     def is_convincing(self, enough: float) -> bool:
         return self.evidence - max(self.likelihood.street_evidence, 0) > enough and self.finding().fix is not None
@@ -138,7 +143,7 @@ class Solution:
         if spread < priors.LOOK_METRES:
             doubt = "all bearings were taken at one place: move sideways, or add a station"
         elif not doubt and (self._is_weak or (major > priors.LOOSEST * (distance + priors.LEAST_AREA) and not lobes)):
-            doubt = "the bearings do not agree on a place yet: move on and sideways, or add a station"
+            doubt = _UNSETTLED
         fix, station = None, (float(looks.latitude[-1]), float(looks.longitude[-1]))
         way, way_std = self.map.course_from(likelihood.points[-1])
         way -= self.map.plane.points(*station)[1]
@@ -214,7 +219,7 @@ def _another(first: Solution, left: Flags, glance: _Glance | None, enough: float
 
 
 def _mounting_fault(plain: Solution, glance: _Glance) -> str:
-    """Says so if a drive's bearings fit far better mirrored about the heading, or turned."""
+    """A reason to give no fix, if a drive's bearings fit far better mirrored about the heading, or turned."""
     looks, likelihood = plain.looks, plain.likelihood
     best, fault, as_given = plain.evidence + priors.MISMOUNTED, "", math.inf
     for mirrored in (False, True)[: 1 + np.isfinite(looks.heading).all()]:
@@ -232,4 +237,4 @@ def _mounting_fault(plain: Solution, glance: _Glance) -> str:
             how = " and ".join(filter(None, ["mirrored" * mirrored, turned]))
             advice = "the order of the antennas" if mirrored else "the mounting, and which antenna is ahead"
             best, fault = evidence, f"{MISMOUNTED} {how}: check {advice}"
-    return fault
+    return _UNSETTLED if fault and best < plain.evidence + priors.SURELY_MISMOUNTED else fault

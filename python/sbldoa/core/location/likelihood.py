@@ -49,7 +49,7 @@ class Likelihood:
 
         line = 1.0 * np.isfinite(looks.broadside + looks.heading)
         if not line.any() and np.isfinite(looks.heading).all() and (np.cos(relative) >= 0).all():
-            line += looks.size > priors.AHEAD if weights.is_drive else priors.UNSTATED_LINE * (weights.places > 2.5)
+            line += priors.UNSTATED_LINE * (weights.places > (priors.AHEAD if weights.is_drive else 2.5))
         behind = line * np.where(looks.moving > 0, 0.5, priors.FACING_AWAY)
         folded = self.directions + np.pi - 2 * (relative - np.radians(np.nan_to_num(looks.broadside)))
         self._lobes = [(self.directions, 1 - behind), (folded, behind)][: 1 + behind.any()]

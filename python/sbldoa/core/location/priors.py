@@ -19,7 +19,7 @@ EXTRA_ERRORS = (0.0, 4.0, 16.0)  # degrees beyond the stated error: none; trees 
 BY_HAND = (2.5, 5.0)  # stated errors from an instrument's to a person's, where each place has only a few bearings
 FACING_AWAY = 0.3  # the chance that a fixed line array has the emitter behind it. People point it at their area
 UNSTATED_LINE = 0.5  # the chance that three or more arrays are lines, if none says so but all hear only ahead
-AHEAD = 20  # looks from a car that must all be ahead before it seems to have a line: drivers go towards the signal
+AHEAD = 20  # places along a road that must all be ahead before it seems to have a line: drivers go towards the signal
 WALKING = 0.5  # m/s; a station that follows a GPS receiver and reports less is standing
 
 
@@ -48,8 +48,8 @@ TOWN = Surroundings(2, 0.3, 0.002, 0.002, 0.6)
 """Half of its direct bearings have no extra error. Its `direct` holds only where levels are missing."""
 IN_SIGHT, IN_SHADOW = 0.75, 0.05  # a town's `direct` at the best level for the range, and far below it
 ALONG_STREET, STREET_SPREAD = 0.5, 15.0  # the share of a town's strays that the street guides, and within what degrees
-BUILDING = 45.0  # metres by which the roof edge or corner that a town hears may lie from the antenna
-TRUST = 0.5  # the weight of the evidence against a town: a reflection can mimic open country for several streets
+BUILDING = 70.0  # metres from an antenna to the roof edges and corners that are heard in its place, where all strays
+TRUST = 0.3  # the weight of the evidence against a town: a reflection can mimic open country for several streets
 
 # Levels
 PATH_LOSS = (0.0, 2.5, 4.0)  # powers of range: levels that say nothing, as behind an AGC; open ground; streets
@@ -68,6 +68,7 @@ FURTHER_DRIVING = 14.0  # that from a car, to which a building that is heard alo
 TWO_AT_ONCE = (0.03, 0.08)  # unless so many bearings came second of two waveforms, which no building can cause
 SLIGHT_TURN = 10.0  # degrees of a turned array that pass for an error of heading
 MISMOUNTED = math.log(300)  # against a mirrored or turned array: 1 in 30 is, and the search tries some 10 ways
+SURELY_MISMOUNTED = 12.0  # and before it is named, since a far emitter and a few reflections reach 10 by chance
 
 # Time
 SLOT = 2.0  # seconds within which several stations are taken to hear the same transmission

@@ -25,14 +25,14 @@ _PLAIN = re.compile(
 def load_names(path: str | os.PathLike[str]) -> dict[float, str]:
     """Names by frequency in Hz, from lines like `150.012 Bear 7`, or from a table headed `frequency` and `name`."""
     # Another encoding garbles only the names.
-    lines = Path(path).expanduser().read_text("utf-8-sig", "replace").splitlines()
+    lines = Path(path).expanduser().read_text("utf-8-sig", "replace").splitlines(keepends=True)
     rows = []
     with blamed_on(os.fspath(path)):
         for number, frequency, heading, name in _rows(lines):
-            with blamed_on(f"line {number}"):
+            with blamed_on(f"{os.fspath(path)}: line {number}"):
                 if not (hertz := parse_frequency(frequency, heading)) or not name:
                     raise ValueError("it needs a frequency above zero, and a name")
-                rows.append((hertz, name, number))
+                rows.append((hertz, " ".join(name.split()), number))
         if not rows:
             raise ValueError("it names no frequency")
         rows.sort()
