@@ -12,7 +12,6 @@ from pathlib import Path
 
 import numpy as np
 from gnuradio import sbldoa
-from gnuradio.sbldoa.core.location.geodesy import geodesic
 from gnuradio.sbldoa.simulation import BandSimulator, Scene, busy_band, simulate
 
 from markdown_tables import table
@@ -51,14 +50,6 @@ def _tracking(size: int, seed: int) -> Job:
     return track
 
 
-def _locating(size: int, seed: int) -> Job:
-    """A drive round two emitters."""
-    rng, turn = np.random.default_rng(seed), np.linspace(0, 5, size)
-    road, which = (47 + 0.02 * np.sin(turn), 9 + 0.03 * np.cos(turn)), rng.integers(0, 2, size)
-    bearings = geodesic(road, (47 + 0.01 * which, 9 - 0.01 * which))[0] + rng.normal(0, 3, size)
-    return partial(sbldoa.locate, *road, bearings, 3.0)
-
-
 _DELAYS = sbldoa.Calibration(np.exp(1j * np.arange(5)), np.arange(5), fine_delays=0.1 * np.arange(5))
 _JOBS: dict[str, tuple[Callable[[int, int], Job], int, str]] = {
     "`estimate`": (_on_samples(sbldoa.estimate, _CIRCLE), 50_000, "snapshots"),
@@ -70,7 +61,6 @@ _JOBS: dict[str, tuple[Callable[[int, int], Job], int, str]] = {
     "`survey`, a busy band": (_surveying, 500_000, "snapshots"),
     "`measure_array`": (_measuring, 36, "captures"),
     "`Tracker`, three emitters": (_tracking, 2000, "frames"),
-    "`locate`, two emitters": (_locating, 2000, "bearings"),
 }
 
 

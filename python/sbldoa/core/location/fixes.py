@@ -97,37 +97,35 @@ class Solution:
     def __init__(self, looks: Looks) -> None:
         self.looks, self.likelihood = looks, Likelihood(looks)
         self.map, self.peak, self.evidence, chances = posterior(self.likelihood)
-        plane, cell = self.map.plane, self.map.sizes[abs(self.map.centres - self.peak).argmin()]
-        self.position, in_town = plane.positions(self.peak), chances[-1] > 0.5
+        plane, weights, in_town = self.map.plane, self.likelihood.weights, chances[-1] > 0.5
+        self.position, cell = plane.positions(self.peak), self.map.sizes[abs(self.map.centres - self.peak).argmin()]
 
         # Least squares on the ellipsoid find the very top. A town's map is too broad for that, and rests on levels too.
         for _ in range(1 if in_town else 2):
             direct, precisions, lobes = self.likelihood.explain(self.peak, chances)
             leaving, arriving, metres = geodesic(looks[:2], self.position)
-            misses, weights = (
-                wrap_degrees(looks.bearing + lobes - leaving),
-                precisions * self.likelihood.weights.of_looks,
-            )
+            misses = wrap_degrees(looks.bearing + lobes - leaving)
             slopes = np.array([-np.sin(np.radians(arriving)), np.cos(np.radians(arriving))]) / np.maximum(metres, cell)
-            covariance = np.linalg.inv(slopes * weights @ slopes.T + np.eye(2) / metres.max(initial=cell) ** 2 / 100)
-            gains = covariance @ (slopes * weights)
-            step = complex(*gains @ np.radians(misses)) * (not in_town)
+            weighted = slopes * precisions * weights.of_looks
+            covariance = np.linalg.inv(weighted @ slopes.T + np.eye(2) / (10 * metres.max(initial=cell)) ** 2)
+            step = complex(*covariance @ weighted @ np.radians(misses)) * (not in_town)
             self.position = destination(self.position, math.degrees(np.angle(step)), min(abs(step), 2 * float(cell)))
             self.peak, self._meridian = plane.points(*self.position)
+        self.agrees: Flags = (direct > 0.5) | (abs(misses) < 2.5 * looks.std)
+        self.claims: Flags = self.agrees | self.agrees[weights.leaders]
+
         loosest = max(priors.PARALLAX, 3 * math.radians(np.median(looks.std)))  # vague bearings are loose at any angle
         is_parallel = not in_town and np.trace(covariance) > loosest**2 * np.mean(metres**2)
-
-        self.agrees: Flags = (direct > 0.5) | (abs(misses) < 2.5 * looks.std)
-        self.claims: Flags = self.agrees | self.agrees[self.likelihood.weights.leaders]
-        by_chance = self.likelihood.weights.is_drive and self.evidence < priors.FIRST_DRIVING
+        by_chance = weights.is_drive and self.evidence < priors.FIRST_DRIVING
         self._is_weak = is_parallel or by_chance or self.agrees.sum() < 2
 
         # What is common to a drive's looks is not on the map: the array's turn, and the buildings around the emitter.
-        turned = gains.sum(axis=1) * math.radians(2 * priors.COMMON_TURN)
-        strays = np.average(1 - direct, weights=self.likelihood.weights.of_looks) * self.likelihood.weights.is_drive
-        self._common = (
-            np.outer(turned, turned) * self.likelihood.weights.is_drive + np.eye(2) * (priors.BUILDING * strays) ** 2
-        )
+        shift = covariance @ weighted.sum(axis=1)  # of the fix, for a radian of turn
+        apparent = (1 - shift @ slopes) * precisions * weights.of_looks  # what is left of one in the misses
+        variance = 1 / (apparent.sum() + math.radians(priors.COMMON_TURN) ** -2)
+        turned = shift * (2 * math.sqrt(variance) + abs(apparent @ np.radians(misses)) * variance)
+        buildings = priors.BUILDING * np.average(1 - direct, weights=weights.of_looks)
+        self._common = (np.outer(turned, turned) + np.eye(2) * buildings**2) * weights.is_drive
 
     def is_convincing(self, enough: float) -> bool:
         return self.evidence - max(self.likelihood.street_evidence, 0) > enough and self.finding().fix is not None

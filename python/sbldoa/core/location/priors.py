@@ -14,7 +14,7 @@ SHARED_PLACE = 20.0  # and within which those of another visit do
 STEADY = 0.1  # the share of a fixed station's bearings that makes a direction an emitter's, and no stray
 ROUTE = (5, 30)  # more places than these, close together or in all, are a drive even if no record says so
 ALIKE = 4.0  # degrees within which a place's bearings bear each other out, and so outweigh its strays
-COMMON_TURN = 2.0  # degrees by which all of a drive's bearings may be out together, as an array is mounted by eye
+COMMON_TURN = 2.5  # degrees by which all of a drive's bearings may be out together, as an array is mounted by eye
 EXTRA_ERRORS = (0.0, 4.0, 16.0)  # degrees beyond the stated error: none; trees and scatter; hills, or a hand-held beam
 BY_HAND = (2.5, 5.0)  # stated errors from an instrument's to a person's, where each place has only a few bearings
 FACING_AWAY = 0.3  # the chance that a fixed line array has the emitter behind it. People point it at their area
@@ -48,7 +48,9 @@ TOWN = Surroundings(2, 0.3, 0.002, 0.002, 0.6)
 """Half of its direct bearings have no extra error. Its `direct` holds only where levels are missing."""
 IN_SIGHT, IN_SHADOW = 0.75, 0.05  # a town's `direct` at the best level for the range, and far below it
 ALONG_STREET, STREET_SPREAD = 0.5, 15.0  # the share of a town's strays that the street guides, and within what degrees
-BUILDING = 70.0  # metres from an antenna to the roof edges and corners that are heard in its place, where all strays
+BUILDING = (
+    70.0  # metres from an antenna to the roof edges and corners that are heard instead, where most bearings stray
+)
 TRUST = 0.3  # the weight of the evidence against a town: a reflection can mimic open country for several streets
 
 # Levels
