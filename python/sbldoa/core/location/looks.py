@@ -117,6 +117,7 @@ def _merged(looks: Looks, cell: float, degrees: float) -> tuple[Looks, Floats]:
     total, count = np.add.reduceat([weights, each.bearings], starts, axis=1)
     names = ("latitude", "longitude", "bearing", "heading", "level", "second")
     means = np.add.reduceat(weights * [getattr(each, name) for name in names], starts, axis=1) / total
+    means[0] = means[0].clip(-90, 90)  # rounding can pass a pole
     merged = Looks(*table[:, latest])._replace(
         **dict(zip(names, means, strict=True)),
         std=np.sqrt(count / total),
