@@ -109,6 +109,11 @@ def test_levels_are_not_compared_across_a_step_of_the_noise_or_between_stations(
     assert same[:5] == pytest.approx(fix[:5], rel=1e-3)
 
 
+def test_absurd_levels_do_no_harm():
+    records = [each | {"power_db": [[1e9, -1e3, 0.0][step % 7 % 3]]} for step, each in enumerate(driving(LOOP))]
+    assert holds(located(records).fixes()[0], HOME)
+
+
 def test_the_first_bearing_gives_a_map_and_the_way_to_go():
     (finding,) = located([heard(0j, 50, 0, heading=200.0, elevations=[0.0])]).findings()
     assert (finding.fix, finding.station) == (None, pytest.approx(HOME))

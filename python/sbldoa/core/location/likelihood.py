@@ -126,7 +126,7 @@ class Likelihood:
         together, own = (self._means * self._levels) @ ranges, (self._means @ self._levels**2)[:, None]
         powers = np.array(priors.PATH_LOSS)[:, None, None]
         misfit = 1 + (2 * powers * together + powers**2 * spread) / (own + priors.LEAST_SHADOWING**2)
-        logs = -0.5 * np.maximum(self._counts - 1, 0) @ np.log(misfit)
+        logs = -0.5 * np.maximum(self._counts - 1, 0) @ np.log(np.maximum(misfit, 1e-3))
         return np.logaddexp.reduce(logs) - np.log(len(powers))
 
 
