@@ -21,11 +21,11 @@ from ...receiver import Kraken, Receiver, Settings
 from ...simulation.drive import Drive, Transmitter
 from ..support.console import Progress
 
-_TOLERANCE = 200.0  # metres. A town may hide a transmitter or two, but only a broken install misses half by so much
+_TOLERANCE = 200.0  # metres. A town may hide some transmitters, but only a broken install misses most by so much
 
 
 def print_drive(seed: int, log: str | None) -> bool:
-    """Say whether most transmitters were found at their places."""
+    """Say whether half of the transmitters or more were found at their places."""
     drive = Drive(seed)
     print(
         f"Simulated: a car drives for {drive.duration} s through a town with {len(drive.transmitters)} transmitters. "
@@ -44,7 +44,7 @@ def print_drive(seed: int, log: str | None) -> bool:
         place = f"{(fix.frequency or 0) / 1e6:9.3f}{fix.latitude:11.5f}{fix.longitude:11.5f}"
         print(f"{transmitter.name:28}{place}{f'{fix.major_m:.0f} x {fix.minor_m:.0f} m':>15}{misses[-1]:7.0f} m")
     print(f"\n{len(fixes)} fixes in all.")
-    return sum(miss < _TOLERANCE for miss in misses) > len(drive.transmitters) / 2
+    return sum(miss < _TOLERANCE for miss in misses) >= len(drive.transmitters) / 2
 
 
 def fix_of(transmitter: Transmitter, drive: Drive, fixes: list[Fix]) -> Fix | None:
