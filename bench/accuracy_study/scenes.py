@@ -4,12 +4,13 @@
 
 from collections.abc import Callable
 from dataclasses import replace
+from functools import partial
 
 import numpy as np
 from gnuradio import sbldoa
 from gnuradio.sbldoa.core.estimation.scan import beamwidth
 from gnuradio.sbldoa.core.music import music
-from gnuradio.sbldoa.simulation import Scene, simulate
+from gnuradio.sbldoa.simulation import Motion, Multipath, Scene, simulate
 
 from markdown_tables import table
 
@@ -78,6 +79,13 @@ def _everything(rng: Rng) -> Trial:
     return replace(scene, phase_error_deg=3, gain_error_db=0.3, kappa=_coupled(rng)[0].kappa), snapshots
 
 
+def _from_a_car(rng: Rng, count: int) -> Trial:
+    """A quarter of a second."""
+    scene, multipath = _ideal(rng, count)[0], Multipath(k_factor_db=rng.uniform(6, 18))
+    motion, frequency = Motion(speed_m_s=rng.uniform(5, 30)), rng.choice([146e6, 434e6, 868e6])
+    return replace(scene, multipath=multipath, motion=motion, sample_rate=32e3, frequency=float(frequency)), 8000
+
+
 KINDS: dict[str, Callable[[Rng], Trial]] = {
     "a perfect array": _ideal,
     "one emitter at −15 to −5 dB, 16,384 snapshots": _faint,
@@ -87,6 +95,8 @@ KINDS: dict[str, Callable[[Rng], Trial]] = {
     "coupling, kappa 0.1 to 0.6": _coupled,
     "one emitter and a reflection 3 to 12 dB down": _reflected,
     "the last three together": _everything,
+    "from a car among scatterers, one emitter": partial(_from_a_car, count=1),
+    "the same, two on one channel": partial(_from_a_car, count=2),
 }
 
 

@@ -173,14 +173,14 @@ def estimate(
     `samples` is complex, of shape (elements, snapshots), at any scale. With `sources=None` the
     number of emitters is found, and may be zero; `sources=K` gives the K strongest paths,
     reflections included. `method="grid"` is Algorithm 1 of Jian et al. and needs `sources`.
-    A faulty channel, a poor fit or a strong DC offset is also logged, once, to the logger `gnuradio.sbldoa`.
+    A faulty channel, a poor fit, clipping or a strong DC offset is also logged, once, to `gnuradio.sbldoa`.
 
     Options:
         calibration: a `Calibration` to apply first.
         channel_gains: what each channel has already been divided by, so that clipped samples are still known.
         beacon: the `Calibration.beacon` of a calibration that the samples have already had.
         noncircular: whether to exploit real-valued signals where the data show them (True).
-        keep_dc: treat a constant on the channels as signal, not as the receiver's offset (False).
+        keep_dc: treat any constant on the channels as signal, and not only one that is a plane wave (False).
         grid_step, tolerance, max_iterations: for `method="grid"` (1 degree, 1e-4, 1500).
     """
     return _estimator_for(array, sources, method, **options)._single(samples)
