@@ -101,9 +101,11 @@ constexpr double tile_drift = 0.35;
 //! The mean magnitude of the coherence of one emitter's paths, if both fade as Rayleigh's, and the least that counts.
 //! Two that stand for one moving path, within a beamwidth, have 0.39. Emitters that take turns have less than either.
 constexpr double rayleigh_coherence = 0.785, fading_coherence = 0.6, moving_coherence = 0.25;
+//! The envelopes of eigenvectors' beams overlap less than this only if emitters take turns. Slow fading comes near it.
+constexpr double least_overlap = 0.5;
 //! A reflection has at least this many times the power that scatter from all around would give its eigenvector, and
 //! the second times the noise, which may hide such scatter.
-constexpr double reflection_gap = 8, hidden_scatter = 2;
+constexpr double reflection_gap = 8, hidden_scatter = 0.5;
 //! Scatter changes about this many times during a covariance, however many snapshots that has.
 constexpr double scatter_looks = 4;
 

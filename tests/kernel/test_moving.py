@@ -10,7 +10,7 @@ from gnuradio import sbldoa
 from gnuradio.sbldoa import Array
 from gnuradio.sbldoa.simulation import Motion, Multipath, Reflection, Scene, simulate
 
-from scenes import coverage, faults, finds, share, trials
+from scenes import coverage, faults, finds, noise, share, trials
 
 SNAPSHOTS = 4096  # an eighth of a second
 CIRCLE = Array.circular(5, 0.38)
@@ -59,12 +59,31 @@ def test_emitters_that_take_turns_stay_two():
     assert share(trials(first, 2560, 20, take_over), finds((25, -110), 8)) >= 0.9
 
 
+def test_faint_emitters_that_take_turns_on_a_still_array_stay_two():
+    def take_turns(samples, rng):
+        first = np.arange(SNAPSHOTS) < 2900
+        return samples + CIRCLE.steering([-40, 30]) @ ([first, 0.8 * ~first] * noise(rng, 2, SNAPSHOTS))
+
+    assert share(trials(Scene(CIRCLE, gsnr_db=11), SNAPSHOTS, 10, take_turns), finds([-40, 30], 3)) == 1
+
+
 def test_tiles_let_a_covariance_count_waveforms():
     samples = simulate(from_a_car(CIRCLE, (25,), Multipath(reflections=[Reflection(-110, -5)])), SNAPSHOTS, 0).samples
     covariance = samples @ samples.conj().T / SNAPSHOTS
     tiles = samples.reshape(5, -1, 16).transpose(1, 0, 2)[::2]
     assert finds((25, -110), 1)(sbldoa.estimate_covariance(covariance, SNAPSHOTS, CIRCLE))
     assert finds([25], 1)(sbldoa.Estimator(CIRCLE).process_covariance(covariance, SNAPSHOTS, tiles=tiles))
+
+
+def test_noise_that_neighbouring_cells_share_is_no_scatter_and_no_emitter():
+    scene = from_a_car(CIRCLE, (25,), Multipath(reflections=[Reflection(-110, -5)]))
+    for seed in range(40):
+        samples = simulate(scene, SNAPSHOTS + 1, seed).samples
+        samples = samples[:, 1:] + 0.4 * samples[:, :-1]
+        tiles = samples.reshape(5, -1, 16).transpose(1, 0, 2)
+        result = sbldoa.Estimator(CIRCLE).process_covariance(samples @ samples.conj().T, 0.8 * SNAPSHOTS, tiles=tiles)
+        assert result.angles == pytest.approx([25], abs=0.3)
+        assert result.angle_std[0] < 0.03
 
 
 def test_one_waveform_is_extracted_from_all_its_paths():

@@ -120,7 +120,8 @@ void Subspace::find_scatter(Tiles& tiles) {
     }
     const int beams = d_rank + (d_rank < most_rank() && significance_of(d_rank) > prior::scan_significance ? 1 : 0);
     // If the waveforms fill the array, what passes for noise may be scatter too.
-    const int tested = beams + 1 == dimensions() ? beams + 1 : beams;
+    const bool is_full = d_rank + 1 == dimensions();
+    const int tested = is_full ? beams + 1 : beams;
     if (tested < 2) {
         return;
     }
@@ -131,7 +132,7 @@ void Subspace::find_scatter(Tiles& tiles) {
     const std::vector<Coherence>& found = tiles.count_waveforms(d_directions, d_whitening);
     bool any = false;
     for (int k = 0; k < tested; ++k) {
-        const double power = found[k].share * d_values[k];
+        const double power = k < d_rank || is_full ? found[k].share * d_values[k] : 0;
         const bool is_all = !found[k].is_new && (any || found[k].is_copy || found[k].share > 1 - prior::tile_drift);
         d_scatter.push_back({is_all || any ? power : 0, is_all});
         d_has_copies = d_has_copies || found[k].is_copy;

@@ -184,9 +184,9 @@ bool Tiles::compare(int beam) {
     const bool is_distinct = possible - predicted > prior::tile_drift * (possible - chance) + doubt;
     const bool is_steady = chance > (1 - prior::tile_drift) * possible && possible > doubt;
     Coherence& found = d_found[beam];
-    const bool takes_turns = square(overlap) < square(prior::fading_coherence) * references * total;
+    const bool takes_turns = square(overlap) < square(prior::least_overlap) * references * total;
     // Eigenvectors' beams are uncorrelated. If the tiles' are not, they have missed a burst that makes up for it.
-    const double above_noise = std::max(predicted - d_references * d_count * d_noise, prior::chance * d_noise);
+    const double above_noise = std::max(predicted - d_references * d_count * d_noise, square(prior::chance) * d_noise);
     const bool is_missed = predicted_throughout(beam) > (1 - prior::tile_drift) * above_noise;
     found.is_copy = !is_distinct && !takes_turns && !is_missed && excess > prior::chance * std::sqrt(chance_variance) &&
                     excess > (1 - prior::tile_drift) * (possible - chance - doubt / 2);
@@ -211,7 +211,7 @@ double Tiles::coherence(int a, int b) const {
     const double signals =
         (total_energy(a) - cells * noise(a, a).real()) * (total_energy(b) - cells * noise(b, b).real());
     const double measurable = std::max(signals * (1 - chance / possible), tiny);
-    const double weight = std::min(measurable / (total_energy(a) * total_energy(b) + tiny), 1.0);
+    const double weight = std::min(2 * measurable / (total_energy(a) * total_energy(b) + tiny), 1.0);
     return weight * std::min(magnitude / std::sqrt(measurable), 1.0) + (1 - weight) * prior::rayleigh_coherence;
 }
 
