@@ -145,7 +145,9 @@ void Paths::join(const Entry& from, Entry& into, double gap) {
         covariance(other, into.path) += covariance(other, from.path);
     }
     const double way = gap - into.shift;
-    into.shift += way * std::clamp(covariance(from.path, into.path).real() / (power(into.path) + tiny), 0.0, 1.0);
+    const double centroid = way * covariance(from.path, into.path).real() / (power(into.path) + tiny);
+    into.shift +=
+        std::clamp(centroid, -d_response.beamwidth() / 2, d_response.beamwidth() / 2); // it holds to first order
     fold(from.path, into.path);
     into.spread += square(way) * power(from.path) / (power(into.path) + tiny);
     into.power = power(into.path) * std::norm(d_to_origin[into.path]);
