@@ -23,8 +23,10 @@ from .detections import Detection
 from .tiles import SPECTRA_PER_TILE, Grid, extent, power_of, spectra_of, unpack
 
 
-def joined(detections: Sequence[Detection], before: Sequence[Detection], grid: Grid, slack: float) -> list[Detection]:
-    """`before` are the last stretch's, as they were joined. Times may be out by `slack`."""
+def joined(
+    detections: Sequence[Detection], before: Sequence[Detection], grid: Grid, seam: float, slack: float
+) -> list[Detection]:
+    """`before` are the last stretch's, as they were joined, and it ended at `seam`. Times may be out by `slack`."""
 
     @cache
     def holders(piece: Detection) -> set[Detection]:
@@ -41,7 +43,9 @@ def joined(detections: Sequence[Detection], before: Sequence[Detection], grid: G
         elif any(_parts(each, weak, high.bins.start - low.bins.stop) for each in between):
             return False
         else:
-            expected = min(_timing(strong, weak, grid, slack) - priors.NEW_SIGNAL, priors.SIDELOBE_ODDS)
+            expected = min(
+                _timing(strong, weak, (seam, grid.edges[-1]), slack) - priors.NEW_SIGNAL, priors.SIDELOBE_ODDS
+            )
         either_way = expected > 0 or weak.power < priors.VALLEY * strong.power
         return expected + _keying(strong, weak, grid, either_way) > unlike
 
@@ -86,11 +90,12 @@ def _whole(pieces: list[Detection]) -> Detection:
 
 def is_skirt(weak: Detection, strong: Detection, grid: Grid) -> bool:
     """Whether keying could have put `weak` where it is. Sidelobes are weak, and have stronger ones on their inside."""
-    if weak.energy > priors.VALLEY * strong.energy * max(weak.duration / strong.duration, 1):
-        return False
     (centre, width), tiles = weak.core, grid.tiles[grid.rows_of(weak.start, weak.stop)]
     bins, elements = tiles.counts.shape[1], tiles.elements
     towards = math.remainder(strong.centroid - centre, bins)  # skirts that leave the band come back at its other edge
+    most = min(priors.VALLEY, strong.core[1] / (priors.SIGMAS * abs(towards) + 1))  # even the hardest keying's
+    if weak.energy > most * strong.energy * max(weak.duration / strong.duration, 1):
+        return False
     steps = width / 2 + np.arange(math.ceil(min(width, extent(strong.bins))))
     inside = np.round(centre + np.copysign(steps + 0.5, towards)).astype(np.intp) % bins
     if abs(towards) < width or not (count := float(tiles.counts[:, inside].sum())):
@@ -138,14 +143,14 @@ def _parts(third: Detection, weak: Detection, gap: int) -> bool:
     return third.energy > weak.energy and third.meets(weak) and (2 * extent(third.bins) < gap or third.resembles(weak))
 
 
-def _timing(one: Detection, other: Detection, grid: Grid, slack: float) -> float:
+def _timing(one: Detection, other: Detection, seams: tuple[float, float], slack: float) -> float:
     """The evidence for one transmitter from their starting together, and from their stopping together.
 
-    Short signals are timed by spectra, and long ones by tiles.
+    Short signals are timed by spectra, and long ones by tiles. The `seams` of a stretch cut all signals alike.
     """
     ends = (one.start, other.start), (one.stop, other.stop)
     near = np.clip(min(one.duration, other.duration) / SPECTRA_PER_TILE, 1.5 * slack / SPECTRA_PER_TILE, slack)
-    together = sum(abs(a - b) < near and grid.edges[0] + slack < a < grid.edges[-1] - slack for a, b in ends)
+    together = sum(abs(a - b) < near and all(abs(a - seam) > slack for seam in seams) for a, b in ends)
     return float(together * priors.TOGETHER)
 
 

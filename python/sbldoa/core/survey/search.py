@@ -124,7 +124,7 @@ class Search:
             real = set(without_products(every, layout.bins, self._gains, offsets))
             detections = [[each for each in own if each in real] for own in detections]
         for zone, (own, before) in enumerate(zip(detections, self._before, strict=True)):
-            self._before[zone] = joined(own, before, grid, layout.tile)
+            self._before[zone] = joined(own, before, grid, stretch.edges[0], layout.tile)
         found = Found(list(self._before), crowded, self._clipped, stretch)
         self._first, self._rows, self._clipped, self._dense = self._first + layout.stretch, 0, False, False
         return found
