@@ -77,7 +77,7 @@ def in_towns(rng: Random, trials: int) -> str:
             locator = sbldoa.Locator()
             for record in version(records):
                 locator.add(record)
-            turns = [each.direction - geodesic(each.station, emitter)[0] for each in locator.findings()[:1]]
+            turns = [each.direction - geodesic(each.station, emitter)[0] for each in locator.targets()[:1]]
             ahead += list(np.cos(np.radians(turns)) > 0.5**0.5)
             errors.append(np.inf)
             for fix in locator.fixes()[:1]:

@@ -17,7 +17,7 @@ import numpy as np
 from gnuradio import sbldoa
 from gnuradio.sbldoa.cli.main import main
 from gnuradio.sbldoa.core.location.geodesy import Plane
-from gnuradio.sbldoa.io.location.geojson import finding_features, geojson_text
+from gnuradio.sbldoa.io.location.geojson import geojson_text, target_features
 
 from markdown_tables import table
 
@@ -70,12 +70,12 @@ def live(rng: Random, seconds: int) -> str:
             for record in records:
                 locator.add(record)
             marks.append(time.process_time())
-            findings = locator.findings()
+            targets = locator.targets()
             marks.append(time.process_time())
-            geojson_text(map(finding_features, findings))
+            geojson_text(map(target_features, targets))
             costs += np.diff([*marks, time.process_time()]) / seconds
         rows.append((name, str(len(locator.fixes())), *(f"{each:.1%}" for each in (*costs, costs.sum()))))
-    return table(("20 emitters from", "fixes", "`add`", "`findings()`", "GeoJSON", "all, of a core"), rows)
+    return table(("20 emitters from", "fixes", "`add`", "`targets()`", "GeoJSON", "all, of a core"), rows)
 
 
 def week(rng: Random, per_day: int) -> str:
@@ -84,10 +84,10 @@ def week(rng: Random, per_day: int) -> str:
         for record in _survey(rng, 86400 * (day + np.arange(per_day) / per_day), 1):
             locator.add(record)
         began = time.process_time()
-        locator.findings()
+        locator.targets()
         if day in (0, 1, 6):
             rows.append((str(day + 1), 1e3 * (time.process_time() - began), _bytes_of(locator) / 1e3))
-    return table(("day", "`findings()` (ms)", "the locator's memory (kB)"), rows)
+    return table(("day", "`targets()` (ms)", "the locator's memory (kB)"), rows)
 
 
 def _bytes_of(root: object) -> int:

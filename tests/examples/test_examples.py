@@ -239,7 +239,7 @@ def test_kraken_car(example, monkeypatch, tmp_path):
     drive, blocks = Drive(1), (sbldoa.kraken_source, sbldoa.station, sbldoa.map_server)
     frames = (
         frame(samples, number, rate=drive.sample_rate, end_ms=round(1000 * start) + 191)
-        for number, (start, samples) in enumerate(drive.looks())
+        for number, (start, samples) in enumerate(drive.captures())
     )
     with LoopbackKraken(frames) as server:
         monkeypatch.setattr(sbldoa, "kraken_source", lambda *given, **_: blocks[0](*given, port=server.port))

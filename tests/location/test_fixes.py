@@ -184,7 +184,7 @@ def test_a_locators_memory_is_bounded_and_stray_frequencies_make_way():
         for record in steady * (hop < 2000):
             locator.add(record)
         locator.add(steady[0] | {"frequency": 2e8 + 1e5 * hop})
-    assert len(locator.findings()) == MAX_FREQUENCIES
+    assert len(locator.targets()) == MAX_FREQUENCIES
     assert [(fix.frequency, fix.bearings) for fix in locator.fixes()] == [(1e8, 8000)]
 
 

@@ -9,7 +9,7 @@ import numpy as np
 import pytest
 from gnuradio.sbldoa import Locator
 from gnuradio.sbldoa.core.location.geodesy import Plane, geodesic
-from gnuradio.sbldoa.io.location.geojson import finding_features, geojson_text
+from gnuradio.sbldoa.io.location.geojson import geojson_text, target_features
 from gnuradio.sbldoa.simulation import Town
 from hypothesis import given
 from hypothesis import strategies as st
@@ -85,7 +85,7 @@ def test_in_a_town_the_ellipse_holds_at_every_stage_and_the_fix_ends_near(towns)
 def test_levels_alone_lead_towards_the_emitter(towns):
     rng = np.random.default_rng(3)
     blind = [[each | {"angles": [rng.uniform(-180, 180)]} for each in drive] for drive in towns]
-    maps = [located(drive).findings()[0].map.grid() for drive in blind]
+    maps = [located(drive).targets()[0].map.grid() for drive in blind]
     peaks = [(each.latitudes.flat[each.density.argmax()], each.longitudes.flat[each.density.argmax()]) for each in maps]
     assert np.median([geodesic(peak, HOME)[2] for peak in peaks]) < 160
 
@@ -115,21 +115,21 @@ def test_absurd_levels_do_no_harm():
 
 
 def test_the_first_bearing_gives_a_map_and_the_way_to_go():
-    (finding,) = located([heard(0j, 50, 0, heading=200.0, elevations=[0.0])]).findings()
-    assert (finding.fix, finding.station) == (None, pytest.approx(HOME))
-    assert (finding.direction, finding.direction_std < 15) == (pytest.approx(250, abs=3), True)
+    (target,) = located([heard(0j, 50, 0, heading=200.0, elevations=[0.0])]).targets()
+    assert (target.fix, target.station) == (None, pytest.approx(HOME))
+    assert (target.direction, target.direction_std < 15) == (pytest.approx(250, abs=3), True)
     ahead, behind = (at(metres * np.exp(1j * np.radians(250))) for metres in (250, -250))
-    outlines = [Path(polygon[0]) for polygon in finding.map.contours()[0.8]]
+    outlines = [Path(polygon[0]) for polygon in target.map.contours()[0.8]]
     assert [any(each.contains_point(point) for each in outlines) for point in (ahead, behind)] == [True, False]
 
 
 def test_the_contours_hold_their_shares_of_the_map_which_peaks_at_the_fix():
-    (finding,) = located(from_roofs([0j] * 20)).findings()
-    cells, grid = np.transpose(finding.map.plane.positions(finding.map.centres)), finding.map.grid()
-    for share, ((outline,),) in finding.map.contours((0.5, 0.9)).items():
-        assert finding.map.masses @ Path(outline).contains_points(cells) == pytest.approx(share, abs=0.08)
+    (target,) = located(from_roofs([0j] * 20)).targets()
+    cells, grid = np.transpose(target.map.plane.positions(target.map.centres)), target.map.grid()
+    for share, ((outline,),) in target.map.contours((0.5, 0.9)).items():
+        assert target.map.masses @ Path(outline).contains_points(cells) == pytest.approx(share, abs=0.08)
     top = grid.density.argmax()
-    assert metres_off(finding.fix, (grid.latitudes.flat[top], grid.longitudes.flat[top])) < 40
+    assert metres_off(target.fix, (grid.latitudes.flat[top], grid.longitudes.flat[top])) < 40
 
 
 def test_an_emitter_that_moves_is_one_track_until_it_parks():
@@ -161,7 +161,7 @@ def test_the_answer_is_the_same_however_often_it_is_asked_for():
     for index, record in enumerate(records):
         polled.add(record)
         if not index % 37:
-            polled.findings()
+            polled.targets()
     assert polled.fixes() == located(records).fixes()
     assert len(polled.fixes()) == 2
 
@@ -234,7 +234,7 @@ def test_forgetting_one_frequency_leaves_the_others():
     locator.forget(446e6)
     assert [(fix.frequency, fix.name) for fix in locator.fixes()] == [(447e6, "fox")]
     locator.forget()
-    assert locator.findings() == []
+    assert locator.targets() == []
 
 
 PLACED = st.fixed_dictionaries(
@@ -251,6 +251,6 @@ PLACED = st.fixed_dictionaries(
 @pytest.mark.filterwarnings("error")
 @given(st.lists(st.builds(lambda record, more: record._replace(**more), any_record(), PLACED), max_size=12))
 def test_any_records_give_maps_that_can_be_drawn(records):
-    findings = located(records).findings()
-    assert all(each.map.masses.sum() == pytest.approx(1) and bool(each.fix) != bool(each.reason) for each in findings)
-    assert geojson_text(map(finding_features, findings))
+    targets = located(records).targets()
+    assert all(each.map.masses.sum() == pytest.approx(1) and bool(each.fix) != bool(each.reason) for each in targets)
+    assert geojson_text(map(target_features, targets))

@@ -13,12 +13,12 @@ import pmt
 from gnuradio import gr
 
 from ..core import checks
-from ..core.location.fixes import MISMOUNTED, Finding, Fixes
+from ..core.location.fixes import MISMOUNTED, Fixes, Target
 from ..core.location.locator import Locator
 from ..core.location.priors import STATION_ERROR
 from ..core.records.frequencies import MAX_FREQUENCIES
 from ..io.bearing_file import create_numbered
-from ..io.location.geojson import finding_features, geojson_text
+from ..io.location.geojson import geojson_text, target_features
 from ..io.location.names_file import load_names
 from ..io.safe_writing import write_atomically
 from .messages import ANGLES, COMMAND, FIXES, entries, fixes_message, read_pdu
@@ -48,7 +48,7 @@ class locator(Ticking, gr.basic_block):
             station_error, max_age, load_names(names) if isinstance(names, str | os.PathLike) else names
         )
         gr.basic_block.__init__(self, "locator", None, None)
-        self._drawn: dict[int, tuple[Finding, list[dict[str, Any]]]] = {}
+        self._drawn: dict[int, tuple[Target, list[dict[str, Any]]]] = {}
         self._reason, self._publishing = self._locator.fixes().reason, threading.Lock()
         self.path: Path | None = None
         if path is not None:
@@ -61,11 +61,11 @@ class locator(Ticking, gr.basic_block):
         self.offer(FIXES)
 
     def fixes(self) -> Fixes:
-        """Those of all the bearings so far. Safe from any thread, as `findings` and `forget` are."""
+        """Those of all the bearings so far. Safe from any thread, as `targets` and `forget` are."""
         return self._locator.fixes()
 
-    def findings(self) -> list[Finding]:
-        return self._locator.findings()
+    def targets(self) -> list[Target]:
+        return self._locator.targets()
 
     def forget(self, frequency: float | None = None) -> None:
         self._locator.forget(frequency)
@@ -92,12 +92,12 @@ class locator(Ticking, gr.basic_block):
 
     def _publish(self) -> None:
         with self._publishing:
-            findings = self.findings()
-            fixes = Fixes.of(findings, self._locator.lacking)
-            if [id(each.map) for each in findings] == list(self._drawn) and fixes.reason == self._reason:
+            targets = self.targets()
+            fixes = Fixes.of(targets, self._locator.lacking)
+            if [id(each.map) for each in targets] == list(self._drawn) and fixes.reason == self._reason:
                 return
             self._drawn = {
-                id(each.map): self._drawn.get(id(each.map)) or (each, finding_features(each)) for each in findings
+                id(each.map): self._drawn.get(id(each.map)) or (each, target_features(each)) for each in targets
             }
             self._reason, text = fixes.reason, geojson_text(features for _, features in self._drawn.values())
             self.gateway.message_port_pub(FIXES, fixes_message(fixes, text))
@@ -105,7 +105,7 @@ class locator(Ticking, gr.basic_block):
                 write_atomically(self.path, text)
         if not fixes:
             self.warn_once(f"no fix: {fixes.reason}")
-        elif fault := next((each.reason for each in findings if each.reason.startswith(MISMOUNTED)), None):
+        elif fault := next((each.reason for each in targets if each.reason.startswith(MISMOUNTED)), None):
             self.warn_once(fault)
         if self._locator.forgotten:
             self.warn_once(f"more than {MAX_FREQUENCIES} frequencies: those that are seldom heard are forgotten")

@@ -22,8 +22,8 @@ from .town import Town
 _PLANE = Plane(47.0, 9.0)
 _SPEED = 12  # m/s
 _PARKS = 0.35  # the share of open blocks, as in a small town
-_LOOK = 2 * 57_344  # samples; the band simulator takes up a change after each half of this
-_LOOK_EVERY = 4  # seconds
+_CAPTURE = 2 * 57_344  # samples; the band simulator takes up a change after each half of this
+_CAPTURE_EVERY = 4  # seconds
 _CHANNEL_ERROR = 2.0  # degrees of phase, rms, as from cables that differ a little
 
 
@@ -37,7 +37,7 @@ class Transmitter(NamedTuple):
 class Drive:
     """Through the streets, from the Unix time `start`. The seed makes the town, the way and the masts on its roofs.
 
-    `route` is what a GPS receiver would log, once a second, and `looks` what the array hears, with the shadows,
+    `route` is what a GPS receiver would log, once a second, and `captures` what the array hears, with the shadows,
     reflections, scatter and Doppler shifts of a moving car.
     """
 
@@ -70,14 +70,14 @@ class Drive:
         logged = self._road[::_SPEED]
         self.route = Route(start - 1 + np.arange(len(logged)), *_PLANE.positions(logged))
 
-    def looks(self) -> Iterator[tuple[float, NDArray[np.complex64]]]:
+    def captures(self) -> Iterator[tuple[float, NDArray[np.complex64]]]:
         """A fifth of a second of (elements, n) samples every four, each with the Unix time of its first."""
         motion = Motion(speed_m_s=_SPEED)
         band = Band(self.array, self.sample_rate, self.frequency, image_db=-40, impulses_per_second=5, motion=motion)
         simulator = BandSimulator(band, self._seed)
-        for seconds in range(0, self.duration, _LOOK_EVERY):
-            simulator.band = replace(band, emitters=self._heard_at(seconds + _LOOK / self.sample_rate / 2))
-            yield self.start + seconds, simulator.read(_LOOK) * self._channels
+        for seconds in range(0, self.duration, _CAPTURE_EVERY):
+            simulator.band = replace(band, emitters=self._heard_at(seconds + _CAPTURE / self.sample_rate / 2))
+            yield self.start + seconds, simulator.read(_CAPTURE) * self._channels
 
     def _heard_at(self, seconds: float) -> list[Emitter]:
         metre, heard = round(_SPEED * (seconds + 1)), []

@@ -71,7 +71,7 @@ def located(drive: Drive, log: Path | None = None) -> list[Fix]:
 
 
 def _frames(drive: Drive, progress: Progress) -> Iterator[bytes]:
-    """Heimdall's frames, which begin with a calibration. Their times pass over the road between two looks."""
+    """Heimdall's frames, which begin with a calibration. Their times pass over the road between two captures."""
 
     def frame(index: int, start: float, samples: NDArray[Any], kind: FrameType) -> bytes:
         channels, snapshots = samples.shape
@@ -86,7 +86,7 @@ def _frames(drive: Drive, progress: Progress) -> Iterator[bytes]:
     for index in range(calibrating):
         yield frame(index, drive.start - 1, np.ones((drive.array.elements, 1024)), FrameType.CALIBRATION)
     previous = drive.start
-    for index, (start, samples) in enumerate(drive.looks(), calibrating):
+    for index, (start, samples) in enumerate(drive.captures(), calibrating):
         progress.advance(round(start - previous))
         previous = start
         yield frame(index, start, samples, FrameType.DATA)

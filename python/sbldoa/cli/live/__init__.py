@@ -154,7 +154,7 @@ class _FixNews:
         if not lines and self._receiver.locator is not None:
             lines = [
                 f"no fix at {(each.frequency or 0) / 1e6:.4f} MHz: {advice(each)}"
-                for each in self._receiver.locator.findings()[:1]
+                for each in self._receiver.locator.targets()[:1]
             ]
         if lines != self._told:
             for line in lines:

@@ -73,20 +73,20 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> int:
-    from ...io.location.geojson import finding_features, geojson_text
+    from ...io.location.geojson import geojson_text, target_features
     from ...io.safe_writing import write_atomically
     from .logs import Logs
 
     _check_outputs(args)
     logs = Logs(args)
-    findings = logs.findings()
-    fixes = [finding.fix for finding in findings if finding.fix]
+    targets = logs.targets()
+    fixes = [target.fix for target in targets if target.fix]
     if args.geojson:
-        write_atomically(args.geojson, geojson_text(map(finding_features, findings)))
+        write_atomically(args.geojson, geojson_text(map(target_features, targets)))
     if args.map:
         from ...io.location.map_page import map_page
 
-        write_atomically(args.map, map_page(findings, logs.trails, args.tiles))
+        write_atomically(args.map, map_page(targets, logs.trails, args.tiles))
     for remark in logs.remarks():
         say(remark)
     if fixes:

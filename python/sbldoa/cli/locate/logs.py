@@ -21,7 +21,7 @@ from pathlib import Path
 from typing import Any
 
 from ...core import checks
-from ...core.location.fixes import Finding
+from ...core.location.fixes import Target
 from ...core.location.locator import Locator, is_tuned_to
 from ...core.location.priors import STATION_ERROR
 from ...core.location.trail import Trail
@@ -65,7 +65,7 @@ class Logs:
                     self._add(record, log)
         if self._unused:
             raise ValueError(f"--station names {min(self._unused)!r}, which is neither a log nor a station in one")
-        if not self.findings():
+        if not self.targets():
             raise ValueError(
                 "no bearing has a position and a heading: log them with --gpsd or --track, or give --station"
                 if self._unplaced
@@ -74,20 +74,20 @@ class Logs:
                 else "there is no bearing to locate from"
             )
 
-    def findings(self) -> list[Finding]:
-        findings = [
+    def targets(self) -> list[Target]:
+        targets = [
             each._replace(name=name, fix=each.fix and each.fix._replace(name=name)) if name else each
             for name, locator in self._locators.items()
-            for each in locator.findings()
+            for each in locator.targets()
         ]
-        return sorted(findings, key=Finding.rank)
+        return sorted(targets, key=Target.rank)
 
     def remarks(self) -> Iterator[str]:
         if self._unplaced:
             yield f"note: records without a position or a heading are left out ({self._unplaced})"
         if any(locator.forgotten for locator in self._locators.values()):
             yield f"warning: more than {MAX_FREQUENCIES} frequencies: the least heard are left out"
-        for each in self.findings():
+        for each in self.targets():
             if not each.fix:
                 which = f" for {each.name}" * bool(each.name)
                 which += "" if each.frequency is None else f" on {each.frequency / 1e6:.4f} MHz"

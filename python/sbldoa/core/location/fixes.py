@@ -1,6 +1,6 @@
 # Copyright 2027 The gr-sbldoa authors
 # SPDX-License-Identifier: GPL-3.0-or-later
-"""From the looks on one frequency to a map and a fix for each of their emitters."""
+"""From the bearings on one frequency to a map and a fix for each of their emitters."""
 
 from __future__ import annotations
 
@@ -11,9 +11,9 @@ import numpy as np
 
 from ..array.geometry import wrap_degrees
 from . import priors
+from .bearings import Bearings, Flags, Floats
 from .geodesy import destination, geodesic
 from .likelihood import Likelihood
-from .looks import Flags, Floats, Looks
 from .place_map import PlaceMap, first_cells, posterior
 
 MISMOUNTED = "the bearings fit far better with the array"
@@ -47,7 +47,7 @@ class Fix(NamedTuple):
     """All on which it was heard, rising."""
 
 
-class Finding(NamedTuple):
+class Target(NamedTuple):
     """All that is known of one emitter's place, from its first bearing on."""
 
     fix: Fix | None
@@ -59,15 +59,15 @@ class Finding(NamedTuple):
     direction: float
     """The way to go from there, in degrees east of north."""
     direction_std: float
-    agreeing: Looks
-    others: Looks
-    """The looks that point neither at it nor at another emitter."""
+    agreeing: Bearings
+    others: Bearings
+    """The bearings that point neither at it nor at another emitter."""
     frequency: float | None = None
     name: str = ""
 
     def rank(self) -> tuple[bool, float]:
         """Sorts those with a fix first, and then the best supported."""
-        return not self.fix, -(self.fix.bearings if self.fix else self.agreeing.bearings.sum())
+        return not self.fix, -(self.fix.bearings if self.fix else self.agreeing.counts.sum())
 
 
 class Fixes(list[Fix]):
@@ -82,20 +82,20 @@ class Fixes(list[Fix]):
         return empty
 
     @classmethod
-    def of(cls, findings: list[Finding], otherwise: str) -> Fixes:
-        return cls(each.fix for each in findings if each.fix) or cls.none(findings[0].reason if findings else otherwise)
+    def of(cls, targets: list[Target], otherwise: str) -> Fixes:
+        return cls(each.fix for each in targets if each.fix) or cls.none(targets[0].reason if targets else otherwise)
 
 
 class Solution:
     """The map of one emitter and its peak.
 
     Attributes:
-        agrees: which looks point there.
+        agrees: which bearings point there.
         claims: those, and the tails of their scatter.
     """
 
-    def __init__(self, looks: Looks) -> None:
-        self.looks, self.likelihood = looks, Likelihood(looks)
+    def __init__(self, bearings: Bearings) -> None:
+        self.bearings, self.likelihood = bearings, Likelihood(bearings)
         self.map, self.peak, self.evidence, chances = posterior(self.likelihood)
         plane, weights, in_town = self.map.plane, self.likelihood.weights, chances[-1] > 0.5
         self.position, cell = plane.positions(self.peak), self.map.sizes[abs(self.map.centres - self.peak).argmin()]
@@ -103,46 +103,48 @@ class Solution:
         # Least squares on the ellipsoid find the very top. A town's map is too broad for that, and rests on levels too.
         for _ in range(1 if in_town else 2):
             direct, precisions, lobes = self.likelihood.explain(self.peak, chances)
-            leaving, arriving, metres = geodesic(looks[:2], self.position)
-            misses = wrap_degrees(looks.bearing + lobes - leaving)
+            leaving, arriving, metres = geodesic(bearings[:2], self.position)
+            misses = wrap_degrees(bearings.bearing + lobes - leaving)
             slopes = np.array([-np.sin(np.radians(arriving)), np.cos(np.radians(arriving))]) / np.maximum(metres, cell)
-            weighted = slopes * precisions * weights.of_looks
+            weighted = slopes * precisions * weights.shares
             covariance = np.linalg.inv(weighted @ slopes.T + np.eye(2) / (10 * metres.max(initial=cell)) ** 2)
             step = complex(*covariance @ weighted @ np.radians(misses)) * (not in_town)
             self.position = destination(self.position, math.degrees(np.angle(step)), min(abs(step), 2 * float(cell)))
             self.peak, self._meridian = plane.points(*self.position)
-        self.agrees: Flags = (direct > 0.5) | (abs(misses) < 2.5 * looks.std)
+        self.agrees: Flags = (direct > 0.5) | (abs(misses) < 2.5 * bearings.std)
         self.claims: Flags = self.agrees | self.agrees[weights.leaders]
 
-        loosest = max(priors.PARALLAX, 3 * math.radians(np.median(looks.std)))  # vague bearings are loose at any angle
+        loosest = max(
+            priors.PARALLAX, 3 * math.radians(np.median(bearings.std))
+        )  # vague bearings are loose at any angle
         is_parallel = not in_town and np.trace(covariance) > loosest**2 * np.mean(metres**2)
         by_chance = weights.is_drive and self.evidence < priors.FIRST_DRIVING
         self._is_weak = is_parallel or by_chance or self.agrees.sum() < 2
 
-        # What is common to a drive's looks is not on the map: the array's turn, and the buildings around the emitter.
+        # What is common to a drive's bearings is not on the map: the array's turn, and the emitter's buildings.
         shift = covariance @ weighted.sum(axis=1)  # of the fix, for a radian of turn
-        apparent = (1 - shift @ slopes) * precisions * weights.of_looks  # what is left of one in the misses
+        apparent = (1 - shift @ slopes) * precisions * weights.shares  # what is left of one in the misses
         variance = 1 / (apparent.sum() + math.radians(priors.COMMON_TURN) ** -2)
         turned = shift * (2 * math.sqrt(variance) + abs(apparent @ np.radians(misses)) * variance)
-        buildings = priors.BUILDING * np.average(1 - direct, weights=weights.of_looks)
+        buildings = priors.BUILDING * np.average(1 - direct, weights=weights.shares)
         self._common = (np.outer(turned, turned) + np.eye(2) * buildings**2) * weights.is_drive
 
     def is_convincing(self, enough: float) -> bool:
-        return self.evidence - max(self.likelihood.street_evidence, 0) > enough and self.finding().fix is not None
+        return self.evidence - max(self.likelihood.street_evidence, 0) > enough and self.target().fix is not None
 
-    def finding(self, doubt: str = "") -> Finding:
-        """`doubt` is a reason to give no fix, however good the map looks."""
-        looks, likelihood, agreeing = self.looks, self.likelihood, self.looks.take(self.agrees)
+    def target(self, doubt: str = "") -> Target:
+        """`doubt` is a reason to give no fix, however good the map seems."""
+        bearings, likelihood, agreeing = self.bearings, self.likelihood, self.bearings.take(self.agrees)
         squares, axes = np.linalg.eigh(self.map.ellipse(self.peak) + self._common)
         minor, major = np.sqrt(squares).tolist()
-        distance = math.sqrt(np.average(abs(likelihood.points - self.peak) ** 2, weights=likelihood.weights.of_looks))
+        distance = math.sqrt(np.average(abs(likelihood.points - self.peak) ** 2, weights=likelihood.weights.shares))
         spread = np.ptp(likelihood.points.real) + np.ptp(likelihood.points.imag)
         lobes = likelihood.is_folded and not likelihood.weights.is_drive  # which may cross far away, whatever one does
-        if spread < priors.LOOK_METRES:
+        if spread < priors.MERGE_METRES:
             doubt = "all bearings were taken at one place: move sideways, or add a station"
         elif not doubt and (self._is_weak or (major > priors.LOOSEST * (distance + priors.LEAST_AREA) and not lobes)):
             doubt = _UNSETTLED
-        fix, station = None, (float(looks.latitude[-1]), float(looks.longitude[-1]))
+        fix, station = None, (float(bearings.latitude[-1]), float(bearings.longitude[-1]))
         way, way_std = self.map.course_from(likelihood.points[-1])
         way -= self.map.plane.points(*station)[1]
         if not doubt:
@@ -150,31 +152,31 @@ class Solution:
             along = math.degrees(math.atan2(axes[1, 1], axes[0, 1])) - self._meridian
             heard = np.fmin.reduce(agreeing.first), np.fmax.reduce(agreeing.last)
             first, last = (None, None) if math.isnan(heard[0]) else map(float, heard)
-            ellipse, count = (major, minor, float(along % 180)), int(agreeing.bearings.sum())
+            ellipse, count = (major, minor, float(along % 180)), int(agreeing.counts.sum())
             fix = Fix(float(self.position[0]), float(self.position[1]), *ellipse, count, None, "", first, last)
-        return Finding(fix, doubt, self.map, station, float(way % 360), way_std, agreeing, looks.take(~self.agrees))
+        return Target(fix, doubt, self.map, station, float(way % 360), way_std, agreeing, bearings.take(~self.agrees))
 
 
-def find(looks: Looks, further: bool = False) -> list[Finding]:
-    """A finding for each emitter that the looks show: at least one, unless others are known and these are `further`."""
-    if not looks.size:
+def find(bearings: Bearings, further: bool = False) -> list[Target]:
+    """One for each emitter that the bearings show: at least one, unless others are known and these are `further`."""
+    if not bearings.size:
         return []
-    first = Solution(looks)
+    first = Solution(bearings)
     enough = priors.FURTHER_DRIVING if first.likelihood.weights.is_drive else priors.FURTHER
     if further and not first.is_convincing(enough):
         return []
     glance = _Glance(first.likelihood) if first.likelihood.weights.is_drive else None
     if glance and (fault := _mounting_fault(first, glance)):
-        return [first.finding(fault)]
-    claims, seconds = [first.claims], np.average(looks.second, weights=first.likelihood.weights.of_looks)
+        return [first.target(fault)]
+    claims, seconds = [first.claims], np.average(bearings.second, weights=first.likelihood.weights.shares)
     needed = float(np.interp(seconds, priors.TWO_AT_ONCE, [enough, priors.FURTHER]))
     while len(claims) < priors.MOST_FIXES:
         if (claim := _another(first, ~np.any(claims, axis=0), glance, needed)) is None:
             break
         claims, needed = [*claims, claim], enough
-    # Each was found among the looks of others. Now it gets its own, and those that fit nobody.
-    findings = [Solution(looks.take(claim | ~np.any(claims, axis=0))).finding() for claim in claims if len(claims) > 1]
-    return [each for each in findings if each.fix] or [first.finding()]
+    # Each was found among the bearings of others. Now it gets its own, and those that fit nobody.
+    targets = [Solution(bearings.take(claim | ~np.any(claims, axis=0))).target() for claim in claims if len(claims) > 1]
+    return [each for each in targets if each.fix] or [first.target()]
 
 
 class _Glance:
@@ -197,20 +199,17 @@ class _Glance:
 
 
 def _another(first: Solution, left: Flags, glance: _Glance | None, enough: float) -> Flags | None:
-    """The looks that a further emitter claims, if those that are `left` show one."""
+    """The bearings that a further emitter claims, if those that are `left` show one."""
     likelihood, stands = first.likelihood, first.likelihood.weights.stands
     own = np.isin(stands, stands[left & likelihood.weights.steady])
     if (count := len(np.unique(stands[own]))) < 2:
         return None
     if glance is None and count >= len(np.unique(stands[~own])):
         left = left | ~own  # these may see two emitters in line
-    if (
-        glance
-        and glance.evidence(likelihood.directions, likelihood.weights.of_looks * left)[glance.turns == 0] < enough
-    ):
+    if glance and glance.evidence(likelihood.directions, likelihood.weights.shares * left)[glance.turns == 0] < enough:
         return None
-    looks = first.looks.take(left)
-    another, claim = Solution(looks._replace(level=np.full(looks.size, np.nan))), np.zeros(len(left), bool)
+    bearings = first.bearings.take(left)
+    another, claim = Solution(bearings._replace(level=np.full(bearings.size, np.nan))), np.zeros(len(left), bool)
     claim[left] = another.claims
     is_new = len(np.unique(stands[claim & own & likelihood.weights.steady])) > 1
     return claim if is_new and another.is_convincing(enough) else None
@@ -218,19 +217,17 @@ def _another(first: Solution, left: Flags, glance: _Glance | None, enough: float
 
 def _mounting_fault(plain: Solution, glance: _Glance) -> str:
     """A reason to give no fix, if a drive's bearings fit far better mirrored about the heading, or turned."""
-    looks, likelihood = plain.looks, plain.likelihood
+    bearings, likelihood = plain.bearings, plain.likelihood
     best, fault, as_given = plain.evidence + priors.MISMOUNTED, "", math.inf
-    for mirrored in (False, True)[: 1 + np.isfinite(looks.heading).all()]:
-        bearings = 2 * looks.heading - looks.bearing if mirrored else looks.bearing
-        fits = glance.evidence(
-            likelihood.directions + np.radians(bearings - looks.bearing), likelihood.weights.of_looks
-        )
+    for mirrored in (False, True)[: 1 + np.isfinite(bearings.heading).all()]:
+        tried = 2 * bearings.heading - bearings.bearing if mirrored else bearings.bearing
+        fits = glance.evidence(likelihood.directions + np.radians(tried - bearings.bearing), likelihood.weights.shares)
         slight = abs(glance.turns) < priors.SLIGHT_TURN
         as_given = as_given if mirrored else fits[slight].max()
         if fits.max() < as_given + priors.MISMOUNTED / 2:
             continue
         turn = int(glance.turns[fits.argmax()])
-        if (evidence := posterior(Likelihood(looks._replace(bearing=bearings + turn))).evidence) > best:
+        if (evidence := posterior(Likelihood(bearings._replace(bearing=tried + turn))).evidence) > best:
             turned = f"turned about {abs(turn)}° {'anti' * (turn < 0)}clockwise" * (not slight[fits.argmax()])
             how = " and ".join(filter(None, ["mirrored" * mirrored, turned]))
             advice = "the order of the antennas" if mirrored else "the mounting, and which antenna is ahead"

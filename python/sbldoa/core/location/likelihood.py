@@ -1,6 +1,6 @@
 # Copyright 2027 The gr-sbldoa authors
 # SPDX-License-Identifier: GPL-3.0-or-later
-"""How well each place explains a set of looks, in each kind of surroundings."""
+"""How well each place explains a set of bearings, in each kind of surroundings."""
 
 from __future__ import annotations
 
@@ -9,8 +9,8 @@ from typing import Any
 import numpy as np
 
 from . import priors
+from .bearings import Bearings, Floats, Points
 from .geodesy import Plane
-from .looks import Floats, Looks, Points
 from .weights import Weights, single
 
 _KINDS = (*priors.SURROUNDINGS, priors.TOWN)
@@ -22,46 +22,46 @@ class Likelihood:
     """Of one emitter's place.
 
     Attributes:
-        points, directions: the looks on `plane`, in complex metres and radians.
+        points, directions: the bearings on `plane`, in complex metres and radians.
         chances, tails: the prior of each kind of surroundings with the town last, and how that of places falls there.
-        trust: the weight of the evidence against a town. It is whole where the looks are far apart.
-        is_folded: whether some looks are a line array's, which point both ways.
+        trust: the weight of the evidence against a town. It is whole where the bearings are far apart.
+        is_folded: whether some bearings are a line array's, which point both ways.
         street_evidence: the part of the town's that holds wherever the emitter is.
     """
 
-    def __init__(self, looks: Looks) -> None:
-        self.plane = Plane.amid(looks.latitude, looks.longitude)
-        self.points, turns = self.plane.points(looks.latitude, looks.longitude)
-        self.weights = weights = Weights(looks, self.points, np.radians(looks.bearing + turns))
+    def __init__(self, bearings: Bearings) -> None:
+        self.plane = Plane.amid(bearings.latitude, bearings.longitude)
+        self.points, turns = self.plane.points(bearings.latitude, bearings.longitude)
+        self.weights = weights = Weights(bearings, self.points, np.radians(bearings.bearing + turns))
         # A stated error already holds the scatter at a stand, which must not count twice.
-        self.directions = np.radians(looks.bearing + turns) + weights.centring
-        self._variances = _column(np.maximum(np.maximum(np.radians(looks.std), _FINEST) ** 2, weights.scatter))
+        self.directions = np.radians(bearings.bearing + turns) + weights.centring
+        self._variances = _column(np.maximum(np.maximum(np.radians(bearings.std), _FINEST) ** 2, weights.scatter))
 
-        by_hand = np.interp(np.median(looks.std), priors.BY_HAND, [0, looks.bearings.sum() < 3 * weights.places])
+        by_hand = np.interp(np.median(bearings.std), priors.BY_HAND, [0, bearings.counts.sum() < 3 * weights.places])
         self.chances = _CHANCES @ ([0, 0, 1] if weights.is_drive else [1 - by_hand, by_hand, 0])
         self.tails = np.array([priors.FAR] * len(priors.SURROUNDINGS) + [priors.FAR_IN_TOWN])
-        self.trust = min(max((weights.of_looks.sum() / weights.places) ** 2, priors.TRUST, not weights.is_drive), 1)
+        self.trust = min(max((weights.shares.sum() / weights.places) ** 2, priors.TRUST, not weights.is_drive), 1)
 
-        relative = np.radians(np.nan_to_num(looks.bearing - looks.heading))
+        relative = np.radians(np.nan_to_num(bearings.bearing - bearings.heading))
         along = _von_mises(1 - abs(np.cos(relative)), np.radians(priors.STREET_SPREAD) ** -2) / 2
-        self._astray = _column(1 + priors.ALONG_STREET * (along - 1) * np.isfinite(looks.heading) * weights.is_drive)
+        self._astray = _column(1 + priors.ALONG_STREET * (along - 1) * np.isfinite(bearings.heading) * weights.is_drive)
         self.street_evidence = float(weights.log_product(self._astray)[0])
 
-        line = 1.0 * np.isfinite(looks.broadside + looks.heading)
-        if not line.any() and np.isfinite(looks.heading).all() and (np.cos(relative) >= 0).all():
+        line = 1.0 * np.isfinite(bearings.broadside + bearings.heading)
+        if not line.any() and np.isfinite(bearings.heading).all() and (np.cos(relative) >= 0).all():
             line += priors.UNSTATED_LINE * (weights.places > (priors.AHEAD if weights.is_drive else 2.5))
-        behind = line * np.where(looks.moving > 0, 0.5, priors.FACING_AWAY)
-        folded = self.directions + np.pi - 2 * (relative - np.radians(np.nan_to_num(looks.broadside)))
+        behind = line * np.where(bearings.moving > 0, 0.5, priors.FACING_AWAY)
+        folded = self.directions + np.pi - 2 * (relative - np.radians(np.nan_to_num(bearings.broadside)))
         self._lobes = [(self.directions, 1 - behind), (folded, behind)][: 1 + behind.any()]
         self.is_folded = bool(behind.any())
         self._rays = [(_column(np.cos(way)), _column(np.sin(way)), _column(chance)) for way, chance in self._lobes]
 
         # A row for each gain. Levels count from its mean, so that no two are compared.
-        self._known = np.isfinite(looks.level)
-        self._members = single(self._known & (looks.gain == np.unique(looks.gain[self._known])[:, None]))
-        self._counts = self._members @ weights.of_looks
-        self._means = self._members * weights.of_looks / self._counts[:, None]
-        levels = np.clip(np.nan_to_num(looks.level), -300, 300)
+        self._known = np.isfinite(bearings.level)
+        self._members = single(self._known & (bearings.gain == np.unique(bearings.gain[self._known])[:, None]))
+        self._counts = self._members @ weights.shares
+        self._means = self._members * weights.shares / self._counts[:, None]
+        levels = np.clip(np.nan_to_num(bearings.level), -300, 300)
         self._levels = single(np.clip(levels - self._means @ levels @ self._members, -80, 80))
 
     def log(self, places: Points, sizes: Floats) -> Floats:
@@ -77,7 +77,7 @@ class Likelihood:
         return logs
 
     def explain(self, place: complex, chances: Floats) -> tuple[Floats, Floats, Floats]:
-        """Each look's chance of pointing at a place, its precision in that case, and the degrees to its nearer lobe.
+        """Each bearing's chance of pointing at a place, its precision in that case, and the degrees to its nearer lobe.
 
         `chances` are those of the surroundings.
         """
@@ -92,7 +92,7 @@ class Likelihood:
         return direct.sum(axis=1), precision, turns
 
     def _pointing(self, places: Points, sizes: Floats) -> tuple[list[Any], list[Any], Any]:
-        """(looks, places): densities and precisions for each extra error, and the squared ranges."""
+        """(bearings, places): densities and precisions for each extra error, and the squared ranges."""
         north = single(places.real) - _column(self.points.real)
         east = single(places.imag) - _column(self.points.imag)
         squares = north * north + east * east + single(1e-3)

@@ -22,13 +22,13 @@ from ..records.decoder import as_record
 from ..records.frequencies import ByFrequency, same_frequency
 from ..records.record import Kind, Record
 from . import priors
-from .fixes import Finding, Fixes, find
+from .bearings import Bearings, Pool, pooled
+from .fixes import Fixes, Target, find
 from .geodesy import geodesic
-from .looks import Looks, Pool, pooled
 from .movement import Channel, Sorted
 from .receivers import Gain, Links
 
-_Solved = dict[tuple[bytes, bool], list[Finding]]
+_Solved = dict[tuple[bytes, bool], list[Target]]
 
 _NAMED_WIDTH = 5e3  # Hz; a collar's crystal drifts by a kHz or two from its label
 
@@ -50,11 +50,11 @@ def locate(latitudes: ArrayLike, longitudes: ArrayLike, bearings: ArrayLike, bea
         raise ValueError("bearing_std must be above zero")
     north, east, bearing, std = rows[:, np.isfinite(rows).all(axis=0) & (rows[3] < priors.VAGUE)]
     pool, luck = Pool(), np.random.default_rng(0).random(len(std))
-    looks = Looks(north, wrap_degrees(east), bearing % 360, np.maximum(std, 1e-3), _courses(north, east), luck=luck)
-    looks = Looks(*np.broadcast_arrays(*looks))
-    for first in range(0, looks.size, 16_384):
-        pool.extend(looks.take(slice(first, first + 16_384)))
-    return Fixes.of(find(pooled(pool.looks())), "there is no bearing with a position")
+    usable = Bearings(north, wrap_degrees(east), bearing % 360, np.maximum(std, 1e-3), _courses(north, east), luck=luck)
+    usable = Bearings(*np.broadcast_arrays(*usable))
+    for first in range(0, usable.size, 16_384):
+        pool.extend(usable.take(slice(first, first + 16_384)))
+    return Fixes.of(find(pooled(pool.bearings())), "there is no bearing with a position")
 
 
 def is_tuned_to(named: float, frequency: float | None, bandwidth: float | None = None) -> bool:
@@ -75,9 +75,9 @@ class _Heard(Channel):
         super().__init__()
         self.gains: dict[int, Gain] = {}
         self.luck = random.Random(0).random
-        self._latest: dict[tuple[int, float], Looks] = {}  # by station and second
+        self._latest: dict[tuple[int, float], Bearings] = {}  # by station and second
 
-    def add(self, row: Looks) -> None:
+    def add(self, row: Bearings) -> None:
         before = self._latest.get(key := (row.station, row.first // 1))
         if before and before.first <= (row.first + row.last) / 2 <= before.last:
             row = row._replace(second=1.0)
@@ -117,7 +117,7 @@ class Locator:
         self._lists: dict[int, Links] = defaultdict(Links)
         self._gains, self._lacking, self._now = itertools.count(), "", 0.0
         self._timed = True
-        self._found: dict[tuple[_Heard, ...], tuple[Any, _Solved, list[Finding]]] = {}
+        self._found: dict[tuple[_Heard, ...], tuple[Any, _Solved, list[Target]]] = {}
 
     @property
     def forgotten(self) -> int:
@@ -126,7 +126,7 @@ class Locator:
 
     @property
     def lacking(self) -> str:
-        """Why there is no finding, while there is none."""
+        """Why there is no target, while there is none."""
         return f"no bearing has {self._lacking}" if self._lacking else "there is no bearing"
 
     def add(self, record: Record | Mapping[str, Any]) -> None:
@@ -171,7 +171,9 @@ class Locator:
             shared = record.frequency or 0.0, station, gain, moving, broadside, first, last, 1
             for bearing, std, level, guessed in zip(bearings, errors, levels, unseen, strict=False):
                 if std < priors.VAGUE and not guessed:  # a track in a fade is only a guess
-                    channel.add(Looks(*place, bearing % 360, max(std, 1e-3), heading, level, *shared, channel.luck()))
+                    channel.add(
+                        Bearings(*place, bearing % 360, max(std, 1e-3), heading, level, *shared, channel.luck())
+                    )
             if record.kind is Kind.SIGNAL and len(self._channels) > 1:
                 self._lists[station].add(record, channel.added <= priors.NEWS)
 
@@ -185,9 +187,9 @@ class Locator:
 
     def fixes(self) -> Fixes:
         """Those of all frequencies, the best supported first."""
-        return Fixes.of(self.findings(), self.lacking)
+        return Fixes.of(self.targets(), self.lacking)
 
-    def findings(self) -> list[Finding]:
+    def targets(self) -> list[Target]:
         """One for each emitter, the best supported fixes first. Only what has changed is worked out again."""
         with self._solving:
             with self._adding:
@@ -205,7 +207,7 @@ class Locator:
                     solved, found = _solved(parts, since, solved)
                     found = [self._labelled(each, frequencies, alone=len(found) == 1) for each in found]
                 self._found[tuple(channels)] = state, solved, found
-            return sorted((each for *_, found in self._found.values() for each in found), key=Finding.rank)
+            return sorted((each for *_, found in self._found.values() for each in found), key=Target.rank)
 
     def _groups(self) -> list[tuple[list[float | None], list[_Heard]]]:
         """The channels, with those together on which some station has heard one emitter."""
@@ -224,36 +226,36 @@ class Locator:
             groups[label][1].append(channel)
         return list(groups.values())
 
-    def _labelled(self, finding: Finding, frequencies: list[float | None], alone: bool) -> Finding:
+    def _labelled(self, target: Target, frequencies: list[float | None], alone: bool) -> Target:
         if None in frequencies:
-            return finding
-        looks, centres = finding.agreeing if finding.agreeing.size else finding.others, np.sort(np.array(frequencies))
-        counts = np.bincount(abs(looks.frequency[:, None] - centres).argmin(axis=1), looks.bearings, len(centres))
+            return target
+        bearings, centres = target.agreeing if target.agreeing.size else target.others, np.sort(np.array(frequencies))
+        counts = np.bincount(abs(bearings.frequency[:, None] - centres).argmin(axis=1), bearings.counts, len(centres))
         frequency, heard = float(centres[counts.argmax()]), tuple(centres[(counts > 0) | alone].tolist())
         named = [(abs(key - each), name) for key, name in self._names.items() for each in heard]
         apart, name = min(named, default=(0.0, ""))
         name *= is_tuned_to(frequency + apart, frequency)
-        fix = finding.fix and finding.fix._replace(frequency=frequency, frequencies=heard, name=name)
-        return finding._replace(fix=fix, frequency=frequency, name=name)
+        fix = target.fix and target.fix._replace(frequency=frequency, frequencies=heard, name=name)
+        return target._replace(fix=fix, frequency=frequency, name=name)
 
 
-def _solved(parts: list[Sorted], since: float, before: _Solved) -> tuple[_Solved, list[Finding]]:
-    """The findings of one group of channels. Those of a talker who has been silent are taken from `before`."""
+def _solved(parts: list[Sorted], since: float, before: _Solved) -> tuple[_Solved, list[Target]]:
+    """The targets of one group of channels. Those of a talker who has been silent are taken from `before`."""
     solved: _Solved = {}
 
-    def found(looks: Looks, further: bool = False) -> list[Finding]:
-        fresh = looks.take(~(looks.last < since))
+    def found(bearings: Bearings, further: bool = False) -> list[Target]:
+        fresh = bearings.take(~(bearings.last < since))
         key = np.array(fresh).tobytes(), further
         solved[key] = before[key] if key in before else find(pooled(fresh), further)
         return solved[key]
 
     tracks = [track for some, _ in parts for track in some]
-    rest = Looks.joined(others for _, others in parts)
+    rest = Bearings.joined(others for _, others in parts)
     if len(parts) > 1 and tracks and all(len(some) <= 1 for some, _ in parts):  # it moves, on all its frequencies
-        tracks, rest = [max(tracks, key=lambda pair: pair[0].time)], Looks.of([])
-    findings = [track.described(each) for track, looks in tracks for each in found(looks)]
-    for fix in filter(None, (each.fix for each in findings)):
+        tracks, rest = [max(tracks, key=lambda pair: pair[0].time)], Bearings.of([])
+    targets = [track.described(each) for track, bearings in tracks for each in found(bearings)]
+    for fix in filter(None, (each.fix for each in targets)):
         rest = rest.take(abs(wrap_degrees(geodesic(rest[:2], fix[:2])[0] - rest.bearing)) > 3 * rest.std)
-    if rest.bearings.sum() < sum(track.bearings for track, _ in tracks if track.has_moved) / 2:
-        return solved, findings  # what is left was taken along the way, and would cross where nothing is
-    return solved, findings + found(rest, further=bool(findings))
+    if rest.counts.sum() < sum(track.count for track, _ in tracks if track.has_moved) / 2:
+        return solved, targets  # what is left was taken along the way, and would cross where nothing is
+    return solved, targets + found(rest, further=bool(targets))

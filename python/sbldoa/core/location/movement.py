@@ -18,9 +18,9 @@ from typing import NamedTuple
 
 from ..array.geometry import wrap_degrees
 from . import priors
-from .fixes import Finding
+from .bearings import Bearings, Pool
+from .fixes import Target
 from .geodesy import Plane, destination
-from .looks import Looks, Pool
 
 _OPEN_SLOTS = 4  # so a station's records may be some seconds late
 _FULL_SLOT = 8192  # bearings; a clock that stands still must not fill the memory
@@ -35,12 +35,12 @@ class Crossing(NamedTuple):
     """Along its worse axis, in square metres, of what differs from one crossing to the next."""
     reach: float
     """The rms distance from the stations."""
-    rows: list[Looks]
+    rows: list[Bearings]
     surplus: int
     """How many of its bearings only bear the others out."""
 
 
-class _Slot(list[Looks]):
+class _Slot(list[Bearings]):
     crossing: Crossing | None = None
     is_crossed = False
 
@@ -49,9 +49,9 @@ class Track:
     """Both accounts are Kalman filters that treat north and east alike."""
 
     def __init__(self, crossing: Crossing) -> None:
-        self.odds, self.first, self.crossings, self.bearings = priors.MOVER, crossing.rows[0].first, 0, 0
+        self.odds, self.first, self.crossings, self.count = priors.MOVER, crossing.rows[0].first, 0, 0
         self.has_moved, self.surplus = False, 0
-        self.pool, self.latest, self.recent = Pool(), list[Looks](), tuple[Crossing, ...]()
+        self.pool, self.latest, self.recent = Pool(), list[Bearings](), tuple[Crossing, ...]()
         self.time, self.point, self.velocity = crossing.time, crossing.point, 0j
         self.stand, self.stand_variance = crossing.point, crossing.variance
         self._spread = crossing.variance, 0.0, priors.SPEED**2  # of the point, shared, and of the velocity
@@ -61,15 +61,15 @@ class Track:
     def moves(self) -> bool:
         return self.has_moved and self.odds > 0
 
-    def described(self, finding: Finding) -> Finding:
+    def described(self, target: Target) -> Target:
         """With what only the track knows."""
-        if finding.fix is None or not self.has_moved:
-            return finding
-        fix = finding.fix._replace(first_heard=self.first, bearings=self.bearings)
+        if target.fix is None or not self.has_moved:
+            return target
+        fix = target.fix._replace(first_heard=self.first, bearings=self.count)
         if self.moves:
             course = math.degrees(cmath.phase(self.velocity)) % 360
             fix = fix._replace(speed=abs(self.velocity), course=course)
-        return finding._replace(fix=fix)
+        return target._replace(fix=fix)
 
     def stands_with(self, other: Track) -> bool:
         """Whether the stations' whole errors could put one emitter in both places."""
@@ -104,17 +104,17 @@ class Track:
             self.stand, self.stand_variance, self.pool, self.latest = self.point, self._spread[0], Pool(), []
         self._keep(crossing)
 
-    def looks(self) -> Looks:
+    def bearings(self) -> Bearings:
         """If it moves, the latest ones, as they would be had their stations moved along with it."""
         if not self.moves:
-            return Looks.joined([self.pool.looks(), Looks.of(self.latest)])
-        looks = Looks.of(row for crossing in self.recent for row in crossing.rows)
-        ages = looks.last.max() - (looks.first + looks.last) / 2
+            return Bearings.joined([self.pool.bearings(), Bearings.of(self.latest)])
+        bearings = Bearings.of(row for crossing in self.recent for row in crossing.rows)
+        ages = bearings.last.max() - (bearings.first + bearings.last) / 2
         latitude, longitude = destination(
-            looks[:2], math.degrees(cmath.phase(self.velocity)), abs(self.velocity) * ages
+            bearings[:2], math.degrees(cmath.phase(self.velocity)), abs(self.velocity) * ages
         )
         blur = math.degrees(math.sqrt(self._spread[2]) / self.recent[-1].reach) * ages
-        return looks._replace(latitude=latitude, longitude=longitude, std=(looks.std**2 + blur**2) ** 0.5)
+        return bearings._replace(latitude=latitude, longitude=longitude, std=(bearings.std**2 + blur**2) ** 0.5)
 
     def commit(self) -> None:
         """Until now, `add` has changed nothing that a copy of the track shares with it."""
@@ -126,7 +126,7 @@ class Track:
         recent = [each for each in self.recent if crossing.time - each.time < _RECENT * priors.SLOT]
         self.surplus += crossing.surplus + any(abs(crossing.time - each.time) < 1.5 * priors.SLOT for each in recent)
         self.recent, self.latest = (*recent[-_RECENT:], crossing), self.latest + crossing.rows
-        self.crossings, self.bearings = self.crossings + 1, self.bearings + len(crossing.rows)
+        self.crossings, self.count = self.crossings + 1, self.count + len(crossing.rows)
 
     def _predicted(self, time: float) -> tuple[float, float, float]:
         (own, shared, rate), gap = self._spread, abs(time - self.time)
@@ -134,8 +134,8 @@ class Track:
         return own + gap * (2 * shared + gap * (rate + wander / 3)), shared + gap * (rate + wander / 2), rate + wander
 
 
-Sorted = tuple[list[tuple[Track, Looks]], Looks]
-"""The tracks with their looks, if time tells talkers apart or shows motion, and all other looks."""
+Sorted = tuple[list[tuple[Track, Bearings]], Bearings]
+"""The tracks with their bearings, if time tells talkers apart or shows motion, and all other bearings."""
 
 
 class Channel:
@@ -146,7 +146,7 @@ class Channel:
         self._rest, self._tracks, self._shared = Pool(), list[Track](), 0
         self._slots: dict[float, _Slot] = {}
 
-    def add(self, row: Looks) -> None:
+    def add(self, row: Bearings) -> None:
         if not self.added:
             self.plane = Plane(*row[:2])
         self.added += 1
@@ -166,19 +166,21 @@ class Channel:
             if len(self._tracks) > 2 * priors.MOST_FIXES:
                 oldest = min(self._tracks, key=lambda each: (self._is_confirmed(each), each.time))
                 self._tracks.remove(oldest)
-                self._rest.extend(oldest.looks())
+                self._rest.extend(oldest.bearings())
 
     def sorted(self) -> Sorted:
         tracks = list(map(copy.copy, self._tracks))
         rest = [row for rows in self._slots.values() for row in self._follow(tracks, rows)]
         firm: list[Track] = []
-        for track in sorted(filter(self._is_confirmed, tracks), key=lambda each: -each.bearings):
+        for track in sorted(filter(self._is_confirmed, tracks), key=lambda each: -each.count):
             if not any(track.stands_with(other) for other in firm):
                 firm.append(track)
         if len(firm) == 1 and not firm[0].has_moved:
             firm = []
-        others = [each.looks() for each in tracks if each not in firm]
-        return [(each, each.looks()) for each in firm], Looks.joined([self._rest.looks(), *others, Looks.of(rest)])
+        others = [each.bearings() for each in tracks if each not in firm]
+        return [(each, each.bearings()) for each in firm], Bearings.joined(
+            [self._rest.bearings(), *others, Bearings.of(rest)]
+        )
 
     def _is_confirmed(self, track: Track) -> bool:
         """The longer it listens, the more strays meet by chance. From cars in a town, crossings fall anywhere."""
@@ -186,7 +188,7 @@ class Channel:
         enough = _CONFIRMED + math.log1p(self._shared) / 2
         return track.surplus >= enough and (not from_cars or track.crossings > max(self._shared / 2, enough))
 
-    def _follow(self, tracks: list[Track], rows: _Slot) -> list[Looks]:
+    def _follow(self, tracks: list[Track], rows: _Slot) -> list[Bearings]:
         """Give a slot's crossing to a track, and return the bearings that are not in it."""
         if not rows.is_crossed:
             rows.crossing, rows.is_crossed = _crossing(rows, self.plane), True
@@ -209,10 +211,10 @@ class _Ray(NamedTuple):
     """Of its whole error, in square radians."""
     scatter: float
     """Of the part that changes."""
-    rows: list[Looks]
+    rows: list[Bearings]
 
 
-def _rays(rows: list[Looks], plane: Plane) -> Iterator[_Ray]:
+def _rays(rows: list[Bearings], plane: Plane) -> Iterator[_Ray]:
     """One for each station whose bearings mostly agree."""
     stations = defaultdict(list)
     for row in rows:
@@ -229,7 +231,7 @@ def _rays(rows: list[Looks], plane: Plane) -> Iterator[_Ray]:
             yield _Ray(complex(start), way, square * std**2, square * scatter, [row for row, _ in near])
 
 
-def _crossing(rows: list[Looks], plane: Plane) -> Crossing | None:
+def _crossing(rows: list[Bearings], plane: Plane) -> Crossing | None:
     """Where the stations' rays meet, by least squares. Of four or more, those that miss are left out."""
     rays = list(_rays(rows, plane))
     while len(rays) > 1:

@@ -9,9 +9,9 @@ from typing import NamedTuple
 import numpy as np
 
 from . import priors
+from .bearings import Floats, Points
 from .geodesy import Plane
 from .likelihood import Likelihood
-from .looks import Floats, Points
 
 _QUARTERS = np.array([1 + 1j, 1 - 1j, -1 + 1j, -1 - 1j]) / 4
 _SPLIT, _ROUNDS = 18, 16  # cells in a round, and the most rounds
@@ -121,14 +121,14 @@ class Posterior(NamedTuple):
     map: PlaceMap
     peak: complex
     evidence: float
-    """The log of the odds that the looks point at some place, against chance."""
+    """The log of the odds that the bearings point at some place, against chance."""
     chances: Floats
     """Those of the surroundings, at the peak."""
 
 
 def first_cells(likelihood: Likelihood) -> tuple[complex, float, Points, Floats]:
     """The stations' middle, the prior's reach from there, and the coarse cells that cover it all."""
-    shares = likelihood.weights.of_looks / likelihood.weights.of_looks.sum()
+    shares = likelihood.weights.shares / likelihood.weights.shares.sum()
     apart = abs(likelihood.points - (middle := shares @ likelihood.points))
     reach = float(np.sqrt(shares @ apart**2)) + priors.LEAST_AREA
     half = max(1.3 * float(apart.max()), reach)

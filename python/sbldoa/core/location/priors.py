@@ -82,9 +82,9 @@ SPEED = 10.0  # m/s, rms along each axis, of an emitter that moves
 MANOEUVRE = 1.0  # (m/s)² a second by which its velocity wanders: a car takes a corner every few minutes
 
 # Memory and work
-LOOK_METRES, LOOK_DEGREES = 25.0, 4.0  # bearings that are this alike are kept as their mean
+MERGE_METRES, MERGE_DEGREES = 25.0, 4.0  # bearings that are this alike are kept as their mean
 COARSER = 3.0  # and this many times less alike, before any is dropped
-MOST_LOOKS = 144  # for each map. More gain little, and cost in proportion
+MOST_BEARINGS = 144  # for each map. More gain little, and cost in proportion
 MOST_FIXES = 16  # on each frequency
 MOST_STATIONS = 64  # that are told apart
 NEWS, ATTENTION = 32, 3.0  # a frequency's first bearings each have the emitter list listen for so many seconds

@@ -10,26 +10,26 @@ import ujson
 from numpy.typing import ArrayLike
 
 from ...core.array.geometry import wrap_degrees
-from ...core.location.fixes import Finding, Fix
+from ...core.location.bearings import Floats
+from ...core.location.fixes import Fix, Target
 from ...core.location.geodesy import destination
-from ...core.location.looks import Floats
 
 _CORNERS = 72
 _DECIMALS = 7  # a centimetre
 _POINTER = 500.0  # metres, of the line that shows which way to go
 
 
-def finding_features(finding: Finding) -> list[dict[str, Any]]:
+def target_features(target: Target) -> list[dict[str, Any]]:
     """The property `kind` says what each is: `fix` and `ellipse`, or else `direction`, and then `probability`."""
-    known = {"frequency": finding.frequency, "name": finding.name}
-    meridian = finding.station[1] if finding.fix is None else finding.fix.longitude
-    if finding.fix is None:
-        line = continuous(*pointer(finding), meridian)[:, ::-1].tolist()
-        way = {"direction": finding.direction, "direction_std": finding.direction_std, "reason": finding.reason}
+    known = {"frequency": target.frequency, "name": target.name}
+    meridian = target.station[1] if target.fix is None else target.fix.longitude
+    if target.fix is None:
+        line = continuous(*pointer(target), meridian)[:, ::-1].tolist()
+        way = {"direction": target.direction, "direction_std": target.direction_std, "reason": target.reason}
         features = [_feature("LineString", line, {"kind": "direction"} | known | way)]
     else:
-        features = fix_features(finding.fix)
-    for share, area in finding.map.contours().items():
+        features = fix_features(target.fix)
+    for share, area in target.map.contours().items():
         polygons = [
             [continuous(ring[:, 0], ring[:, 1], meridian)[:, ::-1].tolist() for ring in polygon] for polygon in area
         ]
@@ -64,9 +64,9 @@ def ellipse_outline(fix: Fix) -> tuple[Floats, Floats]:
     return destination(fix[:2], fix.major_bearing + np.degrees(np.angle(offsets)), abs(offsets))
 
 
-def pointer(finding: Finding) -> tuple[Floats, Floats]:
+def pointer(target: Target) -> tuple[Floats, Floats]:
     """The latitudes and longitudes of a line from the station, the way to go."""
-    return destination(finding.station, finding.direction, [0, _POINTER])
+    return destination(target.station, target.direction, [0, _POINTER])
 
 
 def continuous(latitudes: ArrayLike, longitudes: ArrayLike, meridian: float) -> Floats:

@@ -11,9 +11,9 @@ from typing import Any
 import folium
 import numpy as np
 
-from ...core.location.fixes import Finding, Fix
+from ...core.location.bearings import Bearings
+from ...core.location.fixes import Fix, Target
 from ...core.location.geodesy import destination, geodesic
-from ...core.location.looks import Looks
 from ...core.location.trail import Trail
 from .geojson import continuous, ellipse_outline, pointer
 from .words import advice, remarks
@@ -29,13 +29,13 @@ _LINE_METRES = 1000.0  # where no fix says how far to draw
 _STRAIGHT = 20_000.0  # metres of a geodesic that look straight on the map
 
 
-def map_page(findings: Sequence[Finding], trails: Mapping[str, Trail], tiles: str | None = None) -> str:
+def map_page(targets: Sequence[Target], trails: Mapping[str, Trail], tiles: str | None = None) -> str:
     """`trails` go by the stations' names, and there must be one. `tiles` is a tile server's URL template."""
     drawing = _Drawing(next(iter(trails.values())).legs()[0][0][1], tiles)
     for name, trail in trails.items():
         drawing.add_trail(name, trail)
-    for number, (finding, colour) in enumerate(zip(findings, cycle(_COLOURS)), 1):
-        drawing.add_finding(number, finding, colour, shown=bool(finding.fix) or (not findings[0].fix and number < 4))
+    for number, (target, colour) in enumerate(zip(targets, cycle(_COLOURS)), 1):
+        drawing.add_target(number, target, colour, shown=bool(target.fix) or (not targets[0].fix and number < 4))
     return drawing.page()
 
 
@@ -61,25 +61,25 @@ class _Drawing:
                 marker = folium.CircleMarker(points[-1], 5, color=_INK, fill_color="white", fill_opacity=1)
                 marker.add_child(tooltip).add_to(self._stations)
 
-    def add_finding(self, number: int, finding: Finding, colour: str, shown: bool) -> None:
+    def add_target(self, number: int, target: Target, colour: str, shown: bool) -> None:
         """One that is not `shown` goes to a layer that starts hidden, and does not widen the view."""
-        fix, maps = finding.fix, self._maps if shown else self._open
-        title = f"{finding.name} " + (f"{finding.frequency / 1e6:.4f} MHz" if finding.frequency else "")
-        for share, area in finding.map.contours(nodes=96).items():
+        fix, maps = target.fix, self._maps if shown else self._open
+        title = f"{target.name} " + (f"{target.frequency / 1e6:.4f} MHz" if target.frequency else "")
+        for share, area in target.map.contours(nodes=96).items():
             rings = [
                 [self._points(ring[:, 0], ring[:, 1], shown and share <= 0.8) for ring in polygon] for polygon in area
             ]
             shade = folium.Polygon(rings, color=colour, weight=1, fill=True, fill_opacity=0.2, smooth_factor=0.3)
             shade.add_child(folium.Tooltip(_text(f"{title}: {share:.0%} of the probability"))).add_to(maps)
-        metres = geodesic(finding.agreeing[:2], fix[:2])[2] if fix else np.array([_LINE_METRES])
-        self._add_lines(self._others, finding.others, np.median(metres) / 4, _GREY)
-        self._add_lines(self._bearings if shown else self._open, finding.agreeing, 1.15 * metres, colour)
+        metres = geodesic(target.agreeing[:2], fix[:2])[2] if fix else np.array([_LINE_METRES])
+        self._add_lines(self._others, target.others, np.median(metres) / 4, _GREY)
+        self._add_lines(self._bearings if shown else self._open, target.agreeing, 1.15 * metres, colour)
         if fix:
             self._add_fix(f"Fix {number} {title}", fix, colour)
             return
-        way, layer = self._points(*pointer(finding), in_view=shown), self._fixes if shown else self._open
-        folium.PolyLine(way, color=colour, weight=5, tooltip=_text(f"No fix: {advice(finding)}")).add_to(layer)
-        _mark(layer, way[1], f"{title} No fix yet: go {finding.direction:.0f}°", colour)
+        way, layer = self._points(*pointer(target), in_view=shown), self._fixes if shown else self._open
+        folium.PolyLine(way, color=colour, weight=5, tooltip=_text(f"No fix: {advice(target)}")).add_to(layer)
+        _mark(layer, way[1], f"{title} No fix yet: go {target.direction:.0f}°", colour)
 
     def _add_fix(self, title: str, fix: Fix, colour: str) -> None:
         detail = f"{fix.latitude:.6f}, {fix.longitude:.6f}; 95% within {fix.major_m:.0f} × {fix.minor_m:.0f} m"
@@ -108,7 +108,7 @@ class _Drawing:
         before, end, after = str(self._map.get_root().render()).partition("</head>")
         return before + head + end + after
 
-    def _add_lines(self, layer: Any, bearings: Looks, metres: Any, colour: str) -> None:
+    def _add_lines(self, layer: Any, bearings: Bearings, metres: Any, colour: str) -> None:
         rows = np.unique(np.linspace(0, bearings.size - 1, min(bearings.size, _MOST_LINES)).astype(int))
         lines = []
         for *start, bearing, length in np.transpose(np.broadcast_arrays(*bearings[:3], metres))[rows]:

@@ -4,7 +4,7 @@
 
 from datetime import datetime, timedelta
 
-from ...core.location.fixes import MISMOUNTED, Finding, Fix
+from ...core.location.fixes import MISMOUNTED, Fix, Target
 
 _DATED = 1e8, 1e11  # seconds; other times count from a radio's start
 
@@ -19,12 +19,12 @@ def remarks(fix: Fix) -> list[str]:
     return said
 
 
-def advice(finding: Finding) -> str:
+def advice(target: Target) -> str:
     """Why there is no fix, and which way to go."""
-    if finding.reason.startswith(MISMOUNTED):
-        return finding.reason
-    where = "{:.5f}, {:.5f}".format(*finding.station)
-    return f"{finding.reason}. From {where} it lies towards {finding.direction:.0f}° ± {finding.direction_std:.0f}"
+    if target.reason.startswith(MISMOUNTED):
+        return target.reason
+    where = "{:.5f}, {:.5f}".format(*target.station)
+    return f"{target.reason}. From {where} it lies towards {target.direction:.0f}° ± {target.direction_std:.0f}"
 
 
 def _time(seconds: float) -> str:
