@@ -3,7 +3,9 @@
 """What the locator costs: live with many emitters, over a week, and on logs of growing length."""
 
 import gc
+import itertools
 import json
+import math
 import sys
 import tempfile
 import time
@@ -15,8 +17,9 @@ from typing import Any
 
 import numpy as np
 from gnuradio import sbldoa
+from gnuradio.sbldoa.blocks.locator import BUDGET
 from gnuradio.sbldoa.cli.main import main
-from gnuradio.sbldoa.core.location.geodesy import Plane
+from gnuradio.sbldoa.core.location.geodesy import Plane, geodesic
 from gnuradio.sbldoa.io.location.geojson import geojson_text, target_features
 
 from markdown_tables import table
@@ -59,23 +62,34 @@ def _survey(rng: Random, seconds: Any, emitters: int, roofs: bool = False) -> It
 
 
 def live(rng: Random, seconds: int) -> str:
-    """After ten minutes, so that each map has all its looks. Each emitter has four records a second."""
+    """After ten minutes, so that each map is full. Each emitter has four records a second."""
     rows = []
     for name, roofs in (("a car", False), ("three roofs", True)):
-        locator, costs = sbldoa.Locator(), np.zeros(3)
-        for record in _survey(rng, np.arange(-10.0 * seconds, 0), 20, roofs):
+        records = list(_survey(rng, np.append(np.arange(-10.0 * seconds, 0), np.arange(4 * seconds) / 4), 20, roofs))
+        locators, costs, ages, lags = (sbldoa.Locator(), sbldoa.Locator()), np.zeros(2), [], []
+        drawn: list[dict[int, Any]] = [{}, {}]
+        for locator, record in itertools.product(locators, records[: -80 * seconds]):
             locator.add(record)
+        for locator in locators:
+            locator.targets()
         for second in range(seconds):
-            records, marks = list(_survey(rng, second + np.arange(4) / 4, 20, roofs)), [time.process_time()]
-            for record in records:
-                locator.add(record)
-            marks.append(time.process_time())
-            targets = locator.targets()
-            marks.append(time.process_time())
-            geojson_text(map(target_features, targets))
-            costs += np.diff([*marks, time.process_time()]) / seconds
-        rows.append((name, str(len(locator.fixes())), *(f"{each:.1%}" for each in (*costs, costs.sum()))))
-    return table(("20 emitters from", "fixes", "`add`", "`targets()`", "GeoJSON", "all, of a core"), rows)
+            for which, (locator, budget) in enumerate(zip(locators, (math.inf, BUDGET), strict=True)):
+                began = time.process_time()
+                for record in records[80 * (second - seconds) :][:80]:
+                    locator.add(record)
+                drawn[which] = {
+                    id(each): drawn[which].get(id(each)) or (each, target_features(each), second)
+                    for each in locator.targets(budget)
+                }
+                geojson_text(features for _, features, _ in drawn[which].values())
+                costs[which] += (time.process_time() - began) / seconds
+            exact, shown = ({each.frequency: each.fix for each, *_ in side.values() if each.fix} for side in drawn)
+            lags += [geodesic(exact[key][:2], shown[key][:2])[2] / exact[key].major_m for key in exact.keys() & shown]
+            ages += [second - since for *_, since in drawn[1].values()]
+        shares = f"{np.mean(np.equal(ages, 0)):.0%}", f"{max(ages) + 1}", f"{np.quantile(lags or [0], 0.99):.0%}"
+        rows.append((name, *(f"{each:.1%}" for each in costs), *shares))
+    header = "all maps each second, of a core", "within the budget", "maps renewed each second", "longest wait (s)"
+    return table(("20 emitters from", *header, "lag of a fix, of `major_m`"), rows)
 
 
 def week(rng: Random, per_day: int) -> str:

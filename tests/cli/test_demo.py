@@ -44,26 +44,35 @@ def test_without_a_screen_it_prints_true_and_estimated_bearings_and_ends(capsys)
         assert 0 < float(error) < 0.2
 
 
-def test_a_car_with_a_krakensdr_finds_the_transmitters_of_a_busy_band_in_a_town(capsys, tmp_path, monkeypatch):
+def test_a_car_with_a_krakensdr_puts_every_transmitter_of_a_busy_band_in_its_place(capsys, tmp_path, monkeypatch):
     """The whole chain: TCP frames, the source, the survey, the station and the locator; then `locate` on the log."""
     located, found = demo_drive.located, []
     monkeypatch.setattr(demo_drive, "located", lambda *arguments: found.extend(located(*arguments)) or found)
     assert main(["demo", "--drive", "--seed", "1", "--log", str(tmp_path / "drive.jsonl")]) == 0
-    assert "fixes in all" in capsys.readouterr().out
+    assert "6 fixes in all" in capsys.readouterr().out
     assert main(["locate", str(tmp_path / "drive.jsonl"), "--format", "jsonl"]) == 0
     from_log = [Fix(**json.loads(line)) for line in capsys.readouterr().out.splitlines()]
     drive = Drive(1)
     assert [fix[:6] for fix in from_log] == [pytest.approx(fix[:6]) for fix in found]
-    pairs = [(fix, each.position) for each in drive.transmitters if (fix := demo_drive.fix_of(each, drive, found))]
-    assert len(found) == len(pairs) >= 5  # the weaker of the two on one channel may be missed
-    assert all(holds(*pair) for pair in pairs)
-    assert sorted(metres_off(*pair) for pair in pairs)[2] < 50
+    assert len(found) == len(drive.transmitters)
+    for transmitter in drive.transmitters:
+        fix = demo_drive.fix_of(transmitter, drive, found)
+        assert holds(fix, transmitter.position)
+        # Buildings hide the beacon from most of the road, so that only its direction is sharp.
+        assert metres_off(fix, transmitter.position) < (fix.major_m / 2 if "beacon" in transmitter.name else 50)
 
 
-def test_a_drive_that_misses_a_transmitter_is_a_failure(monkeypatch, capsys):
-    monkeypatch.setattr(demo_drive, "located", lambda *_: [])
-    assert main(["demo", "--drive"]) == 1
-    assert "not found" in capsys.readouterr().out
+@pytest.mark.parametrize(("fault", "status"), [("none", 0), ("one is lost", 1), ("one is far off", 1), ("a ghost", 1)])
+def test_one_missing_or_wrong_fix_makes_the_drive_a_failure(monkeypatch, capsys, fault, status):
+    drive = Drive(1)
+    first, *rest = (
+        Fix(*each.position, 50, 50, 0, 99, drive.frequency + each.emitter.offset) for each in drive.transmitters
+    )
+    wrong = first._replace(latitude=first.latitude + 0.002)
+    fixes = {"none": [first], "one is lost": [], "one is far off": [wrong], "a ghost": [first, wrong]}[fault]
+    monkeypatch.setattr(demo_drive, "located", lambda *_: fixes + rest)
+    assert main(["demo", "--drive"]) == status
+    assert ("not found" in capsys.readouterr().out) == (not fixes)
 
 
 def test_wrong_bearings_are_a_failure(monkeypatch, capsys):

@@ -243,7 +243,7 @@ def test_a_drives_log_gives_files_in_which_names_stay_text(locate, name):
 
 
 @pytest.mark.parametrize("name", ["log.jsonl", "log.csv"])
-@pytest.mark.parametrize(("count", "motion", "found"), [(2, {"speed": 12.0}, 0), (6, {"speed": 12.0}, 1), (2, {}, 1)])
+@pytest.mark.parametrize(("count", "motion", "found"), [(4, {"speed": 12.0}, 0), (5, {"speed": 12.0}, 1), (2, {}, 1)])
 def test_a_few_strays_of_a_drive_are_no_fix_but_two_stations_bearings_are(locate, name, count, motion, found):
     log, where = BearingFile(name), place(np.linspace(-1e3, 1e3, count), -1e3)
     log.write(
@@ -255,7 +255,8 @@ def test_a_few_strays_of_a_drive_are_no_fix_but_two_stations_bearings_are(locate
     )
     log.close()
     fixes, said = locate(None, name)
-    assert (len(fixes), "it lies towards" in said) == (found, not found)
+    assert (len(fixes), "fewer than 5 bearings agree" in said) == (found, not found)
+    assert ("it lies towards" in said) == (not found)
 
 
 def test_estimate_gives_each_frame_its_place_on_a_track(locate, capsys):

@@ -53,8 +53,8 @@ def test_three_exact_bearings_give_the_exact_place_anywhere_and_at_any_range(ori
 def test_the_ellipse_of_two_bearings_lies_along_the_nearer_ones_line():
     (fix,) = locate(*seen_from([-2e3, 0], [0, -8e3]), 1.0)
     least = 2.45 * np.radians(1.0) * np.array([8e3, 2e3])  # if the stated error is certain
-    assert fix.major_bearing == pytest.approx(90, abs=5)
-    assert np.all((least < [fix.major_m, fix.minor_m]) & ([fix.major_m, fix.minor_m] < 2.5 * least))
+    assert fix.major_bearing == pytest.approx(90, abs=1)
+    assert np.all((least < [fix.major_m, fix.minor_m]) & ([fix.major_m, fix.minor_m] < 1.6 * least))
 
 
 def test_a_stations_own_error_counts_once():
@@ -109,8 +109,8 @@ def test_two_emitters_on_one_frequency_give_two_fixes_the_busier_first(stations)
     [
         ([], [], "no bearing"),
         ([0, 1, 2], [10, 50, 90], "one place"),
-        ([0, 1e3, 2e3], [340, 0, 20], "do not agree"),
-        ([0, 1e3, 2e3], [0.3, 0, 359.7], "do not agree"),
+        ([0, 1e3, 2e3], [340, 0, 20], "do not cross"),
+        ([0, 1e3, 2e3], [0.3, 0, 359.7], "parallel"),
         (np.arange(300) * 20, np.random.default_rng(5).uniform(0, 360, 300), "do not agree"),
     ],
 )
@@ -132,7 +132,7 @@ def test_hours_in_a_car_park_do_not_crowd_out_the_drive():
     east, north = np.hstack([road(), rng.normal(3000, 3, (2, 200_000))])
     errors = np.r_[rng.normal(0, 2, 240), rng.normal(70, 2, 200_000)]
     (fix,) = locate(*seen_from(east, north, errors), 2.0)
-    assert (holds(fix, HOME), fix.bearings > 200) == (True, True)
+    assert (holds(fix, HOME), fix.bearings > 230) == (True, True)
 
 
 def test_rows_with_a_nan_are_left_out():

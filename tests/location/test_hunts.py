@@ -4,6 +4,7 @@
 
 import pickle
 import re
+from itertools import product
 
 import numpy as np
 import pytest
@@ -166,6 +167,25 @@ def test_the_answer_is_the_same_however_often_it_is_asked_for():
     assert len(polled.fixes()) == 2
 
 
+def test_without_time_for_all_a_new_emitter_goes_first_and_the_others_take_turns():
+    def counts(**budget):
+        return [each.fix.bearings for each in sorted(locator.targets(**budget), key=lambda each: each.frequency)]
+
+    def hear(rounds, *frequencies):
+        for frequency, (name, roof) in product(frequencies * rounds, enumerate(ROOFS)):
+            locator.add(heard(roof, np.angle(-roof, deg=True), 0, station=name, frequency=frequency))
+
+    locator = Locator()
+    hear(100, 1e8, 2e8)
+    assert counts() == [300, 300]
+    hear(1, 1e8, 2e8, 3e8)
+    assert counts(budget=0) == [300, 300, 3]
+    assert counts(budget=0) == [303, 300, 3]
+    hear(1, 1e8)
+    assert counts(budget=0) == [303, 303, 3]
+    assert counts() == [306, 303, 3]
+
+
 def test_a_week_takes_no_more_memory_than_an_hour():
     def size(count):
         records = from_roofs(np.repeat(np.random.default_rng(4).choice([0j, 1500.0, 1500j], count), 10))
@@ -214,6 +234,12 @@ def test_a_line_array_on_a_car_finds_the_side_as_the_road_bends():
 def test_a_mirrored_or_turned_array_is_named_and_gives_no_fix(misled, words):
     fixes = located(driving(LOOP, misled)).fixes()
     assert (fixes, bool(re.search(words, fixes.reason))) == ([], True)
+
+
+def test_a_mirrored_array_gives_no_wrong_fix_in_a_town(towns):
+    for drive in towns:
+        fixes = located(each | {"angles": [-each["angles"][0]]} for each in drive).fixes()
+        assert all(holds(fix, HOME) for fix in fixes)
 
 
 def test_a_hopper_is_one_fix_and_its_neighbours_on_the_mast_are_their_own():

@@ -130,10 +130,11 @@ def test_a_gpx_file_that_was_cut_short_gives_the_points_before(tmp_path, after):
 
 @pytest.mark.parametrize("offset", [0.0, -NOON, 500.0, -2.5, 2.5])
 def test_another_clock_is_put_on_ours_without_the_jitter_of_its_news(offset):
-    link = ClockLink()
-    for second, delay in enumerate(np.random.default_rng(1).uniform(0, 0.5, 100)):
+    link, errors = ClockLink(), []
+    for second, delay in enumerate(np.random.default_rng(1).uniform(0, 0.8, 100)):
         link.hear(NOON + second + offset, NOON + second + delay)
-    assert link.offset == pytest.approx(-offset, abs=0.05)
+        errors.append(link.offset + offset)
+    assert max(map(abs, errors[50:])) < 0.05
 
 
 @pytest.mark.parametrize(("each", "covers"), [(16, 0.0), (1, 4.0)], ids=["a survey", "one estimate a frame"])

@@ -2,6 +2,7 @@
 # SPDX-License-Identifier: GPL-3.0-or-later
 """The block that turns bearing PDUs into places."""
 
+import math
 import os
 import threading
 import time
@@ -26,7 +27,8 @@ from .support.guard import Pmt, command_handler, guarded_handler
 from .support.ticking import Ticking
 
 _INTERVAL = 1.0  # seconds
-_DUTY = 0.1  # of a core, that working out maps may take
+BUDGET = 0.06  # seconds of CPU time in each, for working out maps. Drawing them takes a quarter as much again
+_DUTY = 0.1  # of a core, which holds even where a single map takes more than the budget
 
 
 class locator(Ticking, gr.basic_block):
@@ -72,7 +74,7 @@ class locator(Ticking, gr.basic_block):
 
     def tick(self) -> float:
         began = time.thread_time()
-        self._publish()
+        self._publish(BUDGET)
         spent = time.thread_time() - began
         return max(_INTERVAL, spent / _DUTY) - spent
 
@@ -90,9 +92,9 @@ class locator(Ticking, gr.basic_block):
             raise ValueError("expected the key 'forget'")
         self.forget(checks.finite_number("forget", pmt.to_python(given["forget"])) or None)
 
-    def _publish(self) -> None:
+    def _publish(self, budget: float = math.inf) -> None:
         with self._publishing:
-            targets = self.targets()
+            targets = self._locator.targets(budget)
             fixes = Fixes.of(targets, self._locator.lacking)
             if [id(each.map) for each in targets] == list(self._drawn) and fixes.reason == self._reason:
                 return

@@ -21,11 +21,14 @@ from ...receiver import Kraken, Receiver, Settings
 from ...simulation.drive import Drive, Transmitter
 from ..support.console import Progress
 
-_TOLERANCE = 200.0  # metres. A town may hide some transmitters, but only a broken install misses most by so much
+_TOLERANCE = 200.0  # metres, unless the fix's own ellipse is longer, as for a transmitter that the town mostly hides
 
 
 def print_drive(seed: int, log: str | None) -> bool:
-    """Say whether half of the transmitters or more were found at their places."""
+    """Say whether each channel has a fix, and each fix is at a transmitter's place.
+
+    Of two transmitters on one channel, a car may hear only the nearer.
+    """
     drive = Drive(seed)
     print(
         f"Simulated: a car drives for {drive.duration} s through a town with {len(drive.transmitters)} transmitters. "
@@ -35,16 +38,17 @@ def print_drive(seed: int, log: str | None) -> bool:
     )
     fixes = located(drive, None if log is None else Path(log))
     print(f"{'transmitter':28}{'MHz':>9}{'latitude':>11}{'longitude':>11}{'95% ellipse':>15}{'off by':>9}")
-    misses = []
+    placed = []
     for transmitter in drive.transmitters:
         if (fix := fix_of(transmitter, drive, fixes)) is None:
             print(f"{transmitter.name:28}not found")
             continue
-        misses.append(geodesic(fix[:2], transmitter.position)[2])
+        if (miss := geodesic(fix[:2], transmitter.position)[2]) < max(_TOLERANCE, fix.major_m):
+            placed.append(transmitter.emitter.offset)
         place = f"{(fix.frequency or 0) / 1e6:9.3f}{fix.latitude:11.5f}{fix.longitude:11.5f}"
-        print(f"{transmitter.name:28}{place}{f'{fix.major_m:.0f} x {fix.minor_m:.0f} m':>15}{misses[-1]:7.0f} m")
+        print(f"{transmitter.name:28}{place}{f'{fix.major_m:.0f} x {fix.minor_m:.0f} m':>15}{miss:7.0f} m")
     print(f"\n{len(fixes)} fixes in all.")
-    return sum(miss < _TOLERANCE for miss in misses) >= len(drive.transmitters) / 2
+    return len(placed) == len(fixes) and set(placed) == {each.emitter.offset for each in drive.transmitters}
 
 
 def fix_of(transmitter: Transmitter, drive: Drive, fixes: list[Fix]) -> Fix | None:

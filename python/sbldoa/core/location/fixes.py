@@ -114,12 +114,15 @@ class Solution:
         self.agrees: Flags = (direct > 0.5) | (abs(misses) < 2.5 * bearings.std)
         self.claims: Flags = self.agrees | self.agrees[weights.leaders]
 
-        loosest = max(
-            priors.PARALLAX, 3 * math.radians(np.median(bearings.std))
-        )  # vague bearings are loose at any angle
-        is_parallel = not in_town and np.trace(covariance) > loosest**2 * np.mean(metres**2)
-        by_chance = weights.is_drive and self.evidence < priors.FIRST_DRIVING
-        self._is_weak = is_parallel or by_chance or self.agrees.sum() < 2
+        self._doubt, vagueness = "", 3 * math.radians(np.median(bearings.std))  # vague bearings are loose at any angle
+        if self.agrees.sum() < 2:
+            self._doubt = "the bearings do not cross at one place: move on and sideways, or add a station"
+        elif weights.is_drive and bearings.counts @ self.agrees < priors.FEWEST_DRIVING:
+            self._doubt = f"fewer than {priors.FEWEST_DRIVING} bearings agree: drive on"
+        elif weights.is_drive and self.evidence < priors.FIRST_DRIVING:
+            self._doubt = _UNSETTLED
+        elif not in_town and np.trace(covariance) > max(priors.PARALLAX, vagueness) ** 2 * np.mean(metres**2):
+            self._doubt = "the bearings are nearly parallel: move sideways, or add a station"
 
         # What is common to a drive's bearings is not on the map: the array's turn, and the emitter's buildings.
         shift = covariance @ weighted.sum(axis=1)  # of the fix, for a radian of turn
@@ -138,12 +141,12 @@ class Solution:
         squares, axes = np.linalg.eigh(self.map.ellipse(self.peak) + self._common)
         minor, major = np.sqrt(squares).tolist()
         distance = math.sqrt(np.average(abs(likelihood.points - self.peak) ** 2, weights=likelihood.weights.shares))
+        distance = math.hypot(distance, priors.LEAST_AREA)
         spread = np.ptp(likelihood.points.real) + np.ptp(likelihood.points.imag)
         lobes = likelihood.is_folded and not likelihood.weights.is_drive  # which may cross far away, whatever one does
         if spread < priors.MERGE_METRES:
             doubt = "all bearings were taken at one place: move sideways, or add a station"
-        elif not doubt and (self._is_weak or (major > priors.LOOSEST * (distance + priors.LEAST_AREA) and not lobes)):
-            doubt = _UNSETTLED
+        doubt = doubt or self._doubt or _UNSETTLED * (major > priors.LOOSEST * distance and not lobes)
         fix, station = None, (float(bearings.latitude[-1]), float(bearings.longitude[-1]))
         way, way_std = self.map.course_from(likelihood.points[-1])
         way -= self.map.plane.points(*station)[1]
@@ -216,20 +219,23 @@ def _another(first: Solution, left: Flags, glance: _Glance | None, enough: float
 
 
 def _mounting_fault(plain: Solution, glance: _Glance) -> str:
-    """A reason to give no fix, if a drive's bearings fit far better mirrored about the heading, or turned."""
-    bearings, likelihood = plain.bearings, plain.likelihood
-    best, fault, as_given = plain.evidence + priors.MISMOUNTED, "", math.inf
+    """A reason to give no fix, if a drive's bearings fit better mirrored about the heading, or turned."""
+    bearings, likelihood, slight = plain.bearings, plain.likelihood, abs(glance.turns) < priors.SLIGHT_TURN
+    best, fault, as_given = 0.0, "", math.inf
     for mirrored in (False, True)[: 1 + np.isfinite(bearings.heading).all()]:
         tried = 2 * bearings.heading - bearings.bearing if mirrored else bearings.bearing
         fits = glance.evidence(likelihood.directions + np.radians(tried - bearings.bearing), likelihood.weights.shares)
-        slight = abs(glance.turns) < priors.SLIGHT_TURN
         as_given = as_given if mirrored else fits[slight].max()
-        if fits.max() < as_given + priors.MISMOUNTED / 2:
-            continue
-        turn = int(glance.turns[fits.argmax()])
-        if (evidence := posterior(Likelihood(bearings._replace(bearing=tried + turn))).evidence) > best:
-            turned = f"turned about {abs(turn)}° {'anti' * (turn < 0)}clockwise" * (not slight[fits.argmax()])
-            how = " and ".join(filter(None, ["mirrored" * mirrored, turned]))
-            advice = "the order of the antennas" if mirrored else "the mounting, and which antenna is ahead"
-            best, fault = evidence, f"{MISMOUNTED} {how}: check {advice}"
-    return _UNSETTLED if fault and best < plain.evidence + priors.SURELY_MISMOUNTED else fault
+        suspects = {}  # each turn that is worth a whole map, with the log of the odds against it
+        if fits.max() > as_given + priors.MISMOUNTED / 2:
+            suspects[int(glance.turns[fits.argmax()])] = priors.MISMOUNTED
+        if mirrored and fits[slight].max() > as_given - priors.MIRRORED:
+            suspects[0] = priors.MIRRORED
+        for turn, against in suspects.items():
+            gain = posterior(Likelihood(bearings._replace(bearing=tried + turn))).evidence - plain.evidence
+            if gain > max(best, against):
+                turned = f"turned about {abs(turn)}° {'anti' * (turn < 0)}clockwise" * (abs(turn) >= priors.SLIGHT_TURN)
+                how = " and ".join(filter(None, ["mirrored" * mirrored, turned]))
+                advice = "the order of the antennas" if mirrored else "the mounting, and which antenna is ahead"
+                best, fault = gain, f"{MISMOUNTED} {how}: check {advice}"
+    return _UNSETTLED if fault and best < priors.SURELY_MISMOUNTED else fault

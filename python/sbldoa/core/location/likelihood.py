@@ -15,6 +15,11 @@ from .weights import Weights, single
 
 _KINDS = (*priors.SURROUNDINGS, priors.TOWN)
 _CHANCES = np.array([(kind.roofs, kind.by_hand, kind.driving) for kind in _KINDS])
+_EXTRAS = [kind.extra for kind in priors.SURROUNDINGS[:-1]]  # the last has only strays
+_DIRECT = single([kind.direct for kind in priors.SURROUNDINGS[:-1]])[:, None]
+_ODDS_ASTRAY = (1 / _DIRECT - 1)[:, None]
+_EXTRA_VARIANCES = single(np.radians(priors.EXTRA_ERRORS) ** 2)[:, None, None]
+_SLOPES = single(priors.PATH_LOSS)[:, None, None] * (5 / np.log(10))  # dB for each neper of squared range
 _FINEST = np.radians(0.1)  # that single precision resolves
 
 
@@ -43,8 +48,9 @@ class Likelihood:
         self.trust = min(max((weights.shares.sum() / weights.places) ** 2, priors.TRUST, not weights.is_drive), 1)
 
         relative = np.radians(np.nan_to_num(bearings.bearing - bearings.heading))
-        along = _von_mises(1 - abs(np.cos(relative)), np.radians(priors.STREET_SPREAD) ** -2) / 2
+        along = _von_mises(abs(np.cos(relative)) - 1, np.radians(priors.STREET_SPREAD) ** -2) / 2
         self._astray = _column(1 + priors.ALONG_STREET * (along - 1) * np.isfinite(bearings.heading) * weights.is_drive)
+        self._all_direct = np.log(_DIRECT) * weights.shares.sum()
         self.street_evidence = float(weights.log_product(self._astray)[0])
 
         line = 1.0 * np.isfinite(bearings.broadside + bearings.heading)
@@ -62,17 +68,22 @@ class Likelihood:
         self._counts = self._members @ weights.shares
         self._means = self._members * weights.shares / self._counts[:, None]
         levels = np.clip(np.nan_to_num(bearings.level), -300, 300)
-        self._levels = single(np.clip(levels - self._means @ levels @ self._members, -80, 80))
+        levels = single(np.clip(levels - self._means @ levels @ self._members, -80, 80))
+        self._powers, self._moments = 10 ** (levels[:, None] / 10), self._means * levels
+        self._scatter = (self._moments @ levels + priors.LEAST_SHADOWING**2)[:, None]
+        self._shadowed = _column(np.where(self._known, priors.IN_SHADOW, priors.TOWN.direct))
+        self._sighted = _column(self._known * (priors.IN_SIGHT - priors.IN_SHADOW))
+        self._north, self._east = _column(self.points.real), _column(self.points.imag)
 
     def log(self, places: Points, sizes: Floats) -> Floats:
         """(surroundings, places): the log of the likelihood over that of chance. `sizes` are the cells' widths."""
         densities, _, squares = self._pointing(places, sizes)
-        logs = np.zeros((len(_KINDS), len(places)))
-        for row, kind in enumerate(priors.SURROUNDINGS):
-            if kind.direct:
-                logs[row] = self.weights.log_product(kind.direct * densities[kind.extra] + (1 - kind.direct))
+        logs = np.empty((len(_KINDS), len(places)))
+        mixed = densities[_EXTRAS]
+        mixed += _ODDS_ASTRAY
+        logs[:-2], logs[-2] = self.weights.log_product(mixed) + self._all_direct, 0
         squares += single(priors.NEAR**2 + sizes**2 / 6)
-        logs[-1] = self.weights.log_product(sum(self._in_town(densities, squares)))
+        logs[-1] = self.weights.log_product(np.add(*self._in_town(densities, squares)))
         logs += self._from_levels(squares)
         return logs
 
@@ -91,49 +102,49 @@ class Likelihood:
         turns = np.degrees(np.choose(fits.argmax(axis=0), lobes) - self.directions)
         return direct.sum(axis=1), precision, turns
 
-    def _pointing(self, places: Points, sizes: Floats) -> tuple[list[Any], list[Any], Any]:
-        """(bearings, places): densities and precisions for each extra error, and the squared ranges."""
-        north = single(places.real) - _column(self.points.real)
-        east = single(places.imag) - _column(self.points.imag)
+    def _pointing(self, places: Points, sizes: Floats) -> tuple[Any, Any, Any]:
+        """Densities and precisions as (extra errors, bearings, places), and the squared ranges."""
+        north, east = single(places.real) - self._north, single(places.imag) - self._east
         squares = north * north + east * east + single(1e-3)
-        inverse = 1 / np.sqrt(squares)
+        ranges = np.sqrt(squares)
         variances = self._variances + single(priors.POSITION_ERROR**2 + sizes**2 / 12) / squares
-        np.minimum(variances, 1, out=variances)
-        precisions = [1 / (variances + single(np.radians(extra) ** 2)) for extra in priors.EXTRA_ERRORS]
-        misses = [(1 - (north * cosine + east * sine) * inverse, chance) for cosine, sine, chance in self._rays]
-        if len(misses) == 1:
-            return [_von_mises(misses[0][0], each) for each in precisions], precisions, squares
-        densities = [sum(chance * _von_mises(miss, each) for miss, chance in misses) for each in precisions]
-        return densities, precisions, squares
+        precisions = np.minimum(variances, 1, out=variances) + _EXTRA_VARIANCES
+        np.divide(1, precisions, out=precisions)
+        lobes = [_von_mises((north * cosine + east * sine) / ranges - 1, precisions) for cosine, sine, _ in self._rays]
+        if not self.is_folded:
+            return lobes[0], precisions, squares
+        return sum(chance * lobe for (*_, chance), lobe in zip(self._rays, lobes, strict=True)), precisions, squares
 
-    def _in_town(self, densities: list[Any], squares: Any) -> tuple[Any, Any]:
+    def _in_town(self, densities: Any, squares: Any) -> tuple[Any, Any]:
         """The densities of pointing and of straying. In line of sight, power times range squared is at its best."""
-        direct: Any = priors.TOWN.direct
-        if self._known.any():
-            excess = squares / squares.max(axis=0) * 10 ** (self._levels[:, None] / 10)
-            best = np.dot(self._members.T, self._means @ (excess * excess) / (self._means @ excess))
-            sight = np.minimum(excess / (best + single(1e-30)), 1)
-            direct = priors.IN_SHADOW + (priors.IN_SIGHT - priors.IN_SHADOW) * sight
-            direct[~self._known] = priors.TOWN.direct
-        return direct / 2 * (densities[0] + densities[priors.TOWN.extra]), (1 - direct) * self._astray
+        direct = self._shadowed
+        if len(self._members):
+            excess = squares * (1 / squares.max(axis=0)) * self._powers
+            inverse_best = self._means @ excess / (self._means @ (excess * excess) + single(1e-30))
+            direct = direct + self._sighted * np.minimum(excess * np.dot(self._members.T, inverse_best), 1)
+        return direct * 0.5 * (densities[0] + densities[priors.TOWN.extra]), (1 - direct) * self._astray
 
     def _from_levels(self, squares: Any) -> Any:
         """Levels fall with a power of range, from a constant and with a scatter that are not known."""
-        if not self._known.any():
+        if not len(self._members):
             return 0.0
-        ranges = np.log(squares / squares[:1]) * single(5 / np.log(10))
+        ranges = np.log(squares * (1 / squares[:1]))
         spread = self._means @ (ranges * ranges) - (self._means @ ranges) ** 2
-        together, own = (self._means * self._levels) @ ranges, (self._means @ self._levels**2)[:, None]
-        powers = np.array(priors.PATH_LOSS)[:, None, None]
-        misfit = 1 + (2 * powers * together + powers**2 * spread) / (own + priors.LEAST_SHADOWING**2)
+        misfit = 1 + _SLOPES * (2 * self._moments @ ranges + _SLOPES * spread) / self._scatter
         logs = -0.5 * np.maximum(self._counts - 1, 0) @ np.log(np.maximum(misfit, 1e-3))
-        return np.logaddexp.reduce(logs) - np.log(len(powers))
+        return np.logaddexp.reduce(logs) - np.log(len(_SLOPES))
 
 
 def _column(values: Any) -> Any:
     return single(values)[:, None]
 
 
-def _von_mises(versine: Any, precision: Any) -> Any:
-    """The density over the uniform one. The root is within 2% of 1 / i0e for precisions from 1 up, and far quicker."""
-    return np.exp(-np.minimum(versine * precision, 30)) * np.sqrt(2 * np.pi * precision - 1.5)
+def _von_mises(fall: Any, precision: Any) -> Any:
+    """The density over the uniform one, where the cosine of the miss is 1 + `fall`.
+
+    The root is within 2% of 1 / i0e for precisions from 1 up, and far quicker.
+    """
+    density = fall * precision
+    np.exp(np.maximum(density, -30, out=density), out=density)
+    density *= np.sqrt(2 * np.pi * precision - 1.5)
+    return density

@@ -11,6 +11,7 @@ import threading
 import time
 from collections import defaultdict
 from collections.abc import Mapping
+from dataclasses import dataclass, field
 from typing import Any
 
 import numpy as np
@@ -92,6 +93,22 @@ class _Heard(Channel):
         return 2 * sum(abs(wrap_degrees(one.bearing - two.bearing)) < 3 * one.std for one, two in pairs) >= len(pairs)
 
 
+@dataclass
+class _Found:
+    """The targets of a group of channels, as they were after `added` bearings."""
+
+    since: float = 0.0
+    added: int = 0
+    solved: _Solved = field(default_factory=dict)
+    targets: list[Target] = field(default_factory=list)
+    waits: int = 0
+
+    def urgency(self, channels: tuple[_Heard, ...]) -> float:
+        """A map that is young, or that of an emitter on the move, changes most. The others take turns."""
+        is_young = sum(each.added for each in channels) > priors.YOUNG * self.added
+        return self.waits + priors.HEAD_START * (is_young or any(each.fix and each.fix.speed for each in self.targets))
+
+
 class Locator:
     """Gathers bearings from one moving station or several fixed ones, in bounded memory. Any thread may call it.
 
@@ -117,7 +134,7 @@ class Locator:
         self._lists: dict[int, Links] = defaultdict(Links)
         self._gains, self._lacking, self._now = itertools.count(), "", 0.0
         self._timed = True
-        self._found: dict[tuple[_Heard, ...], tuple[Any, _Solved, list[Target]]] = {}
+        self._found: dict[tuple[_Heard, ...], _Found] = {}
 
     @property
     def forgotten(self) -> int:
@@ -189,25 +206,30 @@ class Locator:
         """Those of all frequencies, the best supported first."""
         return Fixes.of(self.targets(), self.lacking)
 
-    def targets(self) -> list[Target]:
-        """One for each emitter, the best supported fixes first. Only what has changed is worked out again."""
+    def targets(self, budget: float = math.inf) -> list[Target]:
+        """One for each emitter, the best supported fixes first. Only what has changed is worked out again.
+
+        After `budget` seconds of CPU time, the remaining emitters are given as they last were, and go first next time.
+        """
         with self._solving:
             with self._adding:
-                groups = self._groups()
-            before, self._found = self._found, {}
-            for frequencies, channels in groups:
+                groups = {tuple(channels): frequencies for frequencies, channels in self._groups()}
+            self._found = {channels: self._found.get(channels) or _Found() for channels in groups}
+            for channels, found in sorted(self._found.items(), key=lambda pair: -pair[1].urgency(pair[0])):
+                began = time.thread_time()
                 with self._adding:
                     since = (self._now if self._timed else time.monotonic()) - self._max_age
-                    state, (known, solved, found) = (
-                        (since, *(each.added for each in channels)),
-                        before.get(tuple(channels), (None, {}, [])),
-                    )
-                    parts = [] if state == known else [each.sorted() for each in channels]
-                if parts:
-                    solved, found = _solved(parts, since, solved)
-                    found = [self._labelled(each, frequencies, alone=len(found) == 1) for each in found]
-                self._found[tuple(channels)] = state, solved, found
-            return sorted((each for *_, found in self._found.values() for each in found), key=Target.rank)
+                    if (state := (since, sum(each.added for each in channels))) == (found.since, found.added):
+                        continue
+                    if budget < 0:
+                        found.waits += 1
+                        continue
+                    parts = [each.sorted() for each in channels]
+                solved, targets = _solved(parts, since, found.solved)
+                targets = [self._labelled(each, groups[channels], alone=len(targets) == 1) for each in targets]
+                self._found[channels] = _Found(*state, solved, targets)
+                budget -= time.thread_time() - began
+            return sorted((each for found in self._found.values() for each in found.targets), key=Target.rank)
 
     def _groups(self) -> list[tuple[list[float | None], list[_Heard]]]:
         """The channels, with those together on which some station has heard one emitter."""

@@ -4,6 +4,7 @@
 
 from __future__ import annotations
 
+import math
 from typing import NamedTuple
 
 import numpy as np
@@ -14,7 +15,7 @@ from .geodesy import Plane
 from .likelihood import Likelihood
 
 _QUARTERS = np.array([1 + 1j, 1 - 1j, -1 + 1j, -1 - 1j]) / 4
-_SPLIT, _ROUNDS = 18, 16  # cells in a round, and the most rounds
+_SPLIT, _ROUNDS = 12, 16  # cells in a round, and the most rounds
 _FINE = 0.04  # of the probability, in the cell that has most
 
 
@@ -130,7 +131,7 @@ def first_cells(likelihood: Likelihood) -> tuple[complex, float, Points, Floats]
     """The stations' middle, the prior's reach from there, and the coarse cells that cover it all."""
     shares = likelihood.weights.shares / likelihood.weights.shares.sum()
     apart = abs(likelihood.points - (middle := shares @ likelihood.points))
-    reach = float(np.sqrt(shares @ apart**2)) + priors.LEAST_AREA
+    reach = math.sqrt(shares @ apart**2 + priors.LEAST_AREA**2)
     half = max(1.3 * float(apart.max()), reach)
     return middle, reach, middle + half * _FIRST[0], half * _FIRST[1]
 

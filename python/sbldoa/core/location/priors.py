@@ -36,9 +36,9 @@ class Surroundings(NamedTuple):
 
 
 SURROUNDINGS = (
-    Surroundings(0, 0.998, 0.925, 0.45, 0.05),  # open country
+    Surroundings(0, 0.998, 0.945, 0.45, 0.05),  # open country
     Surroundings(0, 0.6, 0.014, 0.02, 0.05),  # with some reflections, or a second emitter
-    Surroundings(1, 0.995, 0.05, 0.22, 0.05),
+    Surroundings(1, 0.995, 0.03, 0.22, 0.05),
     Surroundings(1, 0.6, 0.002, 0.005, 0.05),  # suburbs
     Surroundings(2, 0.98, 0.004, 0.3, 0.05),
     Surroundings(0, 0.15, 0.002, 0.002, 0.05),  # a channel that many share
@@ -46,11 +46,9 @@ SURROUNDINGS = (
 )
 TOWN = Surroundings(2, 0.3, 0.002, 0.002, 0.6)
 """Half of its direct bearings have no extra error. Its `direct` holds only where levels are missing."""
-IN_SIGHT, IN_SHADOW = 0.75, 0.05  # a town's `direct` at the best level for the range, and far below it
+IN_SIGHT, IN_SHADOW = 0.6, 0.05  # a town's `direct` at the best level for the range, and far below it
 ALONG_STREET, STREET_SPREAD = 0.5, 15.0  # the share of a town's strays that the street guides, and within what degrees
-BUILDING = (
-    70.0  # metres from an antenna to the roof edges and corners that are heard instead, where most bearings stray
-)
+BUILDING = 70.0  # metres from an antenna to the roof edges that are heard instead, where most bearings stray
 TRUST = 0.3  # the weight of the evidence against a town: a reflection can mimic open country for several streets
 
 # Levels
@@ -60,16 +58,18 @@ LEAST_SHADOWING = 5.0  # dB by which levels leave any such law, through the grou
 GAIN_STEP = 4.0  # dB by which a noise floor that was steady must jump to show a change of gain
 
 # Places
-LEAST_AREA = 300.0  # metres beyond the stations' own spread, within which all places are about equally likely
+LEAST_AREA = 550.0  # metres from stations that are close together, within which all places are about equally likely
 FAR, FAR_IN_TOWN = 3.0, 6.0  # powers of distance with which that chance then falls: buildings soon hide an emitter
 LOOSEST = 2.5  # a fix's long half-axis, over its distance from the stations. A longer one is only a direction
 PARALLAX = 0.5  # the same for one standard error by the bearings alone: they must converge by two
-FIRST_DRIVING = 2.0  # the log of the odds for a fix from a car, which gathers false alarms on many frequencies
-FURTHER = 3.0  # and for a second emitter on a frequency: three fixed stations must agree
+FIRST_DRIVING = 1.5  # the log of the odds for a fix from a car, which gathers false alarms on many frequencies
+FEWEST_DRIVING = 5  # bearings that must agree on it, since three or four false alarms meet on 1 frequency in 60
+FURTHER = 3.0  # the log of the odds for a second emitter on a frequency: three fixed stations must agree
 FURTHER_DRIVING = 14.0  # that from a car, to which a building that is heard along two streets looks like one
 TWO_AT_ONCE = (0.03, 0.08)  # unless so many bearings came second of two waveforms, which no building can cause
 SLIGHT_TURN = 10.0  # degrees of a turned array that pass for an error of heading
-MISMOUNTED = math.log(300)  # against a mirrored or turned array: 1 in 30 is, and the search tries some 10 ways
+MIRRORED = math.log(10)  # the odds that withhold a fix: 1 array in 30 is mirrored, so this one then is by 1 in 4
+MISMOUNTED = math.log(300)  # those for a turned array, since the search tries many turns
 SURELY_MISMOUNTED = 12.0  # and before it is named, since a far emitter and a few reflections reach 10 by chance
 
 # Time
@@ -88,3 +88,5 @@ MOST_BEARINGS = 144  # for each map. More gain little, and cost in proportion
 MOST_FIXES = 16  # on each frequency
 MOST_STATIONS = 64  # that are told apart
 NEWS, ATTENTION = 32, 3.0  # a frequency's first bearings each have the emitter list listen for so many seconds
+YOUNG = 1.05  # a map is so while its bearings grow by more than this factor between two updates
+HEAD_START = 3  # updates that a settled map may wait for those that change, when there is no time for all

@@ -62,8 +62,8 @@ class Weights:
                 self.leaders = self.leaders[self.leaders]
 
     def log_product(self, densities: Any) -> Any:
-        """The log of the whole likelihood, from the bearings' own along the first axis."""
-        return self.shares @ np.log(densities) if self.is_drive else np.log(self._by_stand @ densities).sum(axis=0)
+        """The log of the whole likelihood, from the bearings' own along the last axis but one."""
+        return self.shares @ np.log(densities) if self.is_drive else np.log(self._by_stand @ densities).sum(axis=-2)
 
 
 def single(values: Any) -> Any:
