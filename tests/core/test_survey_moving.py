@@ -56,6 +56,16 @@ def test_two_carriers_stay_two_if_they_are_further_apart_than_doppler_shifts(mod
     assert sorted(signal.angle for signal in signals) == pytest.approx([-100, 25], abs=1)
 
 
+@pytest.mark.parametrize("seed", range(4))
+def test_under_heavy_scatter_a_transmissions_bearing_is_as_good_as_that_of_its_whole_covariance(seed):
+    voice = replace(VOICE, multipath=Multipath(k_factor_db=-3))
+    samples = on_the_air(voice, rate=RATE, seconds=SECONDS, motion=CAR, seed=seed, dc_offset_db=-40)
+    main, grid = np.linalg.eigh(samples @ samples.conj().T)[1][:, -1], np.arange(-180, 180, 0.1)
+    by_music = grid[np.abs(main.conj() @ CIRCLE.response(grid)).argmax()]
+    (signal,) = sbldoa.survey(samples, CIRCLE, RATE)
+    assert abs(signal.angle - voice.angle) < abs(by_music - voice.angle) + 1.5
+
+
 def test_a_reflection_with_its_own_doppler_shift_is_reported_as_one():
     voice = replace(VOICE, multipath=Multipath(reflections=[Reflection(140, -10, 1e-6)]))
     surveyor = sbldoa.Surveyor(CIRCLE, RATE)

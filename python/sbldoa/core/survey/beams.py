@@ -41,6 +41,8 @@ class Beam(NamedTuple):
     response: NDArray[np.complex128]
     error: float
     wander: float
+    paths: NDArray[np.complex128] | None = None
+    """As in a `Detection`."""
 
 
 class Subspace:
@@ -67,7 +69,10 @@ class Subspace:
         form = self._less_noise((paths @ paths.conj().T)[None], self.rank)[0]
         error = response_error(self.values[-1], self.noise, len(self.values), self._snapshots)
         wander = self._beyond(1) / (self._beyond(1) + self.values[-1])
-        return Beam(form, self._scatter(1, self.rank) * self.rank**0.5, self._unit(paths[:, -1]), error, wander)
+        waves = self._vectors * np.sqrt(np.maximum(self.values - self.noise, priors.PRECISION * self.noise))
+        waves /= self._scales[:, None] * np.linalg.norm(waves / self._scales[:, None])
+        scatter = self._scatter(1, self.rank) * self.rank**0.5
+        return Beam(form, scatter, self._unit(paths[:, -1]), error, wander, waves @ waves.conj().T)
 
     def parted(self, waves: NDArray[Any]) -> list[Beam]:
         """For several, whose responses by the array's model are the columns of `waves`, at their amplitudes.

@@ -10,9 +10,10 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from ..array.geometry import Array
+from ..array.geometry import Array, wrap_degrees
 from ..estimation.estimator import Estimator
 from ..estimation.result import Result
+from . import priors
 from .detections import Detection
 from .layout import Layout
 
@@ -55,6 +56,21 @@ class BearingSolver:
         bins, energies, variances = slice(low, low + len(powers)), powers * length, variances * length**2
         index = 0 if len(result.angles) else None
         return Detection(*times, bins, energies, variances, noise, vectors[:, -1], error, 0.0, patience, result, index)
+
+    def bearing_of(self, detection: Detection) -> tuple[float, float]:
+        """That of a sum of detections, and its standard error.
+
+        Heavy scatter can outweigh the direct path in any one part. Their whole covariance averages it out.
+        """
+        angle, error = detection.bearing
+        if len(detection.parts) < 2 or detection.wander < priors.SAME_LOBE or not error > priors.HEAVY_SCATTER:
+            return angle, error
+        main = np.linalg.eigh(detection.covariance)[1][:, -1]
+        covariance = np.outer(main, main.conj()) + priors.VALLEY * np.eye(len(main))
+        angles = self._single.process_covariance(covariance, 4 * len(main), self._hertz(detection.centroid)).angles
+        if not len(angles):
+            return angle, error
+        return float(angles[0]), math.hypot(error, float(wrap_degrees(angles[0] - angle)) / 2)
 
     def _hertz(self, place: float) -> float | None:
         if self.tuner is None or not self._array.in_metres:

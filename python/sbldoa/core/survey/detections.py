@@ -45,6 +45,8 @@ class Detection:
     """Its place in the result's `angles`. None if it fits no bearing."""
     parts: tuple[tuple[float, float, float], ...] = ()
     """If it is a sum, the bearings, standard errors and energies of its terms."""
+    paths: NDArray[np.complex128] | None = None
+    """The covariance of all its paths, with a trace of 1. None stands for that of `response` alone."""
     hidden: float = 0.0
     """For how much of its time another patch had its tiles."""
     is_sparks: bool = False
@@ -79,6 +81,10 @@ class Detection:
         return centre, width + 1
 
     @property
+    def covariance(self) -> NDArray[np.complex128]:
+        return np.outer(self.response, self.response.conj()) if self.paths is None else self.paths
+
+    @property
     def bearings(self) -> tuple[tuple[float, float, float], ...]:
         if self.parts or self.index is None:
             return self.parts
@@ -94,11 +100,13 @@ class Detection:
         if len(self.bearings) < 2:
             return self.bearings[0][:2] if self.bearings else (math.nan, math.nan)
         angles, errors, energies = np.array(self.bearings).T
+        # A wide error says that another path was about as strong. The parts' agreement settles that better.
+        errors = np.minimum(errors, priors.CLEAR * errors.min())
         turns = wrap_degrees(angles - angles[:, None])
-        middle = int((np.abs(turns) @ (energies / errors)).argmin())
+        middle = int((np.sqrt(np.abs(turns)) @ energies).argmin())
         turns = turns[middle]
         doubts = np.hypot(errors, _spread(turns, energies, 0.5))
-        weights = (np.abs(turns) <= priors.SIGMAS * doubts) / doubts**2 * np.sqrt(energies)
+        weights = (np.abs(turns) <= priors.SIGMAS / 2 * doubts) / doubts**2 * np.sqrt(energies)
         shift = float(weights @ turns / weights.sum())
         surest = float(errors[weights.argmax()])
         return float(wrap_degrees(angles[middle] + shift)), max(surest, _spread(turns - shift, energies, 0.8))
@@ -157,6 +165,7 @@ class Detection:
             variances=sums[1],
             noise=share * self.noise + (1 - share) * other.noise,
             wander=share * self.wander + (1 - share) * other.wander + apart,
+            paths=share * self.covariance + (1 - share) * other.covariance,
             patience=max(self, other, key=lambda each: each.stop + priors.SIGMAS * each.patience).patience,
             parts=parts if len(parts) <= priors.REMEMBERED else parts[::2],
         )

@@ -170,6 +170,7 @@ class _PowerMap:
             layout.tile + unseen,
             self._result,
             self.index,
+            paths=beam.paths,
             hidden=(stop - start) * (1 - seen.mean()),
         )
 

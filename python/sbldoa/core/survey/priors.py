@@ -44,6 +44,8 @@ SAME_LOBE = 0.1
 """Responses within this distance come from about one direction: an eighth of a beamwidth either way."""
 JUMP = 5.0
 """A response that changes by this many times its usual step has jumped, and belongs to another emitter."""
+HEAVY_SCATTER = 3.0
+"""Degrees of error from which a long average beats the stretches' own bearings, though reflections pull it."""
 LEAK = 0.01
 """The share of one emitter's power that may show in another's beam, on an array that is a little off its model."""
 FASTEST = 40.0

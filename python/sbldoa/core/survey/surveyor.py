@@ -140,7 +140,8 @@ class Surveyor:
                 f"a band {rate:g} Hz wide around {tuner:g} Hz reaches below 0 Hz: was the frequency typed in MHz?"
             )
         self._layout, self._calibration = layout, calibration
-        self._search = Search(layout, calibration, BearingSolver(self._estimator, array, layout), keep_dc)
+        self._solver = BearingSolver(self._estimator, array, layout)
+        self._search = Search(layout, calibration, self._solver, keep_dc)
         advice = [self._scope.advice(*layout.edges)]
         if calibration is not None:
             advice += [calibration.frequency_advice(tuner), None if self._beacon else splitter_advice(array)]
@@ -205,7 +206,7 @@ class Surveyor:
             bandwidth,
             self._origin + float(detection.start) / layout.sample_rate,
             float(detection.stop - detection.start) / layout.sample_rate,
-            *detection.bearing,
+            *self._solver.bearing_of(detection),
             10 * math.log10(power),
             10 * math.log10(power / (detection.noise * bandwidth / layout.resolution)),
             known.signal_id or 0,
