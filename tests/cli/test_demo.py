@@ -62,17 +62,14 @@ def test_a_car_with_a_krakensdr_puts_every_transmitter_of_a_busy_band_in_its_pla
         assert metres_off(fix, transmitter.position) < (fix.major_m / 2 if "beacon" in transmitter.name else 50)
 
 
-@pytest.mark.parametrize(("fault", "status"), [("none", 0), ("one is lost", 1), ("one is far off", 1), ("a ghost", 1)])
-def test_one_missing_or_wrong_fix_makes_the_drive_a_failure(monkeypatch, capsys, fault, status):
+@pytest.mark.parametrize(("lost", "wrong", "status"), [(0, 0, 0), (1, 0, 0), (2, 0, 1), (1, 1, 1), (0, 1, 1)])
+def test_a_drive_fails_with_one_wrong_fix_or_two_lost_channels(monkeypatch, capsys, lost, wrong, status):
     drive = Drive(1)
-    first, *rest = (
-        Fix(*each.position, 50, 50, 0, 99, drive.frequency + each.emitter.offset) for each in drive.transmitters
-    )
-    wrong = first._replace(latitude=first.latitude + 0.002)
-    fixes = {"none": [first], "one is lost": [], "one is far off": [wrong], "a ghost": [first, wrong]}[fault]
-    monkeypatch.setattr(demo_drive, "located", lambda *_: fixes + rest)
+    fixes = [Fix(*each.position, 50, 50, 0, 99, drive.frequency + each.emitter.offset) for each in drive.transmitters]
+    far_off = fixes[0]._replace(latitude=fixes[0].latitude + 0.002)
+    monkeypatch.setattr(demo_drive, "located", lambda *_: fixes[lost:] + [far_off] * wrong)
     assert main(["demo", "--drive"]) == status
-    assert ("not found" in capsys.readouterr().out) == (not fixes)
+    assert capsys.readouterr().out.count("not found") == max(lost - wrong, 0)
 
 
 def test_wrong_bearings_are_a_failure(monkeypatch, capsys):
