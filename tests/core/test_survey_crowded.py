@@ -100,6 +100,14 @@ def test_impulses_from_all_around_are_none(per_second, snr_db, seed):
     assert signal.angle == pytest.approx(VOICE.angle, abs=1.5)
 
 
+@pytest.mark.parametrize("seed", range(4))
+def test_impulses_among_many_signals_are_no_clicks_or_bursts_of_theirs(seed):
+    rate, voices = 2.4e6, [Emitter("fm", 1e5 * place, 12e3, 70 * place, 40) for place in range(-9, -4)]
+    emitters = [*voices, Emitter("ofdm", 4e5, 8e5, 10, 3)]
+    signals = surveyed(*emitters, rate=rate, seconds=0.2, impulses_per_second=400, seed=seed)
+    assert_found(signals, emitters, seconds=0.2)
+
+
 def test_clipping_is_named_and_its_products_are_no_signals(caplog):
     rate = 2.4e6
     driver = Emitter("fm", 213e3, 12e3, -60, 41 + 10 * math.log10(rate / 12e3))

@@ -10,7 +10,7 @@ from collections.abc import Iterator, Sequence
 import numpy as np
 from numpy.typing import NDArray
 from scipy import fft
-from scipy.ndimage import maximum_filter1d
+from scipy.ndimage import maximum_filter1d, uniform_filter1d
 
 from . import priors
 from .bearings import BearingSolver
@@ -43,7 +43,8 @@ def find_bursts(
     ramp = np.sin(np.linspace(0, np.pi / 2, bins // 2, dtype=np.float32)) ** 2  # over what other spectra stand for
     block[:, : bins // 2] *= ramp
     block[:, -bins // 2 :] *= ramp[::-1]
-    others = np.where(levels > priors.SIGMAS * noise, levels, noise)
+    weak = uniform_filter1d(np.minimum(levels, priors.SIGMAS * noise), 2 * _BLOCK, mode="wrap")  # too noisy bin by bin
+    others = np.where(levels > priors.SIGMAS * noise, levels, np.maximum(weak, noise))
     gains = np.sqrt(noise / maximum_filter1d(others, 5, mode="wrap"))  # this window's skirts are wider
     finer = block.shape[1] // bins
     whitening = np.roll(fft.ifftshift(gains).repeat(finer), -(finer // 2)) / math.sqrt(noise * bins)

@@ -73,7 +73,7 @@ def blank_impulses(cells: NDArray[np.complex64]) -> Blanked:
         if extent(run) == 1:  # the rest of it lies in a neighbour, near the end of that one's window
             beside = [place for place in (run.start - 1, run.stop) if 0 <= place < len(struck)]
             struck[max(beside, key=excess.item)] = True
-        elif clicks[run].sum() > max(2, extent(run) / 2):
+        elif clicks[run].sum() > max(SPECTRA_PER_TILE, extent(run)) / 2:
             struck[run] = ~clicks[run]  # a signal that is keyed hard clicks throughout, and those are its sidelobes
     if 4 * np.count_nonzero(usable & ~struck) < np.count_nonzero(usable):  # they come as fast as spectra do
         floors = np.median(powers[struck], axis=1, keepdims=True)
