@@ -168,13 +168,13 @@ def find(bearings: Bearings, further: bool = False) -> list[Target]:
     enough = priors.FURTHER_DRIVING if first.likelihood.weights.is_drive else priors.FURTHER
     if further and not first.is_convincing(enough):
         return []
-    glance = _Glance(first.likelihood) if first.likelihood.weights.is_drive else None
-    if glance and (fault := _mounting_fault(first, glance)):
+    coarse = _CoarseMap(first.likelihood) if first.likelihood.weights.is_drive else None
+    if coarse and (fault := _mounting_fault(first, coarse)):
         return [first.target(fault)]
     claims, seconds = [first.claims], np.average(bearings.second, weights=first.likelihood.weights.shares)
     needed = float(np.interp(seconds, priors.TWO_AT_ONCE, [enough, priors.FURTHER]))
     while len(claims) < priors.MOST_FIXES:
-        if (claim := _another(first, ~np.any(claims, axis=0), glance, needed)) is None:
+        if (claim := _another(first, ~np.any(claims, axis=0), coarse, needed)) is None:
             break
         claims, needed = [*claims, claim], enough
     # Each was found among the bearings of others. Now it gets its own, and those that fit nobody.
@@ -182,7 +182,7 @@ def find(bearings: Bearings, further: bool = False) -> list[Target]:
     return [each for each in targets if each.fix] or [first.target()]
 
 
-class _Glance:
+class _CoarseMap:
     """A rough likelihood on the coarsest cells, as a short Fourier series in the miss. It serves all turns at once."""
 
     turns = np.arange(-180, 180, 4)
@@ -201,15 +201,15 @@ class _Glance:
         return np.asarray((self._phases @ np.array(list(map(np.dot, rays, self._seen)))).real.max(axis=1))
 
 
-def _another(first: Solution, left: Flags, glance: _Glance | None, enough: float) -> Flags | None:
+def _another(first: Solution, left: Flags, coarse: _CoarseMap | None, enough: float) -> Flags | None:
     """The bearings that a further emitter claims, if those that are `left` show one."""
     likelihood, stands = first.likelihood, first.likelihood.weights.stands
     own = np.isin(stands, stands[left & likelihood.weights.steady])
     if (count := len(np.unique(stands[own]))) < 2:
         return None
-    if glance is None and count >= len(np.unique(stands[~own])):
+    if coarse is None and count >= len(np.unique(stands[~own])):
         left = left | ~own  # these may see two emitters in line
-    if glance and glance.evidence(likelihood.directions, likelihood.weights.shares * left)[glance.turns == 0] < enough:
+    if coarse and coarse.evidence(likelihood.directions, likelihood.weights.shares * left)[coarse.turns == 0] < enough:
         return None
     bearings = first.bearings.take(left)
     another, claim = Solution(bearings._replace(level=np.full(bearings.size, np.nan))), np.zeros(len(left), bool)
@@ -218,17 +218,17 @@ def _another(first: Solution, left: Flags, glance: _Glance | None, enough: float
     return claim if is_new and another.is_convincing(enough) else None
 
 
-def _mounting_fault(plain: Solution, glance: _Glance) -> str:
+def _mounting_fault(plain: Solution, coarse: _CoarseMap) -> str:
     """A reason to give no fix, if a drive's bearings fit better mirrored about the heading, or turned."""
-    bearings, likelihood, slight = plain.bearings, plain.likelihood, abs(glance.turns) < priors.SLIGHT_TURN
+    bearings, likelihood, slight = plain.bearings, plain.likelihood, abs(coarse.turns) < priors.SLIGHT_TURN
     best, fault, as_given = 0.0, "", math.inf
     for mirrored in (False, True)[: 1 + np.isfinite(bearings.heading).all()]:
         tried = 2 * bearings.heading - bearings.bearing if mirrored else bearings.bearing
-        fits = glance.evidence(likelihood.directions + np.radians(tried - bearings.bearing), likelihood.weights.shares)
+        fits = coarse.evidence(likelihood.directions + np.radians(tried - bearings.bearing), likelihood.weights.shares)
         as_given = as_given if mirrored else fits[slight].max()
         suspects = {}  # each turn that is worth a whole map, with the log of the odds against it
         if fits.max() > as_given + priors.MISMOUNTED / 2:
-            suspects[int(glance.turns[fits.argmax()])] = priors.MISMOUNTED
+            suspects[int(coarse.turns[fits.argmax()])] = priors.MISMOUNTED
         if mirrored and fits[slight].max() > as_given - priors.MIRRORED:
             suspects[0] = priors.MIRRORED
         for turn, against in suspects.items():

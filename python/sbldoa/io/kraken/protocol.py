@@ -38,7 +38,7 @@ PARTING_SECONDS = 3.0
 _SILENCE_SECONDS = 10.0
 _ANSWER_SECONDS = 60.0  # commands wait for a calibration to end
 _POLL_SECONDS = 0.1
-_GLANCE_SECONDS = 0.02
+_POLL_SECONDS = 0.02
 
 
 def command(name: bytes, arguments: bytes = b"") -> bytes:
@@ -124,7 +124,7 @@ class ControlConnection:
         except OSError as error:
             raise ConnectionError(f"port {self._address[1]}, which takes settings: {error.strerror or error}") from None
 
-    def _answered(self, connection: socket.socket, wait: float = _GLANCE_SECONDS) -> bool:
+    def _answered(self, connection: socket.socket, wait: float = _POLL_SECONDS) -> bool:
         while self._asked_at < math.inf and select.select([connection], [], [], wait)[0]:
             if not (more := connection.recv(COMMAND_BYTES - len(self._answer))):
                 raise ConnectionError("it closed the connection for settings")
