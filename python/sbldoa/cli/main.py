@@ -9,6 +9,7 @@ Every one is imported for `--help`, so each imports NumPy and GNU Radio only ins
 import argparse
 import functools
 import importlib
+import os
 import re
 import sys
 import textwrap
@@ -26,6 +27,8 @@ _INTERRUPTED = 130  # what a shell reports after Ctrl-C
 
 def main(argv: Sequence[str] | None = None) -> int:
     """Run `sbldoa` with these arguments, and return its exit status."""
+    # Our matrices are too small to share out, and each of OpenBLAS's threads keeps a core busy while it waits.
+    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
     try:
         args = build_parser().parse_args(argv)
         with warnings.catch_warnings():
