@@ -11,6 +11,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from ..array.geometry import SPEED_OF_LIGHT
 from ..estimation.advice import STALE_ARRAY_ERROR
 from ..estimation.result import Result
 from . import priors
@@ -29,7 +30,7 @@ _ALL = slice(None)
 class PatchSolver:
     def __init__(self, solver: BearingSolver, layout: Layout) -> None:
         self._solver, self._layout = solver, layout
-        doppler = priors.FASTEST * (solver.tuner or priors.USUAL_FREQUENCY) / 299_792_458.0
+        doppler = priors.FASTEST * (solver.tuner or priors.USUAL_FREQUENCY) / SPEED_OF_LIGHT
         self._doppler = doppler / layout.resolution  # in cycles a spectrum
 
     def detections(self, grid: Grid, patches: Sequence[Patch], noise: Noise) -> list[Detection]:
