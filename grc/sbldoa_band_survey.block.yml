@@ -124,10 +124,10 @@ documentation: |-
 
     Outputs
     angles: one PDU for a short transmission, when it has ended, and several a second for a long one. Each is an estimator's PDU with one bearing, and also holds signal_id, frequency, bandwidth, start, duration and snr_db. The tracker, the log and ZeroMQ take them.
-    waterfall: pictures for the Survey Display.
+    waterfall: pictures for the Survey Display and the Web Console. Their key clipped is the share of samples at the converter's limits.
 
     Commands
-    A dictionary or a (key . value) pair changes samp_rate, frequency, calibration, keep_dc, watch, ignore, channels, min_snr_db or resolution.
+    A dictionary or a (key . value) pair changes samp_rate, frequency, calibration, keep_dc, chosen, watch, ignore, channels, min_snr_db or resolution.
 
     Parameters
     Array: the ID of an Antenna Array block, or an sbldoa.Array. Give its lengths in metres, so that each signal is steered at its own frequency.

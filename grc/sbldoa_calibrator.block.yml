@@ -109,7 +109,7 @@ templates:
     - try_set('frequency', ${frequency} or None)
 
 documentation: |-
-    Takes each channel's gain, phase and whole-sample delay out of the streams, and measures them afresh while the flowgraph runs. Put it straight after the radio. The outputs carry zeros during a measurement, so it gives no bearings. One that fails is logged and changes nothing.
+    Takes each channel's gain, phase and delay out of the streams, and measures them afresh while the flowgraph runs. Put it straight after the radio, since its delays count the radio's samples. The outputs carry zeros during a measurement, so it gives no bearings. One that fails is logged and changes nothing.
 
     Inputs and outputs
     One complex stream for each element. Undoing delays drops a few samples at each gap or retune, and the tags follow.

@@ -60,6 +60,6 @@ documentation: |-
     Parameters
     File: gives NAME.sigmf-meta and NAME.sigmf-data. If the name is taken, the recording goes to the next free one, such as capture-1. A change of sample rate also moves on to the next, since SigMF has one rate for a recording.
     Array: the ID of an Antenna Array block, or an sbldoa.Array.
-    Sample Rate, Frequency: for a source without tags, such as a KrakenSDR's.
+    Sample Rate, Frequency: for a source without tags.
 
 file_format: 1

@@ -19,30 +19,34 @@ _Value = TypeVar("_Value")
 
 @dataclass(frozen=True)
 class Segment:
-    """An unbroken run of snapshots at one tuning. What the recording does not say is None."""
+    """An unbroken run of snapshots at one tuning. What the recording does not say is None.
+
+    Attributes:
+        time: of its first snapshot, in seconds: since 1970 if the recording is dated, otherwise since the radio's
+            start.
+        frequency: the centre frequency in Hz.
+        positions_m: each element's (right, ahead) in metres.
+        phase_offsets: each element's, in degrees. Reading takes them out.
+        heading: where the array faces, in degrees east of north.
+        is_calibration: whether it holds a calibration signal.
+        bearing: the true bearing of its emitter or calibration signal.
+        heights_m: each element's, where there are `positions_m`.
+        calibration_antenna: where the calibration signal is sent from: (right, ahead, up) in metres.
+        location: the array's latitude and longitude in degrees.
+    """
 
     start: int
     stop: int
     time: Fraction | None
-    """Of its first snapshot, in seconds: since 1970 if the recording is dated, otherwise since the radio's start."""
     frequency: float | None
-    """The centre frequency in Hz."""
     positions_m: tuple[Point, ...] | None
-    """Each element's (right, ahead) in metres."""
     phase_offsets: tuple[float, ...]
-    """Each element's, in degrees. Reading takes them out."""
     heading: float | None
-    """Where the array faces, in degrees east of north."""
     is_calibration: bool
-    """Whether it holds a calibration signal."""
     bearing: float | None
-    """The true bearing of its emitter or calibration signal."""
     heights_m: tuple[float, ...] | None = None
-    """Each element's, where there are `positions_m`."""
     calibration_antenna: Place | None = None
-    """Where the calibration signal is sent from: (right, ahead, up) in metres."""
     location: tuple[float, float] | None = None
-    """The array's latitude and longitude in degrees."""
 
     @property
     def snapshots(self) -> int:

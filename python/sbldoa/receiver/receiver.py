@@ -112,7 +112,10 @@ class Receiver(Running):
         ]
 
     def attach(self, block: gr.basic_block, *ports: str) -> None:
-        """Also `samples`: each element's stream, behind the calibrator if there is one, to the block's inputs."""
+        """Before `start`, connect a block of yours to any of the ports "angles", "waterfall", "fixes" and "samples".
+
+        "samples" is each element's stream, behind the calibrator if there is one.
+        """
         if "samples" not in ports:
             super().attach(block, *ports)
             return

@@ -19,48 +19,58 @@ CHANGEABLE = ("frequencies", "dwell", "hold", "gain", "calibration", "calibratio
 
 @dataclass(frozen=True)
 class Frames:
-    """Bearings frame by frame, in place of a survey. The first fields are `doa_estimator`'s."""
+    """Bearings frame by frame, in place of a survey. The first fields are `doa_estimator`'s.
+
+    Attributes:
+        seconds: a frame's length, in place of `snapshots`.
+        channel: the (offset, bandwidth) in Hz to pick out of the band first.
+    """
 
     snapshots: int = 1024
     sources: int | None = None
     method: str = "gridless"
     estimates_per_second: float | None = None
     seconds: float | None = None
-    """A frame's length, in place of `snapshots`."""
     channel: tuple[float, float] | None = None
-    """The (offset, bandwidth) in Hz to pick out of the band first."""
 
 
 @dataclass(frozen=True)
 class Settings:
-    """Frequencies are in Hz, and times in seconds."""
+    """What a `Receiver` is to do. Frequencies are in Hz, and times in seconds.
+
+    All but `array`, `aligned`, `frames`, `max_delay` and `locate` can change while it runs.
+
+    Attributes:
+        frequencies: the centres to step through. With none, the radio stays where it is.
+        dwell: how long to stay at each, once the radio has settled. With None, the radio chooses.
+        hold: stop stepping, and stay at the present one.
+        gain: in dB. With None, the radio chooses.
+        calibration: a `Calibration`, or a file's path.
+        calibrations: one for each centre, for a radio whose phases differ between them. It counts for more than
+            `calibration`.
+        aligned: state that the radio's channels are in phase as they are, so that bearings need no calibration.
+        keep_dc: treat a constant on the channels as a carrier.
+        scope: how the survey is narrowed.
+        offsets: fixed channels for the survey that move with the centre, as (offset, bandwidth).
+        frames: with None, the band is surveyed.
+        max_delay: a live radio's samples that would wait longer are skipped.
+        locate: whether to work out fixes, which takes a station that moves.
+    """
 
     array: Array
     frequencies: Sequence[float] = ()
-    """The centres to step through. With none, the radio stays where it is."""
     dwell: float | None = None
-    """How long to stay at each, once the radio has settled. With None, the radio chooses."""
     hold: bool = False
-    """Stop stepping, and stay at the present one."""
     gain: float | None = None
-    """In dB. With None, the radio chooses."""
     calibration: Calibration | None = None
-    """It may be given as a file's path."""
     calibrations: Mapping[float, Calibration] = field(default_factory=dict)
-    """One for each centre, for a radio whose phases differ between them. It counts for more than `calibration`."""
     aligned: bool = False
-    """State that the radio's channels are in phase as they are, so that bearings need no calibration."""
     keep_dc: bool = False
     scope: Scope = field(default_factory=Scope)
-    """How the survey is narrowed."""
     offsets: Pairs = ()
-    """Fixed channels for the survey that move with the centre, as (offset, bandwidth)."""
     frames: Frames | None = None
-    """With None, the band is surveyed."""
     max_delay: float | None = 0.5
-    """A live radio's samples that would wait longer are skipped."""
     locate: bool = False
-    """Whether to work out fixes, which takes a station that moves."""
 
     def __post_init__(self) -> None:
         require_array(self.array)

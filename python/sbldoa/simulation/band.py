@@ -20,19 +20,24 @@ from .propagation import LINE_OF_SIGHT, STILL, Motion, Multipath
 
 @dataclass(frozen=True)
 class Emitter:
+    """One transmitter of a `Band`. Its `bandwidth` is in Hz, and its `angle` in degrees.
+
+    Attributes:
+        modulation: one of "carrier", "am", "fm", "ook", "fsk", "psk", "chirp", "ofdm" and "noise".
+        offset: Hz from the tuner's frequency.
+        snr_db: at an element, in its own bandwidth.
+        start: seconds.
+        period: from the start of one transmission to that of the next.
+    """
+
     modulation: str
-    """Out of `MODULATIONS`."""
     offset: float
-    """Hz from the tuner's frequency."""
     bandwidth: float
     angle: float
     snr_db: float
-    """At an element, in its own bandwidth."""
     start: float = 0.0
-    """Seconds."""
     duration: float = math.inf
     period: float = math.inf
-    """From the start of one transmission to that of the next."""
     multipath: Multipath = LINE_OF_SIGHT
 
     def __post_init__(self) -> None:
@@ -55,15 +60,18 @@ class Emitter:
 
 @dataclass(frozen=True)
 class Sparks:
-    """Impulses that keep coming from one place, as from a cracked insulator. Each lasts a sample and fills the band."""
+    """Impulses that keep coming from one place, as from a cracked insulator. Each lasts a sample and fills the band.
+
+    Attributes:
+        per_second: on average. Their times are random.
+        peak_db: their mean power over the whole band's noise. Their amplitudes are Gaussian.
+        mains_hz: they bunch at both peaks of a power line's voltage, if it has this frequency.
+    """
 
     angle: float
     per_second: float = 500.0
-    """On average. Their times are random."""
     peak_db: float = 40.0
-    """Their mean power over the whole band's noise. Their amplitudes are Gaussian."""
     mains_hz: float | None = None
-    """They bunch at both peaks of a power line's voltage, if it has this frequency."""
     multipath: Multipath = LINE_OF_SIGHT
 
     def __post_init__(self) -> None:
@@ -76,26 +84,29 @@ class Sparks:
 
 @dataclass(frozen=True)
 class Band:
-    """Change one with `dataclasses.replace`."""
+    """Emitters across a radio's band, and that radio's faults. Change one with `dataclasses.replace`.
+
+    Attributes:
+        frequency: the tuner's, in Hz. An array in metres has its own.
+        noise_db: the noise in the whole band, relative to a sample of magnitude 1.
+        dc_offset_db: each channel's DC offset, relative to the noise.
+        image_db: the IQ images, relative to their signals. Their phase differs between the channels.
+        impulses_per_second: each comes from a bearing of its own, 30 to 50 dB above the noise.
+        droop_db: by how much the passband falls at its edges.
+        motion: bearings are those at the stream's start. A speed needs the frequency.
+    """
 
     array: Array
     sample_rate: float
     frequency: float | None = None
-    """The tuner's, in Hz. An array in metres has its own."""
     emitters: Sequence[Emitter] = ()
     noise_db: float = -40.0
-    """The noise in the whole band, relative to a sample of magnitude 1."""
     dc_offset_db: float = -10.0
-    """Each channel's DC offset, relative to the noise."""
     image_db: float = -math.inf
-    """The IQ images, relative to their signals. Their phase differs between the channels."""
     impulses_per_second: float = 0.0
-    """Each comes from a bearing of its own, 30 to 50 dB above the noise."""
     droop_db: float = 6.0
-    """By how much the passband falls at its edges."""
     sparks: Sequence[Sparks] = ()
     motion: Motion = STILL
-    """Bearings are those at the stream's start. A speed needs the frequency."""
     converter: Converter | None = None
 
     def __post_init__(self) -> None:

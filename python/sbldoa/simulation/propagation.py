@@ -18,12 +18,15 @@ _MAX_TURN = 3600.0  # degrees a second
 
 @dataclass(frozen=True, kw_only=True)
 class Motion:
-    """How the array moves. Emitters and reflectors are far away, so only turning changes their bearings."""
+    """How the array moves. Emitters and reflectors are far away, so only turning changes their bearings.
+
+    Attributes:
+        speed_m_s: straight ahead, in metres a second.
+        turn_deg_s: clockwise, in degrees a second.
+    """
 
     speed_m_s: float = 0.0
-    """Straight ahead, in metres a second."""
     turn_deg_s: float = 0.0
-    """Clockwise, in degrees a second."""
 
     def __post_init__(self) -> None:
         checks.number_within("speed_m_s", self.speed_m_s, -_MAX_SPEED, _MAX_SPEED)
@@ -36,15 +39,18 @@ class Motion:
 
 @dataclass(frozen=True)
 class Reflection:
-    """One more path of an emitter, as off a building."""
+    """One more path of an emitter, as off a building.
+
+    Attributes:
+        power_db: relative to the emitter's own power.
+        delay_s: seconds after the direct path.
+        phase_deg: relative to the direct path, when the stream begins. Unless given, it is drawn from the seed.
+    """
 
     angle: float
     power_db: float
-    """Relative to the emitter's own power."""
     delay_s: float = 0.0
-    """Seconds after the direct path."""
     phase_deg: float | None = None
-    """Relative to the direct path, when the stream begins. Unless given, it is drawn from the seed."""
 
     def __post_init__(self) -> None:
         checks.number_within("a reflection's angle", self.angle, -360, 360)
@@ -56,12 +62,16 @@ class Reflection:
 
 @dataclass(frozen=True, kw_only=True)
 class Multipath:
-    """An emitter's paths besides the direct one. The direct path and the scatter share the emitter's power."""
+    """An emitter's paths besides the direct one. The direct path and the scatter share the emitter's power.
+
+    Attributes:
+        k_factor_db: Rice's K: the direct path's power over that of the scatter, which comes from all around. -inf is
+            Rayleigh.
+        delay_spread_s: the rms spread of the scatter's delays, in seconds. Its power falls exponentially with delay.
+    """
 
     k_factor_db: float = math.inf
-    """Rice's K: the direct path's power over that of the scatter, which comes from all around. -inf is Rayleigh."""
     delay_spread_s: float = 0.0
-    """The rms spread of the scatter's delays, in seconds. Its power falls exponentially with delay."""
     reflections: Sequence[Reflection] = ()
 
     def __post_init__(self) -> None:

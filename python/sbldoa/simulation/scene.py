@@ -52,47 +52,55 @@ class Scene:
     """Narrowband far-field sources around an array. Change one with `dataclasses.replace`.
 
     Each setting from `signals` to `carrier_offsets` is one value for all sources, or one for each.
+
+    Attributes:
+        angles: bearings in degrees. There may be none.
+        signals: one of "bpsk", "ask", "ook", "tone", "qpsk" or "gaussian". "coherent" is another path of the source
+            before it.
+        powers_db: power at an element, before coupling; 0 dB is magnitude 1.
+        phases_deg: carrier phase at position (0, 0). Unless given, it is drawn from the seed.
+        carrier_offsets: in cycles a sample, which is hertz divided by the sample rate.
+        gsnr_db: the generalised SNR (Eq. 40) of a source of 0 dB, or `math.inf` for no noise. At alpha 2 the SNR is
+            6 dB lower.
+        alpha: 2 is Gaussian noise; the lower, the more impulsive.
+        coupling: coefficients of a line array, nearest neighbour first. Estimators expect `array.coupling_taps` of
+            them.
+        gain_error_db: standard deviation of the channels' gains, which are drawn from the seed.
+        phase_error_deg: standard deviation of the channels' phases, likewise.
+        kappa: the coupling of wire antennas on any geometry, which the estimator is not told. None takes the array's
+            own.
+        elevations: degrees off the array's plane, for all sources or for each.
+        delays: for each source, the samples by which a "coherent" path lags its emitter: a late echo.
+        waveforms: for each source, your own samples in place of its entry in `signals`, or None. They are scaled to its
+            power, and repeat when they run out.
+        multipath: scatter and reflections, for all sources or for each. Each source's are drawn apart.
+        motion: `angles` are the bearings at the stream's start.
+        sample_rate: in Hz. Motion and delays in seconds need it.
+        frequency: the carrier's, in Hz, which an array in metres follows. A speed needs it, unless the array has its
+            own.
     """
 
     array: Array
     angles: Sequence[float] = ()
-    """Bearings in degrees. There may be none."""
     signals: str | Sequence[str] = "bpsk"
-    """Out of `SIGNALS`. "coherent" is another path of the source listed before it."""
     powers_db: float | Sequence[float] = 0.0
-    """Power at an element, before coupling; 0 dB is magnitude 1."""
     phases_deg: float | Sequence[float] | None = None
-    """Carrier phase at position (0, 0). Unless given, it is drawn from the seed."""
     samples_per_symbol: int | Sequence[int] = 1
     carrier_offsets: float | Sequence[float] = 0.0
-    """In cycles a sample: hertz divided by the sample rate."""
     gsnr_db: float = 20.0
-    """Eq. 40 for a source of 0 dB; `math.inf` for no noise. At alpha 2 the SNR is 6 dB lower."""
     alpha: float = 2.0
-    """2 is Gaussian noise; the lower, the more impulsive."""
     coupling: Sequence[complex] = ()
-    """Coefficients of a line array, nearest neighbour first. Estimators expect `array.coupling_taps` of them."""
     gain_error_db: float = 0.0
-    """Standard deviation of the channels' gains, which are drawn from the seed."""
     phase_error_deg: float = 0.0
-    """Standard deviation of the channels' phases, likewise."""
     kappa: complex | None = None
-    """The coupling of wire antennas on any geometry, which the estimator is not told. None takes the array's own."""
     elevations: float | Sequence[float] = 0.0
-    """Degrees off the array's plane, for all sources or for each."""
     delays: int | Sequence[int] = 0
-    """For each source, the samples by which a "coherent" path lags its emitter: a late echo."""
     waveforms: Sequence[ArrayLike | Waveform | None] = ()
-    """For each source, your own samples in place of its entry in `signals`, or None."""
     multipath: Multipath | Sequence[Multipath] = LINE_OF_SIGHT
-    """Scatter and reflections, for all sources or for each. Each source's are drawn apart."""
     motion: Motion = STILL
-    """`angles` are the bearings at the stream's start."""
     converter: Converter | None = None
     sample_rate: float | None = None
-    """In Hz. Motion and delays in seconds need it."""
     frequency: float | None = None
-    """The carrier's, in Hz, which an array in metres follows. A speed needs it, unless the array has its own."""
 
     def __post_init__(self) -> None:
         require_array(self.array)

@@ -1,9 +1,25 @@
 # Copyright 2027 The gr-sbldoa authors
 # SPDX-License-Identifier: GPL-3.0-or-later
-"""The messages between a station and its collector, and their keys. docs/reference/file-formats.md describes them.
+"""The messages between a station and its collector, and their keys.
 
 A station sends one message at a time, and the answer says which record the collector wants next. So a message that is
 lost is sent again, and one that comes twice counts once.
+
+A station sends from a ZeroMQ REQ socket, and the collector answers from a REP socket that is encrypted with CURVE. The
+key that stations need is the collector's public key, written in base 32. Each message is one JSON object:
+
+    version: 1.
+    station: the station's name.
+    run: a random text that the station chooses each time it starts.
+    sent: when the message was sent, in seconds on a clock of the station's that never jumps.
+    records: a list of pairs. Each is a time on that clock, and the record that was made then.
+    first: how many records this run made before those in the list.
+    checks: the station's health. Each check has a topic, a level (good, warning or fault) and a sentence.
+    position: the station's latitude and longitude, or null.
+    band: the lowest and highest frequency that it hears in Hz, or null.
+    is_last: whether the station is stopping.
+
+The answer is the number of the record that the collector wants next, in decimal digits, or else `refused`.
 """
 
 from __future__ import annotations
