@@ -173,6 +173,7 @@ documentation: |-
     Frame Length: samples for each estimate. No frame spans an overflow or a retune.
     Sources: 0 finds the number of emitters. K reports the K strongest paths, reflections included.
     Method: Gridless is the faster and more accurate. Grid is Algorithm 1 of Jian et al. and needs Sources.
+    Grid Step, Tolerance, Iteration Limit: for the Grid method. It tries bearings this far apart, and stops when its spectrum changes by less than Tolerance, or at the limit.
     Max Delay: set it for a live radio, to 0.2 for example. Frames that would be later are skipped, and counted in the PDUs. 0 never skips, which is right for a file.
     Calibration File: gains, phases and delays to take out of the channels first.
     Estimates a Second: spaces the frames out in the stream's own time. 0 estimates every frame. It needs rx_rate tags, or a Sample Rate above 0.
