@@ -79,6 +79,7 @@ class calibrator(ArrayStream):
     tell which samples the radio clipped. If a calibration is `required` and none suits the frequency, the tag
     `uncalibrated` makes them withhold their bearings, and a radio's tag `new_phases` discards the calibration.
     So does a change of `radio_gain`, in dB, which is for a radio whose tags do not tell of that.
+    The tag `calibration_beacon` holds the bearing and kappa of a calibration on an emitter, or else nil.
     """
 
     refusal: str | None = None

@@ -34,7 +34,8 @@ class coherent_tuner(Guard, gr.basic_block):
 
     A retune changes the channels' phases, so each one sends a request on the port `tuned` that makes a
     calibrator measure again, `settling_time` seconds after tuning has ended. Until then the source's samples are
-    tagged as unsettled, and give no bearings. With `usrp=None` nothing happens.
+    unsettled, and give no bearings. The tag `unsettled_until` holds that time, in the form of `rx_time`. With
+    `usrp=None` nothing happens.
     """
 
     settled_at: Time | None = None

@@ -64,6 +64,10 @@ class Reflection:
 class Multipath:
     """An emitter's paths besides the direct one. The direct path and the scatter share the emitter's power.
 
+    The scatter is 64 rays of equal power in the array's plane, which is too few for an array over 8 wavelengths across.
+    Delays are at most 10 ms, and a path with a delay weakens the outer tenth of the sampled band on each side. With
+    motion or several paths, the array's response at an emitter's centre frequency is used for its whole width.
+
     Attributes:
         k_factor_db: Rice's K: the direct path's power over that of the scatter, which comes from all around. -inf is
             Rayleigh.
