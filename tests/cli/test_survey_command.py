@@ -247,6 +247,16 @@ def test_the_emitters_are_the_same_in_each_format_and_from_the_log(printed):
     assert (float(packet[-3]), packet[-1], voice[-1]) == (pytest.approx(0.22, abs=0.01), "single", "steady")
 
 
+def test_an_emitter_that_fades_at_the_end_keeps_its_best_bearing(printed):
+    writer = RecordingWriter("fading", CIRCLE, RATE)
+    writer.begin()
+    writer.write(on_the_air(*(Emitter("fm", 40e3, 12e3, 25, *each, 0.1) for each in ((30, 0.1), (2, 0.35)))))
+    clear, faint = map(json.loads, printed("fading --format jsonl").splitlines())
+    (row,) = map(json.loads, printed("fading --emitters --format jsonl").splitlines())
+    assert (row["transmissions"], row["snr_db"]) == (2, pytest.approx(clear["snr_db"], abs=0.5))
+    assert row["angle"] == pytest.approx(clear["angles"][0], abs=0.1 * faint["angle_std"][0])
+
+
 def test_only_a_terminals_table_ends_with_the_emitters(printed, monkeypatch):
     piped, records = printed("x"), printed("x --format csv")
     listed = printed("x --emitters")

@@ -8,7 +8,9 @@ import tracemalloc
 import numpy as np
 import pytest
 from gnuradio import sbldoa
+from gnuradio.sbldoa.core.emitters.heard import at_its_best
 from gnuradio.sbldoa.core.emitters.priors import MOST_EMISSIONS
+from gnuradio.sbldoa.core.records.decoder import as_record
 from gnuradio.sbldoa.simulation import Emitter
 from hypothesis import given, settings
 from hypothesis import strategies as st
@@ -76,6 +78,25 @@ def test_a_tag_is_one_emitter_from_a_car_however_its_bearing_jumps(gps):
     angles = np.random.default_rng(1).uniform(-180, 180, 20).tolist()
     heard = [signal(0, 0.4 + 1.2 * n, 0.02, angle, 1e3, **gps) for n, angle in enumerate(angles) if n != 9]
     assert described(heard) == ["every 1.2 s"]
+
+
+def test_single_wild_bearings_do_not_make_two_talkers_one_from_a_car():
+    car = {"speed": 12.0, "heading": 0.0, "moving": True}
+    talk = [
+        each for turn in range(6) for each in stretches(0, 4 * turn, 4 * turn + 3, turn, angle=turn % 2 * 90, **car)
+    ]
+    wild = [each | {"angles": [-120.0]} if index % 12 == 5 else each for index, each in enumerate(talk)]
+    assert len(sbldoa.EmitterList(wild)) == 2
+
+
+def test_an_emitters_best_bearing_is_the_mean_of_those_that_agree_however_sharp_a_wild_one_is():
+    readings = [(40.4, 0.5), (39.6, 0.5), (47.0, 9.0), (-100.0, 0.1)]
+    heard = [
+        signal(0, at, 1, angle, angle_std=[std], signal_id=1, heading=350.0) for at, (angle, std) in enumerate(readings)
+    ]
+    (latest,) = sbldoa.EmitterList(heard)
+    best = at_its_best(latest, list(map(as_record, heard)))
+    assert (latest.angle, best.angle, best.compass, best.angle_std) == pytest.approx((-100, 40, 30, 0.5), abs=0.02)
 
 
 def test_stations_that_are_polled_in_turn_on_one_channel_stay_apart():

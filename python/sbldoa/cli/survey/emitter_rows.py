@@ -2,17 +2,46 @@
 # SPDX-License-Identifier: GPL-3.0-or-later
 """A survey's emitters as text."""
 
+import bisect
 import json
 from collections.abc import Iterable, Iterator
 
 from ...core.emitters.emissions import start_of
 from ...core.emitters.emitter_list import EmitterList
-from ...core.emitters.heard import KEYS, HeardEmitter
+from ...core.emitters.heard import KEYS, HeardEmitter, at_its_best
+from ...core.emitters.priors import MOST_EMISSIONS
+from ...core.records.record import Record
 from ...core.stream.survey_stream import Finding
 from ...io.bearing_records import csv_cell
 from ..support.console import printable
 from .rows import signal_cells, signal_headings
 from .surveyed_recording import SurveyedRecording
+
+_CLEAREST = 64  # records that are kept of each of an emitter's ids
+
+
+class _Summary(EmitterList):
+    """Gives each emitter its best bearing, since a recording has no present for which the latest could stand."""
+
+    def __init__(self) -> None:
+        super().__init__()
+        self._clearest: dict[int, list[Record]] = {}
+
+    def note(self, record: Record) -> None:
+        kept = self._clearest.setdefault(self.add(record), [])
+        if record.angles:
+            bisect.insort(kept, record, key=_error)
+            del kept[_CLEAREST:]
+        if len(self._clearest) > 2 * MOST_EMISSIONS:
+            self._clearest = {key: self._clearest[key] for each in self for key in each.ids if key in self._clearest}
+
+    def best(self) -> list[HeardEmitter]:
+        kept = ((each, [record for key in each.ids for record in self._clearest.get(key, ())]) for each in self)
+        return [at_its_best(each, sorted(records, key=_error)[: 4 * _CLEAREST]) for each, records in kept]
+
+
+def _error(record: Record) -> float:
+    return record.angle_std[0]
 
 
 class EmitterRows:
@@ -20,21 +49,21 @@ class EmitterRows:
 
     def __init__(self, form: str) -> None:
         self._form = form
-        self._lists: dict[SurveyedRecording, EmitterList] = {}
+        self._lists: dict[SurveyedRecording, _Summary] = {}
 
     def noting(self, source: SurveyedRecording, findings: Iterable[Finding]) -> Iterator[Finding]:
         """Passes the findings on, and lists their emitters."""
-        emitters, origin = self._lists.setdefault(source, EmitterList()), None
+        emitters, origin = self._lists.setdefault(source, _Summary()), None
         for finding in findings:
             if finding.origin != origin:
                 origin = finding.origin
                 emitters.retuned(origin[1])
             if finding.report.stretch is not None:
-                emitters.add(source.record(finding, finding.report.stretch))
+                emitters.note(source.record(finding, finding.report.stretch))
             yield finding
 
     def text(self) -> str:
-        lists = [(source.recording.name, source, list(emitters)) for source, emitters in self._lists.items()]
+        lists = [(source.recording.name, source, emitters.best()) for source, emitters in self._lists.items()]
         if self._form == "table":
             return "\n".join(
                 f"{printable(name)}:\n" * (len(lists) > 1) + _table(emitters, bool(source.segments[0].frequency))

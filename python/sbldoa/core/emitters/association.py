@@ -48,7 +48,7 @@ def weigh(emissions: Emissions, row: int, parked: bool) -> None:
     shapes = widths + alike(table["duration"] + priors.EDGE, each["duration"] + priors.EDGE)
     here = np.zeros(len(table), bool)
     here[emissions.on_frequency(each["frequency"], each["bandwidth"])] = True
-    if not parked and here.sum() > 1 and emissions.jumps_about(row):
+    if not parked and here.sum() > 1 and emissions.jumps_about(np.flatnonzero(here)):
         fragments = _fragments(table, row, np.flatnonzero(here & (widths > 0)))
         _join(table["whole"], fragments)
         _join(table["emitter"], fragments)

@@ -35,6 +35,7 @@ _COLUMNS = [
     ("jumps", float, 2),  # of its bearing within transmissions while no drive was known of, and the seconds watched
     ("checked", float),  # the latest transmission's length when the links were last weighed
     ("bearing", _BEARING),
+    ("held", _BEARING),  # the latest that agreed with the one before, while it has surely been one sender
     # The kept transmissions, the latest first. A silence is how long the emission is known to have been off before.
     *[(name, float, priors.KEPT) for name in ("starts", "ends", "silences", "signals")],
 ]
@@ -55,9 +56,9 @@ def alike(ones: Any, other: float) -> Any:
     return np.log(priors.ODD_SHAPE + closeness / priors.SAME_SYSTEM)
 
 
-def _jump_rate(counts: NDArray[np.float64], prior: int = 0) -> Any:
-    """A second, from the jumps and the seconds watched. With a `prior` of 1 it starts from a car's."""
-    return (np.maximum(counts[..., 0] - priors.FLUKES, 0) + prior) / (counts[..., 1] + 1 / priors.JUMPS)
+def _jump_rate(counts: NDArray[np.float64], prior: int = -priors.HANDOVERS) -> Any:
+    """A second, from the jumps and the seconds watched. `prior` jumps are added: with 1, it starts from a car's."""
+    return np.maximum(counts[..., 0] + prior, 0) / (counts[..., 1] + 1 / priors.JUMPS)
 
 
 class Emissions:
@@ -84,11 +85,15 @@ class Emissions:
 
         row, place = self._continued(record, start) or (self._likeliest(frequency, bandwidth, start, bearing), None)
         each = self.table[row]
+        # A pulse on its beat is as surely the same sender's as the next stretch of a transmission is.
+        goes_on = place is not None or on_the_beat(start - each["starts"][0], each["period"], each["jitter"]) > 0
+        jumped = goes_on and self._count_jumps(row, bearing, duration)
+        if not goes_on:
+            each["held"] = math.nan
         if place is None:
             self._begin(each, record, start)
         else:
             each["ends"][place] = max(each["ends"][place], end)
-            self._count_jumps(row, bearing, duration)
         length = each["ends"][place or 0] - each["starts"][place or 0]
         weight = 1 / min(each["count"], priors.KEPT)  # a record has its whole transmission's frequency so far
         each["frequency"] += weight * (frequency - each["frequency"])
@@ -103,7 +108,7 @@ class Emissions:
                 self.records[row] = record
         if place is None:
             self._time(each)
-        due = place is None or length > priors.RECHECK * each["checked"]
+        due = place is None or jumped or length > priors.RECHECK * each["checked"]
         if due:
             each["checked"] = length
         return row, bool(due)
@@ -114,9 +119,9 @@ class Emissions:
         near = takewhile(lambda row: same_frequency(centres[row], None, frequency, bandwidth), nearest)
         return np.array([row for row in near if same_frequency(centres[row], widths[row], frequency, bandwidth)], int)
 
-    def same_bearing(self, rows: Rows | slice, bearing: Any) -> NDArray[np.float64]:
+    def same_bearing(self, rows: Rows | slice, bearing: Any, column: str = "bearing") -> NDArray[np.float64]:
         """The evidence that these emissions' latest bearings and `bearing` are one emitter's. 0 where one has none."""
-        known = self.table["bearing"][rows]
+        known = self.table[column][rows]
         turned, driven = known["heading"] - bearing["heading"], abs(known["driven"] - bearing["driven"])
         headed = turned == turned
         variance = known["variance"] + bearing["variance"] + priors.BEARING_FLOOR**2
@@ -132,9 +137,10 @@ class Emissions:
         ratios = np.where(spread < 120, 1 - kept + kept * 360 * bell(misses, spread), 1)  # a wider bell is flat
         return np.where(misses == misses, np.log(ratios), 0.0)
 
-    def jumps_about(self, row: int) -> bool:
-        """Whether its bearing has been seen to jump, or on the move those of all signals, as they do in a town."""
-        return bool(_jump_rate(self._street_jumps if self._moving else self.table["jumps"][row]) > priors.JUMPS)
+    def jumps_about(self, rows: Rows) -> bool:
+        """Whether their bearings have been seen to jump, or on the move those of all signals, as they do in a town."""
+        rate = _jump_rate(self._street_jumps, 0) if self._moving else _jump_rate(self.table["jumps"][rows].sum(0))
+        return bool(rate > priors.RESTLESS)
 
     def onsets(self, rows: Rows | int, duration: float) -> NDArray[np.float64]:
         """The kept starts, with NaN for those that may only be where the listening began."""
@@ -199,10 +205,15 @@ class Emissions:
             each[name] = [value, *each[name][:-1].tolist()]
         each["count"] += 1
 
-    def _count_jumps(self, row: int, bearing: Any, duration: float) -> None:
-        counts = self._street_jumps if self._moving else self.table["jumps"][row]
-        jumped = self.same_bearing(slice(row, row + 1), bearing)[0] < 0
+    def _count_jumps(self, row: int, bearing: Any, duration: float) -> bool:
+        """A jump leads from one bearing that has held to another, so that a single wild one is none."""
+        counts, own = self._street_jumps if self._moving else self.table["jumps"][row], slice(row, row + 1)
+        holds = self.same_bearing(own, bearing)[0] > 0
+        jumped = holds and self.same_bearing(own, bearing, "held")[0] < 0
+        if holds:
+            self.table["held"][row] = bearing
         counts[:] = counts * math.exp(-duration / priors.JUMP_MEMORY) + [jumped, duration]
+        return bool(jumped)
 
     def _time(self, each: Any) -> None:
         error = edge_error(each["duration"])

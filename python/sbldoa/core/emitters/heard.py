@@ -5,11 +5,13 @@
 from __future__ import annotations
 
 import math
-from dataclasses import dataclass, field, fields
+from collections.abc import Sequence
+from dataclasses import dataclass, field, fields, replace
 from typing import Any
 
 import numpy as np
 
+from ..array.geometry import wrap_degrees
 from ..records.frequencies import same_frequency
 from ..records.record import Record
 from . import priors
@@ -80,7 +82,7 @@ def describe(emissions: Emissions, rows: Rows) -> HeardEmitter:
         period = each["period"]
     if len(frequencies) > 1:
         kind = "multi-frequency" if link is Link.TOGETHER else "hopping"
-    elif _is_steady(each, emissions.now):
+    elif _is_steady(table, chosen, emissions.now):
         kind, period = "steady", math.nan
     else:
         kind = "periodic" if period > 0 else "single" if count == 1 else "intermittent"
@@ -90,19 +92,44 @@ def describe(emissions: Emissions, rows: Rows) -> HeardEmitter:
         frequency=float(each["frequency"]),
         frequencies=frequencies,
         bandwidth=float(each["bandwidth"]),
-        angle=next(iter(record.angles), None),
-        angle_std=next(iter(record.angle_std), None),
-        compass=next(iter(record.bearings), None),
-        power_db=next(iter(record.power_db), None),
-        snr_db=record.snr_db,
         first_heard=float(table["first"].min()),
         last_heard=float(table["last"].max()),
         transmissions=int(count),
         duration=float(each["duration"]),
         period=float(period) if period > 0 else None,
         ids=tuple(sorted({int(each["emitter"]), *table["id"].tolist()})),
-        record=record,
+        **_reading(record),
     )
+
+
+def at_its_best(emitter: HeardEmitter, records: Sequence[Record]) -> HeardEmitter:
+    """With the bearing that most of these records of it agree on, and the levels of the clearest of those.
+
+    Each record must have a bearing and its error. Those from one place and heading are averaged.
+    """
+    if not records:
+        return emitter
+    angles, errors = np.array([(each.angles[0], max(each.angle_std[0], 1e-3)) for each in records]).T
+    bearings = np.array([(each.bearings or each.angles)[0] for each in records])
+    misses, weights = wrap_degrees(bearings - bearings[:, None]), errors**-2
+    agree = abs(misses) < 3 * np.hypot(np.hypot(errors, errors[:, None]), priors.BEARING_FLOOR)
+    votes = agree @ (1 / (errors**2 + priors.BEARING_FLOOR**2))  # so that no one bearing, however sharp, outvotes many
+    lead = int((weights * agree[votes.argmax()]).argmax())
+    poses = [(each.latitude, each.longitude, each.heading) for each in records]
+    weights *= agree[lead] & [pose == poses[lead] for pose in poses]
+    turn = float(np.average(misses[lead], weights=weights))
+    # Errors of the array and the site do not average out, and the scatter shows an emitter that has moved.
+    error = max(errors[lead], math.sqrt(np.average((misses[lead] - turn) ** 2, weights=weights)))
+    best = records[lead]._replace(angles=[float(wrap_degrees(angles[lead] + turn))], angle_std=[float(error)])
+    if best.compass:
+        best = best._replace(compass=[(best.compass[0] + turn) % 360])
+    return replace(emitter, **_reading(best))
+
+
+def _reading(record: Record) -> dict[str, Any]:
+    lists = {"angle": record.angles, "angle_std": record.angle_std, "compass": record.bearings}
+    firsts = {name: next(iter(values), None) for name, values in (lists | {"power_db": record.power_db}).items()}
+    return firsts | {"snr_db": record.snr_db, "record": record}
 
 
 def _distinct(table: Any) -> tuple[float, ...]:
@@ -113,9 +140,11 @@ def _distinct(table: Any) -> tuple[float, ...]:
     return tuple(frequency for frequency, _ in bands)
 
 
-def _is_steady(each: Any, now: float) -> bool:
+def _is_steady(table: Any, chosen: int, now: float) -> bool:
     """Whether it has hardly paused, and either is still on the air or already was when the listening began."""
-    kept = min(each["count"], priors.KEPT)
+    each, lasts = table[chosen], table["last"].tolist()
+    kept, first = min(each["count"], priors.KEPT), float(each["first"])
     on_air, silences = (each["ends"] - each["starts"])[:kept].sum(), each["silences"][:kept]
     pauses = silences[:-1].sum() + (silences[-1] if now - each["last"] > priors.LAG else 0)
+    pauses += first - max((last for last in lasts if last <= first), default=first)  # since it had another bearing
     return bool(on_air > max(priors.STEADY_DUTY * (on_air + pauses), priors.LAG / 2))
