@@ -50,6 +50,16 @@ def drive(rng: Random, emitters: int = 1, heading_error: float = 0.0) -> Scene:
     return Scene(stations, places, heard, errors, float(np.linalg.norm([2, 2, heading_error])))
 
 
+def behind_a_building(rng: Random) -> Scene:
+    """The first 1 to 4 km of a drive, of which a third to two thirds, in one piece, hear only one building."""
+    whole, count = drive(rng), rng.integers(50, 200)
+    stations, heard, length = whole.stations[:count], whole.heard[:count], round(count * rng.uniform(1 / 3, 2 / 3))
+    first = rng.integers(count - length)
+    building = stations[first + length // 2] + _polar(rng.uniform(100, 600), rng.uniform(0, 2 * np.pi))
+    heard[first : first + length] = building
+    return whole._replace(stations=stations, heard=heard, errors=whole.errors[:count])
+
+
 def hand_held(rng: Random, count: int = 3, error: float = 6.0, wild: float = 0.0) -> Scene:
     around = rng.uniform(0, 2 * np.pi) + (np.arange(count) + rng.uniform(-0.3, 0.3, count)) * 3 / count
     errors = rng.normal(0, error, count) + rng.uniform(0, 360, count) * (rng.random(count) < wild)
@@ -64,6 +74,7 @@ SCENES: dict[str, Callable[[Random], Scene]] = {
     "drive": drive,
     "drive, heading 3° out": partial(drive, heading_error=3.0),
     "drive, 2 emitters": partial(drive, emitters=2),
+    "short drive, half of it hearing one building": behind_a_building,
     "3 hand-held": hand_held,
     "4 hand-held, 15° out": partial(hand_held, count=4, error=15.0),
     "6 hand-held, 10° out, 1 in 10 wild": partial(hand_held, count=6, error=10.0, wild=0.1),

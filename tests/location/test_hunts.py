@@ -83,6 +83,33 @@ def test_in_a_town_the_ellipse_holds_at_every_stage_and_the_fix_ends_near(towns)
     assert np.median([metres_off(fixes[0], HOME) for fixes in stages[-1] if fixes]) < 40
 
 
+def past(places):
+    """2 km of a bending road. Each bearing points at its place, in metres north + j east."""
+    road, rng = 900 + 1300 * np.exp(1j * np.linspace(1, 2.5, len(places))), np.random.default_rng(6)
+    bearings = np.angle(places - road, deg=True) + rng.normal(0, 2, len(road))
+    return [
+        heard(*each, second, speed=12.0, moving=True) for second, each in enumerate(zip(road, bearings, strict=True))
+    ]
+
+
+@pytest.mark.parametrize("hidden", [slice(30, 110), slice(0, 100), slice(70, 160)])
+def test_a_building_that_is_heard_alone_for_half_of_a_drive_gives_no_wrong_fix(hidden):
+    places = np.zeros(160, complex)
+    places[hidden] = 800 + 1700j
+    (target,) = located(past(places)).targets()
+    assert target.fix is None or holds(target.fix, HOME)
+    assert target.map.masses @ (abs(target.map.centres - target.map.plane.points(*HOME)[0]) < 300) > 0.2
+
+
+def test_a_building_that_is_heard_briefly_leaves_the_fix_at_the_emitter():
+    (fix,) = located(past(np.repeat([0, 800 + 1700j, 0], [60, 40, 60]))).fixes()
+    assert metres_off(fix, HOME) < 30
+
+
+def test_two_who_talk_in_turns_along_one_road_are_not_taken_for_an_emitter_and_its_reflection():
+    assert len(located(past(np.tile(np.repeat([0, 800 + 1700j], 8), 10))).fixes()) == 2
+
+
 def test_levels_alone_lead_towards_the_emitter(towns):
     rng = np.random.default_rng(3)
     blind = [[each | {"angles": [rng.uniform(-180, 180)]} for each in drive] for drive in towns]

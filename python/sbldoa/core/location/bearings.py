@@ -64,6 +64,9 @@ class Bearings(NamedTuple):
     def take(self, rows: NDArray[Any] | slice) -> Bearings:
         return Bearings(*(column[rows] for column in self))
 
+    def without_levels(self) -> Bearings:
+        return self._replace(level=np.full(self.size, np.nan))
+
 
 class Pool:
     """What it gives depends only on what was added, and not on when it is asked."""

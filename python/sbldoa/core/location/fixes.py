@@ -132,8 +132,13 @@ class Solution:
         buildings = priors.BUILDING * np.average(1 - direct, weights=weights.shares)
         self._common = (np.outer(turned, turned) + np.eye(2) * buildings**2) * weights.is_drive
 
+    @property
+    def own_evidence(self) -> float:
+        """Without what the streets would give for any place."""
+        return self.evidence - max(self.likelihood.street_evidence, 0)
+
     def is_convincing(self, enough: float) -> bool:
-        return self.evidence - max(self.likelihood.street_evidence, 0) > enough and self.target().fix is not None
+        return self.own_evidence > enough and self.target().fix is not None
 
     def target(self, doubt: str = "") -> Target:
         """`doubt` is a reason to give no fix, however good the map seems."""
@@ -173,6 +178,8 @@ def find(bearings: Bearings, further: bool = False) -> list[Target]:
         return [first.target(fault)]
     claims, seconds = [first.claims], np.average(bearings.second, weights=first.likelihood.weights.shares)
     needed = float(np.interp(seconds, priors.TWO_AT_ONCE, [enough, priors.FURTHER]))
+    if coarse and needed == enough and (likelier := _one_of_two(first, coarse)):
+        return [likelier.target()]
     while len(claims) < priors.MOST_FIXES:
         if (claim := _another(first, ~np.any(claims, axis=0), coarse, needed)) is None:
             break
@@ -201,6 +208,29 @@ class _CoarseMap:
         return np.asarray((self._phases @ np.array(list(map(np.dot, rays, self._seen)))).real.max(axis=1))
 
 
+def _one_of_two(first: Solution, coarse: _CoarseMap) -> Solution | None:
+    """If a drive's bearings meet at one place and then at another, either may be a building that reflects the other.
+
+    Gives the likelier to be the emitter, with the other's chance on its map.
+    """
+    weights, left, others = first.likelihood.weights, ~first.claims, np.zeros(first.bearings.size, bool)
+    if coarse.evidence(first.likelihood.directions, weights.shares * left)[coarse.turns == 0] < priors.FIRST_DRIVING:
+        return None
+    other = Solution(first.bearings._replace(moving=np.ones(len(left))).take(left).without_levels())
+    others[left] = other.agrees
+    if other.own_evidence < priors.FIRST_DRIVING or not (first.agrees.any() and others.any()):
+        return None
+    metres, shares = np.transpose([weights.stretch(first.agrees, others), weights.stretch(others, first.agrees)])
+    if metres.min() > priors.LONGEST_IN_VIEW or shares[metres.argmin()] < priors.IN_TURNS:
+        return None
+    # Against the first place alone, with only strays elsewhere: that the first is a building, and that the other is.
+    first_reflects, other_reflects = priors.REFLECTS - metres / priors.IN_VIEW + other.own_evidence
+    odds = first_reflects - np.logaddexp(0, other_reflects)
+    likelier, rival = (other, first) if odds > 0 else (first, other)
+    likelier.map = likelier.map.mixed(rival.map, math.exp(-np.logaddexp(0, abs(odds))))
+    return likelier
+
+
 def _another(first: Solution, left: Flags, coarse: _CoarseMap | None, enough: float) -> Flags | None:
     """The bearings that a further emitter claims, if those that are `left` show one."""
     likelihood, stands = first.likelihood, first.likelihood.weights.stands
@@ -211,8 +241,7 @@ def _another(first: Solution, left: Flags, coarse: _CoarseMap | None, enough: fl
         left = left | ~own  # these may see two emitters in line
     if coarse and coarse.evidence(likelihood.directions, likelihood.weights.shares * left)[coarse.turns == 0] < enough:
         return None
-    bearings = first.bearings.take(left)
-    another, claim = Solution(bearings._replace(level=np.full(bearings.size, np.nan))), np.zeros(len(left), bool)
+    another, claim = Solution(first.bearings.take(left).without_levels()), np.zeros(len(left), bool)
     claim[left] = another.claims
     is_new = len(np.unique(stands[claim & own & likelihood.weights.steady])) > 1
     return claim if is_new and another.is_convincing(enough) else None

@@ -13,6 +13,7 @@ from . import priors
 from .bearings import Floats, Points
 from .geodesy import Plane
 from .likelihood import Likelihood
+from .weights import quantile
 
 _QUARTERS = np.array([1 + 1j, 1 - 1j, -1 + 1j, -1 - 1j]) / 4
 _SPLIT, _ROUNDS = 12, 16  # cells in a round, and the most rounds
@@ -76,6 +77,12 @@ class PlaceMap(NamedTuple):
             for share, level in zip(shares, levels, strict=True)
         }
 
+    def mixed(self, other: PlaceMap, share: float) -> PlaceMap:
+        """If there is this chance that the other map is the right one."""
+        centres = self.plane.points(*other.plane.positions(other.centres))[0]
+        masses = np.append((1 - share) * self.masses, share * other.masses)
+        return PlaceMap(self.plane, np.append(self.centres, centres), np.append(self.sizes, other.sizes), masses)
+
     def course_from(self, point: complex) -> tuple[float, float]:
         """The likeliest direction on the plane, and the degrees to either side that hold two thirds of the map."""
         units = np.exp(1j * np.angle(self.centres - point))
@@ -83,7 +90,7 @@ class PlaceMap(NamedTuple):
         best = pulls @ units
         for _ in range(3):  # of a line array's two lobes, it climbs the higher
             best = pulls * np.exp(4 * (units * np.exp(-1j * np.angle(best))).real) @ units
-        spread = _quantile(abs(np.angle(units * np.conj(best), deg=True)), self.masses, 2 / 3)
+        spread = quantile(abs(np.angle(units * np.conj(best), deg=True)), self.masses, 2 / 3)
         return float(np.angle(best, deg=True)), spread
 
     def ellipse(self, centre: complex) -> Floats:
@@ -92,16 +99,16 @@ class PlaceMap(NamedTuple):
         shape, weights = np.eye(2), self.masses
         for _ in range(3):  # its shape is that of what it holds, whatever lies far outside
             squares = (np.linalg.inv(shape) @ offsets * offsets).sum(axis=0)
-            weights = self.masses * (squares <= _quantile(squares, self.masses, 0.96))
+            weights = self.masses * (squares <= quantile(squares, self.masses, 0.96))
             shape = offsets * weights @ offsets.T + np.eye(2) * (weights @ self.sizes**2 / 12)
         inverse = np.linalg.inv(shape)
         squares = (inverse @ offsets * offsets).sum(axis=0) + np.trace(inverse) * self.sizes**2 / 12
-        return np.asarray(shape * _quantile(squares, self.masses, 0.95))
+        return np.asarray(shape * quantile(squares, self.masses, 0.95))
 
     def _raster(self, nodes: int) -> tuple[Floats, Floats, Floats, Floats]:
         """The axes, and each node's density and probability. Each cell is spread as a Gaussian."""
         densities = self.masses / self.sizes**2
-        shown = densities >= _quantile(densities, self.masses, 0.02)
+        shown = densities >= quantile(densities, self.masses, 0.02)
         masses, sizes, axes, kernels = self.masses[shown], self.sizes[shown], [], []
         for along in (self.centres[shown].real, self.centres[shown].imag):
             even = np.linspace((along - 1.5 * sizes).min(), (along + 1.5 * sizes).max(), nodes)
@@ -166,8 +173,3 @@ def posterior(likelihood: Likelihood) -> Posterior:
     whole = float(np.logaddexp.reduce(evidence + np.log(likelihood.chances)))
     there = chances * maps[:, best] / masses[best]
     return Posterior(PlaceMap(likelihood.plane, centres, sizes, masses), centres[best], whole, there)
-
-
-def _quantile(values: Floats, weights: Floats, share: float) -> float:
-    order = np.argsort(values)
-    return float(values[order[min(int(np.searchsorted(np.cumsum(weights[order]), share)), len(order) - 1)]])

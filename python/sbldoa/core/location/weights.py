@@ -13,7 +13,7 @@ from typing import Any
 import numpy as np
 
 from . import priors
-from .bearings import Bearings, Floats, Points
+from .bearings import Bearings, Flags, Floats, Points
 
 
 class Weights:
@@ -37,7 +37,7 @@ class Weights:
         self.leaders = self.stands = np.arange(bearings.size)
         if self.is_drive:
             order = np.argsort(bearings.station, kind="stable")
-            way = np.cumsum(abs(np.diff(points[order], prepend=0)), dtype=float)[np.argsort(order)]
+            self._way = way = np.cumsum(abs(np.diff(points[order], prepend=0)), dtype=float)[np.argsort(order)]
             apart = np.minimum((_differences(way) / priors.SHARED_ROAD) ** 2, squares / priors.SHARED_PLACE**2)
             shared = np.exp(-np.minimum(np.pi * apart, 30))
         else:
@@ -61,9 +61,24 @@ class Weights:
             for _ in range(4):
                 self.leaders = self.leaders[self.leaders]
 
+    def stretch(self, own: Flags, rivals: Flags) -> tuple[float, float]:
+        """The metres of a drive along which `own` bearings were taken, and their share of these and the `rivals` there.
+
+        Both go by the middle half, since a few strays agree with any place.
+        """
+        shares = self.shares * own / (self.shares @ own)
+        first, last = (quantile(self._way, shares, share) for share in (0.25, 0.75))
+        there = self.shares * ((first <= self._way) & (self._way <= last))
+        return 2 * (last - first), float(there @ own / (there @ (own | rivals)))
+
     def log_product(self, densities: Any) -> Any:
         """The log of the whole likelihood, from the bearings' own along the last axis but one."""
         return self.shares @ np.log(densities) if self.is_drive else np.log(self._by_stand @ densities).sum(axis=-2)
+
+
+def quantile(values: Floats, weights: Floats, share: float) -> float:
+    order = np.argsort(values)
+    return float(values[order[min(int(np.searchsorted(np.cumsum(weights[order]), share)), len(order) - 1)]])
 
 
 def single(values: Any) -> Any:
