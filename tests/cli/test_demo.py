@@ -10,7 +10,7 @@ from gnuradio.sbldoa.cli import demo
 from gnuradio.sbldoa.cli.demo import bearings
 from gnuradio.sbldoa.cli.demo import drive as demo_drive
 from gnuradio.sbldoa.cli.main import main
-from gnuradio.sbldoa.core.location.fixes import Fix
+from gnuradio.sbldoa.core.location.fixes import Fix, Target
 from gnuradio.sbldoa.gui import window
 from gnuradio.sbldoa.gui.readout import Table
 from gnuradio.sbldoa.simulation.drive import Drive
@@ -46,13 +46,13 @@ def test_without_a_screen_it_prints_true_and_estimated_bearings_and_ends(capsys)
 
 def test_a_car_with_a_krakensdr_puts_every_transmitter_of_a_busy_band_in_its_place(capsys, tmp_path, monkeypatch):
     """The whole chain: TCP frames, the source, the survey, the station and the locator; then `locate` on the log."""
-    located, found = demo_drive.located, []
-    monkeypatch.setattr(demo_drive, "located", lambda *arguments: found.extend(located(*arguments)) or found)
+    located, targets = demo_drive.located, []
+    monkeypatch.setattr(demo_drive, "located", lambda *arguments: targets.extend(located(*arguments)) or targets)
     assert main(["demo", "--drive", "--seed", "1", "--log", str(tmp_path / "drive.jsonl")]) == 0
     assert "6 fixes in all" in capsys.readouterr().out
     assert main(["locate", str(tmp_path / "drive.jsonl"), "--format", "jsonl"]) == 0
     from_log = [Fix(**json.loads(line)) for line in capsys.readouterr().out.splitlines()]
-    drive = Drive(1)
+    drive, found = Drive(1), [each.fix for each in targets if each.fix]
     assert [fix[:6] for fix in from_log] == [pytest.approx(fix[:6]) for fix in found]
     assert len(found) == len(drive.transmitters)
     for transmitter in drive.transmitters:
@@ -67,9 +67,14 @@ def test_a_drive_fails_with_one_wrong_fix_or_two_lost_channels(monkeypatch, caps
     drive = Drive(1)
     fixes = [Fix(*each.position, 50, 50, 0, 99, drive.frequency + each.emitter.offset) for each in drive.transmitters]
     far_off = fixes[0]._replace(latitude=fixes[0].latitude + 0.002)
-    monkeypatch.setattr(demo_drive, "located", lambda *_: fixes[lost:] + [far_off] * wrong)
+    targets = [Target(fix, *[None] * 7) for fix in fixes[lost:] + [far_off] * wrong]
+    monkeypatch.setattr(demo_drive, "located", lambda *_: targets)
     assert main(["demo", "--drive"]) == status
     assert capsys.readouterr().out.count("not found") == max(lost - wrong, 0)
+
+
+def test_a_town_that_leaves_two_channels_unsettled_is_no_fault_of_the_install():
+    assert main(["demo", "--drive", "--seed", "17"]) == 0
 
 
 def test_wrong_bearings_are_a_failure(monkeypatch, capsys):

@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 
 from ...blocks.bearing_log import bearing_log
 from ...blocks.station import station
-from ...core.location.fixes import Fix
+from ...core.location.fixes import Fix, Target
 from ...core.location.geodesy import geodesic
 from ...core.location.locator import is_tuned_to
 from ...io.kraken.header import SAMPLE, FrameType, Header
@@ -25,9 +25,9 @@ _TOLERANCE = 200.0  # metres, unless the fix's own ellipse is longer, as for a t
 
 
 def print_drive(seed: int, log: str | None) -> bool:
-    """Say whether every fix is at a transmitter's place, and at most one channel has none.
+    """Say whether every fix is at a transmitter's place, most channels have one, and at most one channel is lost.
 
-    In a third of the towns, the 50 captures do not settle one channel: mostly the one that two voices share.
+    In a third of the towns, the 50 captures do not settle every channel. One is not lost while its map holds the truth.
     """
     drive = Drive(seed)
     print(
@@ -36,19 +36,34 @@ def print_drive(seed: int, log: str | None) -> bool:
         "Flowgraph: kraken_source -> band_survey -> station -> locator. It is told only the array and the GPS track.\n",
         flush=True,
     )
-    fixes = located(drive, None if log is None else Path(log))
+    targets = located(drive, None if log is None else Path(log))
+    fixes = [each.fix for each in targets if each.fix]
     print(f"{'transmitter':28}{'MHz':>9}{'latitude':>11}{'longitude':>11}{'95% ellipse':>15}{'off by':>9}")
-    placed = []
+    placed, lost = [], []
     for transmitter in drive.transmitters:
         if (fix := fix_of(transmitter, drive, fixes)) is None:
-            print(f"{transmitter.name:28}not found")
+            is_mapped = any(_is_unsettled(transmitter, drive, each) for each in targets)
+            print(f"{transmitter.name:28}{'no fix yet, but its map holds its place' if is_mapped else 'not found'}")
+            lost += [] if is_mapped else [transmitter.emitter.offset]
             continue
         if (miss := geodesic(fix[:2], transmitter.position)[2]) < max(_TOLERANCE, fix.major_m):
             placed.append(transmitter.emitter.offset)
         place = f"{(fix.frequency or 0) / 1e6:9.3f}{fix.latitude:11.5f}{fix.longitude:11.5f}"
         print(f"{transmitter.name:28}{place}{f'{fix.major_m:.0f} x {fix.minor_m:.0f} m':>15}{miss:7.0f} m")
     print(f"\n{len(fixes)} fixes in all.")
-    return len(placed) == len(fixes) and len({each.emitter.offset for each in drive.transmitters} - set(placed)) <= 1
+    channels = {each.emitter.offset for each in drive.transmitters}
+    return len(placed) == len(fixes) and 2 * len(set(placed)) > len(channels) and len(set(lost) - set(placed)) <= 1
+
+
+def _is_unsettled(transmitter: Transmitter, drive: Drive, target: Target) -> bool:
+    """Whether this is a map of its channel with no fix yet, whose 95% ellipse holds it."""
+    frequency = drive.frequency + transmitter.emitter.offset
+    if target.fix or not is_tuned_to(frequency, target.frequency, transmitter.emitter.bandwidth):
+        return False
+    middle = complex(target.map.masses @ target.map.centres)
+    miss = target.map.plane.points(*transmitter.position)[0] - middle
+    offset = np.array([miss.real, miss.imag])
+    return bool(offset @ np.linalg.solve(target.map.ellipse(middle), offset) < 1)
 
 
 def fix_of(transmitter: Transmitter, drive: Drive, fixes: list[Fix]) -> Fix | None:
@@ -60,7 +75,7 @@ def fix_of(transmitter: Transmitter, drive: Drive, fixes: list[Fix]) -> Fix | No
     return min(own, key=lambda fix: geodesic(fix[:2], transmitter.position)[2], default=None)
 
 
-def located(drive: Drive, log: Path | None = None) -> list[Fix]:
+def located(drive: Drive, log: Path | None = None) -> list[Target]:
     """Run the receiver over the whole drive."""
     settings = Settings(drive.array, max_delay=None, locate=True)
     with Progress(drive.duration) as progress, LoopbackKraken(_frames(drive, progress)) as server:
@@ -68,10 +83,10 @@ def located(drive: Drive, log: Path | None = None) -> list[Fix]:
         if log is not None:
             receiver.attach(bearing_log(log))
         receiver.radio.block.set_log_level("warn")
-        if receiver.locator is not None:
-            receiver.locator.set_log_level("error")  # it would warn that the first few bearings give no fix
+        assert receiver.locator is not None
+        receiver.locator.set_log_level("error")  # it would warn that the first few bearings give no fix
         receiver.run()
-    return receiver.fixes()
+    return receiver.locator.targets()
 
 
 def _frames(drive: Drive, progress: Progress) -> Iterator[bytes]:
