@@ -24,7 +24,7 @@ Packed run(Solve solve, const Frames& frames, int threads) {
         auto polled = Clock::now();
         for (auto first = next.fetch_add(few); first < frames.count; first = next.fetch_add(few)) {
             for (auto index = first; index < std::min(first + few, frames.count); ++index) {
-                samples.data = frames.first.data + index * frames.stride;
+                samples.start = index * frames.stride;
                 solve(samples, estimate);
                 append(estimate, parts[first / few]);
             }

@@ -15,10 +15,13 @@ STREAM = (np.arange(600) + 1j * np.arange(2)[:, None]).astype(np.complex64)
 def frames_of(framer, stops, channels=STREAM):
     found = []
     for stop in stops:
-        first = min(framer.position, stop)
-        rest = channels[:, first:] if isinstance(channels, np.ndarray) else [row[first:] for row in channels]
-        frames = framer.push(rest, first, stop)
-        found += zip(frames.offsets.tolist(), frames.samples.copy(), strict=True)
+        while True:
+            first = min(framer.position, stop)
+            rest = channels[:, first:] if isinstance(channels, np.ndarray) else [row[first:] for row in channels]
+            frames = framer.push(rest, first, stop)
+            found += zip(frames.offsets.tolist(), np.array(frames.samples), strict=True)
+            if framer.position >= stop:
+                break
     return found
 
 
@@ -55,6 +58,15 @@ def test_frames_that_lie_whole_in_a_matrix_are_not_copied():
         frames = framer.push(STREAM[:, first : first + 210], first, first + 210)
         assert np.shares_memory(frames.samples, STREAM)
         assert_frames(list(zip(*frames, strict=True)), [first, first + 100], 110)
+
+
+def test_nor_are_those_that_lie_whole_in_rows_apart():
+    rows = [row.copy() for row in STREAM]
+    framer = Framer(2, 100, 100)
+    frames = framer.push(rows, 0, 250)
+    assert all(map(np.shares_memory, frames.samples.channels, rows))
+    assert_frames(list(zip(frames.offsets, np.array(frames.samples), strict=True)), [0, 100], 100)
+    assert framer.position == 200
 
 
 def test_a_restart_drops_the_frame_under_way():

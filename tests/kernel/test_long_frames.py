@@ -36,10 +36,10 @@ def test_a_stream_shows_each_change_in_its_first_frame():
     sequence = [(20,), (20,), (20, -35), (20, -35), (-35,), (), (50,), (50,), (50,), (50,), (50,)]
     frames = stream([replace(SCENE, angles=angles, gsnr_db=20) for angles in sequence])
     frames[7] *= 30
-    frames[9, 3] *= -1
+    frames[9, 2] *= -1  # channel 3 inverted at 50 degrees would equal channel 1 inverted at -13.5
     results = sbldoa.Estimator(SCENE.array).process(frames)
     assert all(finds(angles, 0.5)(result) for angles, result in zip(sequence, results, strict=True))
-    assert np.flatnonzero(results.array_error > 0.2).tolist() == [9]
+    assert results.inverted_channels[:, 0].tolist() == [-1] * 9 + [2, -1]
 
 
 @pytest.mark.parametrize("opening", [0, np.nan, 1e-3, 100])

@@ -51,13 +51,17 @@ struct Settings {
     std::vector<Precise> channel_gains;
 };
 
-//! One frame of (elements, snapshots) complex samples that someone else owns. Strides are in bytes.
+//! One frame of (elements, snapshots) complex samples that someone else owns. Each element's may lie anywhere.
 struct Samples {
-    const std::byte* data = nullptr;
+    const std::byte* const* rows = nullptr;
+    std::ptrdiff_t start = 0; //!< bytes into each row
     bool double_precision = false;
     int snapshots = 0;
-    std::ptrdiff_t element_stride = 0;
-    std::ptrdiff_t snapshot_stride = 0;
+    std::ptrdiff_t snapshot_stride = 0; //!< bytes
+
+    [[nodiscard]] const std::byte* at(int element, int snapshot) const {
+        return rows[element] + start + snapshot * snapshot_stride;
+    }
 };
 
 //! A sample of a covariance's snapshots that someone else owns, as (count, elements, cells). Each tile is so short and

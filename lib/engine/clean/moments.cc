@@ -20,6 +20,7 @@ void Moments::add_products(const Snapshots& samples, int first_block, int end_bl
     std::array<Phasors, Width> with_imag{};
     for (int b = first_block; b < end_block; ++b) {
         const Phasors* block = samples[b];
+#pragma GCC unroll 4
         for (int i = 0; i < Width; ++i) {
             with_real[i] += block[n] * block[m + i].re;
             with_imag[i] += block[n] * block[m + i].im;
@@ -33,19 +34,35 @@ void Moments::add_products(const Snapshots& samples, int first_block, int end_bl
     }
 }
 
+//! Element n's mean, and its products with itself.
+void Moments::add_own_products(const Cleaned& samples, int first_block, int end_block, int n) {
+    Phasors total{}, squares{};
+    Lanes mixed{};
+    for (int b = first_block; b < end_block; ++b) {
+        const Phasors sample = samples[b][n];
+        total += sample * samples.roots[b];
+        squares += Phasors{square(sample.re), square(sample.im)};
+        mixed += sample.re * sample.im;
+    }
+    const auto [mean, pseudo] = sums(total, {squares.re - squares.im, 2 * mixed});
+    d_mean[n] += mean;
+    d_covariance[n * elements() + n] += sum(squares.re + squares.im);
+    d_pseudo_covariance[n * elements() + n] += pseudo;
+}
+
 void Moments::add(const Cleaned& samples, int first_block, int end_block) {
+    constexpr int widest = lane_count == 16 ? 4 : 2; // as the registers allow
     for (int n = 0; n < samples.elements; ++n) {
-        Phasors total{};
-        for (int b = first_block; b < end_block; ++b) {
-            total += samples[b][n] * samples.roots[b];
+        add_own_products(samples, first_block, end_block, n);
+        int m = 0;
+        for (; m + widest <= n; m += widest) {
+            add_products<widest>(samples, first_block, end_block, n, m);
         }
-        d_mean[n] += sum(total);
-        for (int m = 0; m < n; m += 2) {
-            add_products<2>(samples, first_block, end_block, n, m);
-        }
-        if (n % 2 == 0) {
-            add_products<1>(samples, first_block, end_block, n, n);
-        }
+        with_order<1, 2, 3>(n - m, [&](auto width) {
+            if constexpr (!std::is_integral_v<decltype(width)>) {
+                add_products<width>(samples, first_block, end_block, n, m);
+            }
+        });
     }
 }
 

@@ -57,6 +57,7 @@ public:
 private:
     template <int Width>
     void add_products(const Snapshots& samples, int first_block, int end_block, int n, int m);
+    void add_own_products(const Cleaned& samples, int first_block, int end_block, int n);
 
     double d_snapshots = 0;
     double d_centring = 0;

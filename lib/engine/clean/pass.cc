@@ -96,16 +96,24 @@ void Pass::invert() {
 Pass::Change Pass::step(Moments& moments, int blocks) {
     const int size = elements();
     d_cleaned.resize(size, blocks);
-    d_distances.assign(blocks + 2 * margin, Lanes{});
+    reserve(d_distances, blocks + 2 * margin);
+    std::fill_n(distances() + blocks, margin, Lanes{});
     d_cleaned.present = d_cleaned.weight = 0;
     d_totals = {};
     d_repairs.assign(size, 0);
     moments.clear(size);
-    for (int first = 0, repaired = 0; first < blocks; first += Moments::blocks_per_sum) {
+    for (int first = 0, repaired = 0, last_suspect = -1; first < blocks; first += Moments::blocks_per_sum) {
         const int end = std::min(first + Moments::blocks_per_sum, blocks);
         const int from = std::exchange(repaired, std::min(end + margin, blocks)); // a weight depends on its neighbours
-        with_order<2, 3, 4, 5, 6, 8>(size, [&](auto order) { repair(from, repaired, order); });
-        weigh(first, end);
+        with_order<2, 3, 4, 5, 6, 8>(size, [&](auto order) {
+            last_suspect = std::max(last_suspect, measure(from, repaired, order));
+            if (last_suspect < first && d_sparks.empty()) {
+                return leave_alone(first, end);
+            }
+            repair(from, repaired);
+            weigh(first, end);
+            apply(first, end, order);
+        });
         moments.add(d_cleaned, first, end);
     }
     for (int n = 0; n < size; ++n) {
@@ -157,68 +165,78 @@ Precise Pass::shortfall(int n, int m, int rank) const {
     return (centred(d_model) - centred(d_last)) * (kept / std::max(1 - kept, kept));
 }
 
+// The steps below each have a loop of their own. In one loop, the processor would wait on a long chain of results.
+
+//! Finds each snapshot's distance, and the sample that the others predict worst.
+//! Returns the last block that may hold an impulse, or -1.
 template <class Order>
-void Pass::repair(int first, int end, Order order) {
+int Pass::measure(int first, int end, Order order) {
     const int size = order;
     const float far = bound(prior::chance);
-    const float gate = d_impulsive ? 0 : far;
-    Lanes present{}, distant{}, outliers{};
-    std::array<Lanes, capacity<Order, max_elements>> repairs;
-    std::fill_n(repairs.begin(), size, Lanes{});
+    const Complex* whitening = d_whitening.data();
+    const Complex* misfitting = d_misfitting.data();
+    int last_suspect = -1;
+    Lanes present{};
     for (int b = first; b < end; ++b) {
         const Phasors* samples = d_frame.samples()[b];
-        Phasors* cleaned = d_cleaned[b];
         std::array<Phasors, capacity<Order, max_elements>> parts;
         Lanes distance{};
 #pragma GCC unroll 8
         for (int n = 0; n < size; ++n) {
-            Phasors white = samples[n] * d_whitening[packed(n, n)].real();
+            Phasors white = samples[n] * whitening[packed(n, n)].real();
 #pragma GCC unroll 8
             for (int m = 0; m < n; ++m) {
-                add_product(white, samples[m], splat(d_whitening[triangle(n) + m]));
+                add_product(white, samples[m], splat(whitening[triangle(n) + m]));
             }
             parts[n] = white;
             distance += norm(white);
         }
+        distances()[b] = distance;
         present += where(distance > 0, splat(1));
-        distances()[b] = distance =
-            d_sparks.empty() ? distance : (d_sparks[b] != 0 ? splat(static_cast<float>(size)) : distance);
-        if (!d_impulsive && !any(distance > far)) {
-            std::copy_n(samples, size, cleaned);
-            continue;
-        }
-        Lanes worst{};
-        Bits culprit{};
+        Repair worst{{}, splat(-1)};
+        if (d_impulsive || any(distance > far)) {
+            last_suspect = b;
 #pragma GCC unroll 8
-        for (int m = 0; m < size; ++m) {
-            Phasors misfit = parts[m] * d_misfitting[packed(m, m)].real();
+            for (int m = 0; m < size; ++m) {
+                Phasors misfit = parts[m] * misfitting[packed(m, m)].real();
 #pragma GCC unroll 8
-            for (int n = m + 1; n < size; ++n) {
-                add_product(misfit, parts[n], splat(d_misfitting[triangle(n) + m]));
+                for (int n = m + 1; n < size; ++n) {
+                    add_product(misfit, parts[n], splat(misfitting[triangle(n) + m]));
+                }
+                const Bits worse = norm(misfit) > norm(worst.change);
+                worst = {{worse ? misfit.re : worst.change.re, worse ? misfit.im : worst.change.im},
+                         worse ? splat(static_cast<float>(m)) : worst.element};
             }
-            parts[m] = misfit;
-            culprit = norm(misfit) > worst ? m - Bits{} : culprit;
-            worst = max(norm(misfit), worst);
+        }
+        repair_of(b) = worst;
+    }
+    d_cleaned.present += sum(present);
+    return last_suspect;
+}
+
+//! Decides how far that sample gives way, and leaves the distance that then remains.
+void Pass::repair(int first, int end) {
+    const float far = bound(prior::chance);
+    const float gate = d_impulsive ? 0 : far;
+    Lanes distant{}, outliers{};
+    for (int b = first; b < end; ++b) {
+        Lanes distance = distances()[b];
+        Repair& repair = repair_of(b);
+        const Lanes worst = norm(repair.change);
+        if (!d_sparks.empty()) {
+            distance = d_sparks[b] != 0 ? splat(static_cast<float>(elements())) : distance;
         }
         const Lanes rest = max(distance - worst, distance * float{10 * prior::resolution});
         // A wave that R lacks is far out on every element, and must keep its direction.
         const Bits mends = (distance > gate) & (worst > prior::repair_knee) & (rest < prior::beyond_repair * far);
         const Lanes kept = mends ? prior::repair_knee / worst : splat(1);
-        culprit |= ~mends;
-        for (int n = 0; n < size; ++n) {
-            cleaned[n] = samples[n] - where(culprit == n, parts[n] * ((1 - kept) * d_spreads[n]));
-            repairs[n] += where(culprit == n, splat(1));
-        }
+        repair = {repair.change * (1 - kept), mends ? repair.element : splat(-1)};
         distances()[b] = min(distance, rest + worst * square(kept));
         distant += where(distance > far, splat(1));
         outliers += where(mends & (worst > prior::impulse_power), splat(1));
     }
-    d_cleaned.present += sum(present);
     d_totals.distant += sum(distant);
     d_totals.outliers += sum(outliers);
-    for (int n = 0; n < size; ++n) {
-        d_repairs[n] += sum(repairs[n]);
-    }
 }
 
 //! A snapshot that belongs to a run of distant ones is a burst, and is measured against the least of that run.
@@ -231,25 +249,24 @@ void Pass::weigh(int first, int end) {
     Lanes peak{}, weight{}, squares{}, spared{}, outliers{};
     for (int b = first; b < end; ++b) {
         Lanes distance = distances()[b];
-        Lanes root = where(distance > 0, splat(1));
-        if (d_impulsive || any(distance > far)) {
-            Lanes level{};
-            for (int start = 1 - taps; start <= 0; ++start) {
-                Lanes least = distance;
-                for (int i = start; i < start + taps; ++i) {
-                    least = min(least, load_unaligned(floats(distances() + b) + std::ptrdiff_t{2} * i));
-                }
-                level = max(level, least);
+        Lanes level{};
+        for (int start = 1 - taps; start <= 0; ++start) {
+            Lanes least = distance;
+            for (int i = start; i < start + taps; ++i) {
+                least = min(least, load_unaligned(floats(distances() + b) + std::ptrdiff_t{2} * i));
             }
-            distance *= loud / (loud + prior::burst_swing * max(level - loud, Lanes{}));
-            root *= sqrt(centre / (1 + per_tail * distance)) * far / max(distance, splat(far));
-            for (int n = 0; n < d_cleaned.elements; ++n) {
-                d_cleaned[b][n] = d_cleaned[b][n] * root;
-            }
-            peak = max(peak, level);
-            spared += where(level > loud, splat(1));
-            outliers += where(distance > far, splat(1));
+            level = max(level, least);
         }
+        distance *= loud / (loud + prior::burst_swing * max(level - loud, Lanes{}));
+        d_cleaned.roots[b] = distance;
+        peak = max(peak, level);
+        spared += where(level > loud, splat(1));
+        outliers += where(distance > far, splat(1));
+    }
+    for (int b = first; b < end; ++b) {
+        const Lanes distance = d_cleaned.roots[b];
+        const Lanes root =
+            where(distance > 0, far * std::sqrt(centre) / (sqrt(1 + per_tail * distance) * max(distance, splat(far))));
         d_cleaned.roots[b] = root;
         weight += square(root);
         squares += square(square(root));
@@ -259,6 +276,39 @@ void Pass::weigh(int first, int end) {
     d_totals.squared_weights += sum(squares);
     d_totals.spared += sum(spared);
     d_totals.outliers += sum(outliers);
+}
+
+template <class Order>
+void Pass::apply(int first, int end, Order order) {
+    const int size = order;
+    const float* spreads = d_spreads.data();
+    std::array<Lanes, capacity<Order, max_elements>> repairs;
+    std::fill_n(repairs.begin(), size, Lanes{});
+    for (int b = first; b < end; ++b) {
+        const Phasors* samples = d_frame.samples()[b];
+        Phasors* cleaned = d_cleaned[b];
+        const Repair repair = repair_of(b);
+        const Lanes root = d_cleaned.roots[b];
+#pragma GCC unroll 8
+        for (int n = 0; n < size; ++n) {
+            const Lanes repaired = where(repair.element == static_cast<float>(n), splat(1));
+            cleaned[n] = (samples[n] - repair.change * (repaired * spreads[n])) * root;
+            repairs[n] += repaired;
+        }
+    }
+    for (int n = 0; n < size; ++n) {
+        d_repairs[n] += sum(repairs[n]);
+    }
+}
+
+void Pass::leave_alone(int first, int end) {
+    std::copy_n(d_frame.samples()[first], (end - first) * elements(), d_cleaned[first]);
+    Lanes present{};
+    for (int b = first; b < end; ++b) {
+        present += d_cleaned.roots[b] = where(distances()[b] > 0, splat(1));
+    }
+    d_cleaned.weight += sum(present);
+    d_totals.squared_weights += sum(present);
 }
 
 //! The place of the first loud snapshot from `at` on that lost its weight, or -1. Leaves its unit vector.

@@ -44,13 +44,23 @@ private:
         std::vector<Precise> mean, covariance, precision;
     };
 
+    //! What is taken from one sample of each snapshot, over that element's spread.
+    struct Repair {
+        Phasors change;
+        Lanes element; //!< or -1
+    };
+
     void start();
     void invert();
     Change step(Moments& moments, int blocks);
     [[nodiscard]] double divergence() const;
     template <class Order>
-    void repair(int first, int end, Order order);
+    int measure(int first, int end, Order order);
+    void repair(int first, int end);
     void weigh(int first, int end);
+    template <class Order>
+    void apply(int first, int end, Order order);
+    void leave_alone(int first, int end);
     int next_spark(int at, Column direction) const;
     bool find_sparks();
     [[nodiscard]] int elements() const { return d_frame.samples().elements; }
@@ -59,6 +69,7 @@ private:
         return static_cast<float>(elements() + deviations * (std::sqrt(elements()) + 1));
     }
     Lanes* distances() { return &d_distances[margin]; }
+    Repair& repair_of(unsigned block) { return d_pending[block % d_pending.size()]; }
 
     static constexpr int margin = vectors_for(prior::shortest_burst);
 
@@ -71,6 +82,7 @@ private:
     std::vector<double> d_repairs;  //!< per element
     std::vector<Lanes> d_distances; //!< after the repair, with zeros on both sides
     std::vector<Bits> d_sparks;     //!< empty if there are none
+    std::array<Repair, 2 * Moments::blocks_per_sum> d_pending{};
     bool d_impulsive = false, d_has_bursts = false;
     Totals d_totals;
     Cleaned d_cleaned;

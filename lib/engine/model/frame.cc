@@ -12,7 +12,6 @@ namespace {
 
 //! Samples this many times the typical magnitude count as missing, and those this many times smaller as zero.
 constexpr float widest_range = 1e9F;
-constexpr int prefetched = 256; //!< snapshots ahead; the processor alone loses track of many rows
 constexpr int rail_snapshots = prior::sample_size / 4;
 
 template <class Real>
@@ -22,17 +21,22 @@ std::array<Real, 2> sample_at(const std::byte* address) {
     return parts;
 }
 
-template <class Real, class Stride, class Count>
-Phasors gather_lanes(const std::byte* from, Stride stride, Count lanes, Real scale) {
-    if constexpr (std::is_same_v<Real, float> && !std::is_integral_v<Stride>) {
-        return deinterleave(load_unaligned(from), load_unaligned(from + sizeof(Lanes))) * scale;
-    }
+template <class Real>
+Phasors gather_lanes(const std::byte* from, Real scale, std::ptrdiff_t stride, int lanes) {
     Phasors to{};
     for (int i = 0; i < lanes; ++i) {
         floats(&to.re)[i] = static_cast<float>(sample_at<Real>(from + i * stride)[0] * scale);
         floats(&to.im)[i] = static_cast<float>(sample_at<Real>(from + i * stride)[1] * scale);
     }
     return to;
+}
+
+//! A whole block of adjacent samples.
+Phasors gather_lanes(const std::byte* from, double scale) {
+    return gather_lanes(from, scale, sizeof(Precise), lane_count);
+}
+Phasors gather_lanes(const std::byte* from, float scale) {
+    return deinterleave(load_unaligned(from), load_unaligned(from + sizeof(Lanes))) * scale;
 }
 
 } // namespace
@@ -74,7 +78,7 @@ int Frame::typical_exponent(const Samples& from) const {
     for (const int step : {std::max(d_length / few, 1), 1}) {
         for (int l = 0; l < d_length && counted < std::int64_t{few} * d_samples.elements; l += step) {
             for (int n = 0; n < d_samples.elements; ++n) {
-                const auto parts = sample_at<Real>(from.data + n * from.element_stride + l * from.snapshot_stride);
+                const auto parts = sample_at<Real>(from.at(n, l));
                 const double size = std::abs(double{parts[0]}) / 2 + std::abs(double{parts[1]}) / 2;
                 const bool counts = size > 0 && size <= std::numeric_limits<double>::max();
                 total += counts ? (bit_cast<std::int64_t>(size) >> double_mantissa_bits) - double_bias : 0;
@@ -88,46 +92,69 @@ int Frame::typical_exponent(const Samples& from) const {
 //! Returns how many snapshots were finite but too large on every element.
 template <class Real>
 int Frame::gather(const Samples& from, int thinning) {
-    constexpr std::integral_constant<std::ptrdiff_t, 2 * sizeof(Real)> adjacent;
-    constexpr std::integral_constant<int, lane_count> all;
+    constexpr int run = 16; // blocks
     const Real scale = std::ldexp(Real{1}, -d_exponent);
     const int elements = d_samples.elements;
-    Bits present{};
-    Bits holes{};
-    Bits beyond{};
-    for (int b = 0; b < d_samples.blocks; ++b) {
-        const int first = b * thinning * lane_count;
-        const int lanes = std::min(lane_count, d_length - first);
-        const auto ahead = (d_length - first > 2 * prefetched ? prefetched : 0) * from.snapshot_stride;
-        Phasors* block = d_samples[b];
-        Bits alive{};
-        Bits complete = ~Bits{};
-        Bits too_large = ~Bits{};
+    const std::ptrdiff_t step = from.snapshot_stride * thinning * lane_count;
+    const int whole = from.snapshot_stride != 2 * sizeof(Real) ? 0 : (d_length / lane_count + thinning - 1) / thinning;
+    d_samples.present = 0;
+    d_has_holes = false;
+    int beyond = 0;
+    for (int first = 0; first < d_samples.blocks; first += run) {
+        const int end = std::min(first + run, d_samples.blocks);
+        const auto ahead = (d_samples.blocks - end >= run ? run : 0) * step;
+        std::array<Lanes, run> powers{};
         for (int n = 0; n < elements; ++n) {
-            const auto* start = from.data + n * from.element_stride + first * from.snapshot_stride;
-            __builtin_prefetch(start + ahead);
-            __builtin_prefetch(start + ahead + sizeof(Lanes));
-            const Phasors sample = lanes == lane_count && from.snapshot_stride == adjacent
-                                       ? gather_lanes(start, adjacent, all, scale)
-                                       : gather_lanes(start, from.snapshot_stride, lanes, scale);
-            const Lanes power = norm(sample);
-            const Bits usable = power < square(widest_range);
-            const Bits nonzero = usable & (power > 1 / square(widest_range));
-            block[n] = or_missing(usable, where(nonzero, sample + Phasors{})); // the sum turns minus zero into zero
-            alive |= nonzero;
-            complete &= usable;
-            too_large &= ~usable & (abs(sample.re) <= std::numeric_limits<float>::max());
+            const std::byte* start = from.at(n, 0) + first * step;
+            Phasors* to = d_samples[first] + n;
+            const auto put = [&](int b, Phasors sample) {
+                const Lanes power = norm(sample);
+                powers[b - first] += power;
+                *to = where(~(power <= 1 / square(widest_range)), sample + Phasors{}); // turns minus zero into zero
+                start += step;
+                to += elements;
+            };
+            for (int b = first; b < std::min(end, whole); ++b) {
+                __builtin_prefetch(start + ahead);
+                __builtin_prefetch(start + ahead + sizeof(Lanes));
+                put(b, gather_lanes(start, scale));
+            }
+            for (int b = std::max(first, whole); b < end; ++b) {
+                put(b, gather_lanes(start, scale, from.snapshot_stride,
+                                    std::min(lane_count, d_length - b * thinning * lane_count)));
+            }
         }
-        for (int n = any(~alive) ? 0 : elements; n < elements; ++n) {
-            block[n].re = alive ? block[n].re : splat(-0.0F);
+        Bits usual = ~Bits{};
+        for (int b = first; b < end; ++b) {
+            usual &= (powers[b - first] > static_cast<float>(elements) / square(widest_range)) &
+                     (powers[b - first] < square(widest_range));
         }
-        present -= alive;
-        beyond -= too_large;
-        holes |= alive & ~complete;
+        d_samples.present += (end - first) * lane_count;
+        for (int b = any(~usual) ? first : end; b < end; ++b) {
+            beyond += mark_missing(d_samples[b]);
+        }
     }
-    d_samples.present = sum(__builtin_convertvector(present, Lanes));
-    d_has_holes = any(holes);
-    return static_cast<int>(sum(__builtin_convertvector(beyond, Lanes)));
+    return beyond;
+}
+
+//! Marks a block's samples that are out of range, and its snapshots that hold nothing. Returns as `gather` does.
+int Frame::mark_missing(Phasors* block) {
+    Bits alive{};
+    Bits complete = ~Bits{};
+    Bits too_large = ~Bits{};
+    for (int n = 0; n < d_samples.elements; ++n) {
+        const Bits usable = norm(block[n]) < square(widest_range);
+        alive |= usable & (norm(block[n]) > 0);
+        complete &= usable;
+        too_large &= ~usable & (abs(block[n].re) <= std::numeric_limits<float>::max());
+        block[n] = or_missing(usable, block[n]);
+    }
+    for (int n = 0; n < d_samples.elements; ++n) {
+        block[n] = or_missing(alive, block[n]);
+    }
+    d_samples.present -= sum(where(~alive, splat(1)));
+    d_has_holes = d_has_holes || any(alive & ~complete);
+    return static_cast<int>(sum(where(too_large, splat(1))));
 }
 
 float Frame::level(int first, int elements, float least) const {

@@ -78,6 +78,7 @@ private:
     [[nodiscard]] int typical_exponent(const Samples& from) const;
     template <class Real>
     int gather(const Samples& from, int thinning);
+    int mark_missing(Phasors* block);
     void find_rails();
     [[nodiscard]] Phasors as_converted(int block, int element) const;
 

@@ -17,21 +17,43 @@ using namespace gr::sbldoa;
 
 namespace {
 
-Frames frames_in(const py::buffer_info& buffer, const Solver& solver, py::ssize_t dimensions) {
-    const auto& format = buffer.format;
-    const bool single = format == "Zf" || format == "=Zf";
-    if (!single && format != "Zd" && format != "=Zd") {
-        throw py::type_error("samples must be complex64 or complex128");
+//! Holds an array of ([frames,] elements, snapshots) open, or one of (frames, snapshots) for each element.
+class HeldFrames {
+public:
+    HeldFrames(const py::object& samples, const Solver& solver, py::ssize_t dimensions) {
+        const bool apart = py::isinstance<py::tuple>(samples);
+        for (const py::handle part : apart ? py::tuple(samples) : py::tuple(py::make_tuple(samples))) {
+            const auto& buffer = d_buffers.emplace_back(part.cast<py::buffer>().request());
+            const auto& first = d_buffers.front();
+            if (buffer.ndim != dimensions - (apart ? 1 : 0) ||
+                buffer.shape.back() > std::numeric_limits<int>::max() / 2 ||
+                std::tie(buffer.shape, buffer.strides, buffer.format) !=
+                    std::tie(first.shape, first.strides, first.format)) {
+                throw py::value_error("the samples' shape does not suit the array");
+            }
+            for (py::ssize_t n = 0; n < (apart ? 1 : buffer.shape[dimensions - 2]); ++n) {
+                d_rows.push_back(static_cast<const std::byte*>(buffer.ptr) + n * buffer.strides[dimensions - 2]);
+            }
+        }
+        if (d_rows.size() != std::size_t(solver.elements())) {
+            throw py::value_error("the samples' shape does not suit the array");
+        }
+        const auto& buffer = d_buffers.front();
+        const bool single = buffer.format == "Zf" || buffer.format == "=Zf";
+        if (!single && buffer.format != "Zd" && buffer.format != "=Zd") {
+            throw py::type_error("samples must be complex64 or complex128");
+        }
+        const Samples first{d_rows.data(), 0, !single, static_cast<int>(buffer.shape.back()), buffer.strides.back()};
+        d_frames = dimensions == 2 ? Frames{first} : Frames{first, buffer.shape[0], buffer.strides[0]};
     }
-    const auto element = dimensions - 2;
-    if (buffer.ndim != dimensions || buffer.shape[element] != solver.elements() ||
-        buffer.shape.back() > std::numeric_limits<int>::max() / 2) {
-        throw py::value_error("the samples' shape does not suit the array");
-    }
-    const Samples first{static_cast<const std::byte*>(buffer.ptr), !single, static_cast<int>(buffer.shape.back()),
-                        buffer.strides[element], buffer.strides.back()};
-    return element == 0 ? Frames{first} : Frames{first, buffer.shape[0], buffer.strides[0]};
-}
+
+    [[nodiscard]] const Frames& frames() const { return d_frames; }
+
+private:
+    std::vector<py::buffer_info> d_buffers;
+    std::vector<const std::byte*> d_rows;
+    Frames d_frames;
+};
 
 TileSamples tiles_in(const py::buffer_info& buffer) {
     if (buffer.format != "Zf" || buffer.ndim != 3 || PyBuffer_IsContiguous(buffer.view(), 'C') == 0 ||
@@ -48,9 +70,9 @@ py::bytearray bytes_of(const std::vector<Number>& numbers) {
 }
 
 template <class Job>
-Packed without_gil(const py::buffer& samples, const Solver& solver, py::ssize_t dimensions, Job job) {
-    const auto buffer = samples.request();
-    auto frames = frames_in(buffer, solver, dimensions);
+Packed without_gil(const py::object& samples, const Solver& solver, py::ssize_t dimensions, Job job) {
+    const HeldFrames held(samples, solver, dimensions);
+    Frames frames = held.frames();
     frames.poll = [] { // for Ctrl-C
         const py::gil_scoped_acquire locked;
         if (PyErr_CheckSignals() != 0) {
@@ -129,7 +151,7 @@ PYBIND11_MODULE(_kernel, module) {
                                              [&](const Frames& all) { return solve_each(solver, all, threads); }));
              })
         .def("follow",
-             [](Solver& solver, const py::buffer& frames, ArrayMemory& memory) {
+             [](Solver& solver, const py::object& frames, ArrayMemory& memory) {
                  return tuple_of(
                      without_gil(frames, solver, 3, [&](const Frames& all) { return follow(solver, memory, all); }));
              })
@@ -146,9 +168,8 @@ PYBIND11_MODULE(_kernel, module) {
              })
         .def("separate",
              [](Solver& solver, const py::buffer& frame, const std::vector<double>& bearings) {
-                 const auto buffer = frame.request();
-                 const Samples samples = frames_in(buffer, solver, 2).first;
-                 return separated([&] { return solver.separate(samples, bearings); });
+                 const HeldFrames held(frame, solver, 2);
+                 return separated([&] { return solver.separate(held.frames().first, bearings); });
              })
         .def("separate_last",
              [](Solver& solver, const std::vector<double>& bearings) {

@@ -111,8 +111,10 @@ class EstimatorBlock(StreamSink):
         return super().start()
 
     def forecast(self, noutput_items: int, ninputs: int) -> list[int]:
-        wanted = self._stream.wanted() if self._stream.settings is self._settings else 1
-        return [min(wanted, self._sure_to_fit)] * ninputs
+        return [min(self._wanted(), self._sure_to_fit)] * ninputs
+
+    def _wanted(self) -> int:
+        return self._stream.wanted() if self._stream.settings is self._settings else 1
 
     def _take_turn(self, inputs: Any, first: int, head: int, overdue: int) -> int:
         stream = self._stream
@@ -125,6 +127,8 @@ class EstimatorBlock(StreamSink):
             run = self._driver.run(stream.position, max(head, stream.position))
             if (batch := stream.cut(run, channels, first, most, overdue)) is not None:
                 self._estimate(batch, settings)
+                if 0 < head - stream.position < min(stream.wanted(), settings.snapshots):
+                    break  # by the next call that frame may be whole, and need no copy
         return stream.position - first
 
     def _estimate(self, batch: Batch, settings: FrameSettings) -> None:

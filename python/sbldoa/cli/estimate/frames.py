@@ -140,7 +140,7 @@ class FramedRecording:
             while True:  # a new segment moves the position
                 if self._holds_frames(batch := stream.cut(run, samples, run.start, most)):
                     lasting = np.may_share_memory(batch.samples, samples)
-                    yield batch if lasting else batch._replace(samples=batch.samples.copy())
+                    yield batch if lasting else batch._replace(samples=np.array(batch.samples))
                 if stream.position >= run.stop:
                     break
         if self._holds_frames(batch := stream.finish()):

@@ -11,6 +11,8 @@ from collections import deque
 from collections.abc import Iterable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
 
+import numpy as np
+
 from ...core.estimation.estimator import estimate_frames
 from ...core.estimation.result import Results
 from ...core.stream.frame_settings import FrameSettings
@@ -43,7 +45,7 @@ class _Worker:
 
     def _answers(self, batch: Batch) -> Iterator[Answer]:
         """They do not depend on the steps, which are short so that Ctrl-C need not wait for a whole batch."""
-        run, offsets, samples = batch
+        run, offsets, samples = batch.run, batch.offsets, np.asarray(batch.samples)
         while len(offsets) and not self._closed:
             began, count = time.perf_counter(), min(self._step, len(offsets), safe_batch(*samples.shape[1:]))
             step = Batch(run, offsets[:count], samples[:count])
@@ -68,7 +70,7 @@ def estimated(batches: Iterable[Batch], settings: FrameSettings, independent: bo
             if (taken := taken + len(batch.offsets)) >= turn:
                 taken = 0
                 workers.rotate()
-            while len(waiting) > min(cores, _MOST_WAITING // batch.samples.size):
+            while len(waiting) > min(cores, _MOST_WAITING // np.size(batch.samples)):
                 yield from waiting.popleft().result()
         while waiting:
             yield from waiting.popleft().result()

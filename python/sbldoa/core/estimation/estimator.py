@@ -18,7 +18,7 @@ from .. import _kernel, checks
 from ..array.geometry import Array, require_array
 from ..calibration.calibration import Calibration, splitter_advice
 from .advice import Advisor, needs_advice
-from .kernel import Separation, as_bytes, native, solver_for
+from .kernel import FrameArray, ScatteredFrames, Separation, as_bytes, native, solver_for
 from .result import Result, Results, unpack
 
 METHODS = ("gridless", "grid")
@@ -77,6 +77,8 @@ class Estimator:
 
     def process(self, frames: ArrayLike) -> Results:
         """The results for the stream's next frames, of shape (frames, elements, snapshots)."""
+        if isinstance(frames, ScatteredFrames) and self._calibration is None and self._grid is None:
+            return _results(self._follow(frames))
         return self._batch(frames, self._follow)
 
     def process_covariance(
@@ -103,9 +105,9 @@ class Estimator:
         if not keep_coupling:
             self._memory = _kernel.ArrayMemory()
 
-    def _follow(self, frames: NDArray[Any]) -> tuple[bytearray, bytearray]:
+    def _follow(self, frames: FrameArray) -> tuple[bytearray, bytearray]:
         self._snapshots = frames.shape[-1] if len(frames) else self._snapshots
-        return self._solver.follow(frames, self._memory)
+        return self._solver.follow(frames.channels if isinstance(frames, ScatteredFrames) else frames, self._memory)
 
     def _solver_at(self, frequency: float | None) -> _kernel.Solver:
         if frequency is None or self._array.frequency is None or not self._array.in_metres:
@@ -161,8 +163,7 @@ class Estimator:
         values = self._prepared(frames, batch=True)
         if self._grid is not None:
             return Results.of([self._grid.solve(frame) for frame in values])
-        packed, edges = solve(values)
-        return Results(np.frombuffer(packed), np.frombuffer(edges, np.int64))
+        return _results(solve(values))
 
 
 def estimate(
@@ -227,6 +228,10 @@ def _estimator_for(array: Array, sources: int | None, method: str, **options: An
 
 
 _recent_estimator = lru_cache(maxsize=8, typed=True)(Estimator)
+
+
+def _results(packed: tuple[bytearray, bytearray]) -> Results:
+    return Results(np.frombuffer(packed[0]), np.frombuffer(packed[1], np.int64))
 
 
 def _checked_tiles(tiles: ArrayLike, elements: int) -> NDArray[np.complex64]:

@@ -5,6 +5,7 @@
 from __future__ import annotations
 
 import os
+from collections.abc import Iterable
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -16,6 +17,28 @@ from ..array.geometry import Array
 from .result import Result, unpack
 
 _TYPES = (np.dtype(np.complex64), np.dtype(np.complex128))
+
+
+class ScatteredFrames:
+    """(frames, elements, snapshots) whose elements lie apart in memory, as a block's inputs do.
+
+    The solver reads them where they are. NumPy sees a copy.
+    """
+
+    def __init__(self, channels: Iterable[NDArray[np.complex64]]) -> None:
+        """Each is (frames, snapshots), and all have the same strides."""
+        self.channels = tuple(channels)
+        frames, snapshots = self.channels[0].shape
+        self.shape = (frames, len(self.channels), snapshots)
+
+    def __len__(self) -> int:
+        return self.shape[0]
+
+    def __array__(self, dtype: Any = None, copy: bool | None = None) -> NDArray[np.complex64]:
+        return np.stack(self.channels, axis=1)
+
+
+FrameArray = NDArray[Any] | ScatteredFrames
 
 
 class Separation(NamedTuple):

@@ -3,11 +3,12 @@
 """Decides which samples of a stream's runs make frames, and which frames are skipped."""
 
 from collections.abc import Callable
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
+from ..estimation.kernel import FrameArray
 from .driver import Run
 from .frame_settings import FrameSettings
 from .framing import Channels, Framer
@@ -21,7 +22,7 @@ class Batch(NamedTuple):
     run: Run
     """The one in which they ended."""
     offsets: NDArray[np.int64]
-    samples: NDArray[Any]
+    samples: FrameArray
     """(frames, elements, length), valid for as long as `Frames.samples`."""
 
 
@@ -83,7 +84,7 @@ class FrameStream:
         if opened is None or self._run is None or self.position <= opened:
             return None
         offsets, samples = self._framer.unfinished()
-        return Batch(self._run, offsets, samples.copy())
+        return Batch(self._run, offsets, np.array(samples))
 
     def _enter(self, run: Run) -> Batch | None:
         """What ends where `run` begins belongs to the run before."""

@@ -10,10 +10,12 @@ import numpy as np
 from numpy.lib.stride_tricks import as_strided
 from numpy.typing import NDArray
 
+from ..estimation.kernel import FrameArray, ScatteredFrames
+
 Channels = Sequence[NDArray[Any]] | NDArray[Any]
 """One row of samples for each element."""
 
-_BATCH_BYTES = 2**22
+_BATCH_BYTES = 2**18  # what is worth copying, to spare the frame that began in an earlier call a batch of its own
 
 
 def safe_batch(elements: int, length: int) -> int:
@@ -26,7 +28,7 @@ def safe_batch(elements: int, length: int) -> int:
 
 class Frames(NamedTuple):
     offsets: NDArray[np.int64]
-    samples: NDArray[Any]
+    samples: FrameArray
     """(frames, elements, length). It is a view of what was pushed, or else only valid until the framer is next used."""
 
 
@@ -54,7 +56,7 @@ class Framer:
         """Change the frames, from the one under way. No sample is lost."""
         if (length, period) == (self._length, self._period):
             return
-        held = self.unfinished().samples[0]
+        held = np.asarray(self.unfinished().samples)[0]
         self._origin = self._first = self.position - held.shape[1]
         self._index, self._length, self._period = 0, length, period
         batch = _BATCH_BYTES // (len(held) * held.itemsize)
@@ -77,14 +79,16 @@ class Framer:
         return count
 
     def push(self, channels: Channels, first: int, stop: int) -> Frames:
-        """Take in samples from `position` towards `stop`, as far as there is room, and return the frames they complete.
+        """Take in samples from `position` towards `stop`, and return the frames that they complete.
 
-        `first` is the offset of the first sample in `channels`. Frames that lie whole in one matrix are not copied.
+        `first` is the offset of the first sample in `channels`. Frames that lie whole in them are not copied, and what
+        follows the last of those is left for the next call. Rows that are given apart must each be contiguous.
         """
         if channels[0].itemsize > self._store.itemsize:  # a recording in double precision
             with np.errstate(invalid="ignore"):  # the store's unused part may hold anything
                 self._store = self._store.astype(channels[0].dtype)
-        if isinstance(channels, np.ndarray) and first <= self.start and self._whole_by(stop):
+        if first <= self.start and (whole := self._whole_by(stop)):
+            stop = max(self.end_of(whole), self.position)
             frames = self._take(channels, first, stop)
             self.position = self._first = min(self.start, stop)
             self._keep(channels, first, stop)
@@ -127,14 +131,18 @@ class Framer:
                 row[:] = channel[fresh]
         self.position = stop
 
-    def _take(self, samples: NDArray[Any], first: int, stop: int) -> Frames:
+    def _take(self, samples: Channels, first: int, stop: int) -> Frames:
         """The frames that are whole by `stop`, out of `samples` that begin at offset `first`."""
-        count, samples = self._whole_by(stop), samples[:, self.start - first : stop - first]
+        count, span = self._whole_by(stop), slice(self.start - first, stop - first)
         offsets = self._origin + (np.arange(self._index, self._index + count) * self._period).astype(np.int64)
         self._index += count
-        across, along = samples.strides
-        shape = (max(samples.shape[1] - self._length + 1, 0), len(samples), self._length)
-        windows: NDArray[Any] = as_strided(samples, shape, (along, across, along))
-        if self._period % 1:
-            return Frames(offsets, windows[offsets - offsets[:1]])
-        return Frames(offsets, windows[:: int(self._period)][:count])
+        chosen = offsets - offsets[:1] if self._period % 1 else slice(0, count * int(self._period), int(self._period))
+        starts = max(span.stop - span.start - self._length + 1, 0)
+        if isinstance(samples, np.ndarray):
+            across, along = samples.strides
+            windows = as_strided(samples[:, span], (starts, len(samples), self._length), (along, across, along))
+            return Frames(offsets, windows[chosen])
+        shape, strides = (starts, self._length), 2 * samples[0].strides
+        return Frames(
+            offsets, ScatteredFrames(np.ndarray(shape, row.dtype, row[span], 0, strides)[chosen] for row in samples)
+        )

@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 from .. import checks
 from ..estimation.advice import Advisor, needs_advice
 from ..estimation.estimator import Estimator
-from ..estimation.kernel import Separation
+from ..estimation.kernel import FrameArray, Separation
 from ..estimation.result import Result, Results
 from .driver import Run, Tuning
 from .frame_settings import FrameSettings
@@ -40,7 +40,7 @@ class TunedEstimator:
         """The next frame does not continue the last, though it may seem to be of the same segment."""
         self._segment = None
 
-    def process(self, frames: NDArray[Any], settings: FrameSettings, run: Run) -> Results:
+    def process(self, frames: FrameArray, settings: FrameSettings, run: Run) -> Results:
         """The results for (frames, elements, length). They are empty if nothing can be estimated."""
         self._follow(settings, run)
         if self._estimator is None or frames.shape[-1] <= settings.overlap:
