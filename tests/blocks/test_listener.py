@@ -292,7 +292,7 @@ def test_a_source_that_has_nothing_to_give_is_not_kept_waiting(monkeypatch):
     sleepers, sleep = [], time.sleep
     monkeypatch.setattr(time, "sleep", lambda seconds: (sleepers.extend(traceback.format_stack()), sleep(seconds)))
     sound_of(listening(OFFSET, 12e3), received((20, fm(times()))))
-    assert "beamformer" in "".join(sleepers)
+    assert "_on_rest" in "".join(sleepers)
     assert "general_work" not in "".join(sleepers)
 
 

@@ -7,7 +7,6 @@ from collections.abc import Callable
 from typing import Any
 
 import numpy as np
-import pmt
 from gnuradio import gr
 
 from ...core.array.geometry import Array
@@ -19,12 +18,12 @@ from ...core.stream.driver import Run
 from ...io.saving import SampleSaver
 from ..messages import COMMAND
 from ..support.buffers import LargeBuffers, items_in
-from ..support.guard import Guard, Pmt, command_handler, guarded, guarded_handler
+from ..support.guard import Pmt, command_handler, guarded
 from ..support.input_tags import TagDriver
+from ..support.resting import Resting
 from .demodulators import PORTS
 from .speaker import FLUSH_SECONDS, PIECE
 
-_REST = pmt.intern("rest")
 _WORK_CALLED_PRODUCE = -2
 _BUFFER_SECONDS = 0.75  # rounded down to a power of two samples
 _OUTPUT_ITEMS = 2**18
@@ -35,7 +34,7 @@ _STEPS = 20  # of the squelch in a frame
 _BEEP = np.sin(2 * np.pi * 800 / AUDIO_RATE * np.arange(PIECE)) / 2  # whole cycles
 
 
-class Beamformer(Guard, LargeBuffers, gr.basic_block):
+class Beamformer(Resting, LargeBuffers, gr.basic_block):
     """It has an output for each of `PORTS`, and then one for the squelch's gain. Set its attributes from any thread.
 
     A frame's samples wait in the input buffers until it is whole, which spares a copy of them.
@@ -56,7 +55,7 @@ class Beamformer(Guard, LargeBuffers, gr.basic_block):
         self.reserve_input(items_in(round(samp_rate * _BUFFER_SECONDS), 1))
         self.reserve_output(len(outputs), _OUTPUT_ITEMS)
         self.listen(COMMAND, self._on_command)
-        self.listen(_REST, self._on_rest)
+        self.allow_rests()
         self.choice: Choice | None = None
         self.calibration: Calibration | None = None
         self.keep_dc = False
@@ -65,7 +64,7 @@ class Beamformer(Guard, LargeBuffers, gr.basic_block):
         self._samp_rate, self._uncalibrated = samp_rate, Calibration(np.ones(array.elements))
         self._driver = TagDriver(self, array.elements, samp_rate, frequency)
         self._listening: Listening | None = None
-        self._gain = self._behind = self._called_at = self._rest_until = 0.0
+        self._gain = self._behind = self._called_at = 0.0
         self._held = 0  # samples that the driver has seen, and the next frame needs
 
     @property
@@ -119,7 +118,7 @@ class Beamformer(Guard, LargeBuffers, gr.basic_block):
         if seen == first + waiting:
             self._let_samples_gather((self._called_at - previous_call) / max(waiting - held, 1))
         elif not room:
-            self._rest(_MARGIN)
+            self.rest_until(self._called_at + _MARGIN)
         return _WORK_CALLED_PRODUCE
 
     def _prepare(self, run: Run, position: int) -> int:
@@ -183,16 +182,7 @@ class Beamformer(Guard, LargeBuffers, gr.basic_block):
         interval = FRAME_SECONDS
         if (listening := self._listening) is not None:
             interval = (listening.channeliser.length - self._held) / listening.reception.samp_rate + _MARGIN
-        self._rest(min(interval, sample_time * self._input_items / 3))
-
-    def _rest(self, seconds: float) -> None:
-        """Not here, but in a handler: a source that has nothing to give waits until its readers have left `work`."""
-        self._rest_until = self._called_at + seconds
-        self.gateway._post(_REST, pmt.PMT_NIL)
-
-    @guarded_handler
-    def _on_rest(self, message: Pmt) -> None:
-        time.sleep(max(self._rest_until - time.monotonic(), 0))
+        self.rest_until(self._called_at + min(interval, sample_time * self._input_items / 3))
 
     @command_handler
     def _on_command(self, command: Pmt) -> None:

@@ -11,7 +11,8 @@ from gnuradio.gr.gateway import py_io_signature
 from numpy.typing import NDArray
 
 from .buffers import LargeBuffers, items_in
-from .guard import Guard, guarded
+from .guard import guarded
+from .resting import Resting
 
 Rows = list[NDArray[np.complex64]]
 
@@ -19,7 +20,7 @@ _BUFFER_BYTES = 2**23  # for all inputs together: enough that a radio need not w
 _GATHERING_TIME = 0.003  # seconds
 
 
-class ArrayStream(Guard, LargeBuffers, gr.basic_block):
+class ArrayStream(Resting, LargeBuffers, gr.basic_block):
     """A subclass gives `_work`, may write fewer samples than it reads, and passes tags on itself."""
 
     def __init__(self, name: str, elements: int, optional_outputs: bool = False) -> None:
@@ -28,6 +29,7 @@ class ArrayStream(Guard, LargeBuffers, gr.basic_block):
         self.set_tag_propagation_policy(gr.TPP_DONT)
         self.reserve_input(items_in(_BUFFER_BYTES, elements * gr.sizeof_gr_complex))
         self.reserve_output(elements, self._input_items // 2)
+        self.allow_rests()
 
     def forecast(self, noutput_items: int, ninputs: int) -> list[int]:
         return [1] * ninputs
@@ -39,7 +41,7 @@ class ArrayStream(Guard, LargeBuffers, gr.basic_block):
         produced = self._work([row[:count] for row in input_items], output_items)
         self.consume_each(count)
         if count == waiting < self._input_items // 16:
-            time.sleep(_GATHERING_TIME)  # a radio sends small packets, and a call for each costs more than the work
+            self.rest_until(time.monotonic() + _GATHERING_TIME)
         return produced
 
     def _work(self, inputs: Rows, outputs: Rows) -> int:

@@ -12,13 +12,14 @@ from numpy.typing import NDArray
 from ...core import checks
 from .backlog import Backlog, call_interval, turn_length
 from .buffers import LargeBuffers, items_in
-from .guard import Guard, guarded
+from .guard import guarded
+from .resting import Resting
 
 _BUFFER_BYTES = 2**24  # for all inputs together
 _CALL_ITEMS = 1024  # of an output
 
 
-class StreamSink(Guard, LargeBuffers, gr.basic_block):
+class StreamSink(Resting, LargeBuffers, gr.basic_block):
     """A subclass gives `_take_turn`. With a `max_delay` in seconds, the source is live and must never wait.
 
     It has `ports` inputs of `width` samples an item, whose buffers together take `live_bytes` for a live source.
@@ -38,6 +39,7 @@ class StreamSink(Guard, LargeBuffers, gr.basic_block):
         self._called_at = self._busy = 0.0  # the last call's time, and the seconds that it spent on bearings
         size = _BUFFER_BYTES if max_delay is None else live_bytes
         self.reserve_input(items_in(size, ports * width * gr.sizeof_gr_complex))
+        self.allow_rests()
         self._call_items = _CALL_ITEMS if floats else 1
         self.set_max_noutput_items(self._call_items)
         if floats:
@@ -72,8 +74,8 @@ class StreamSink(Guard, LargeBuffers, gr.basic_block):
         used = self._take_turn(input_items, first, head, overdue)
         self.gateway.consume_each(used)
         if swamped:
-            time.sleep(self._turn / 2)
-        elif used == waiting <= self._input_items // 4:
+            self.rest_until(time.monotonic() + self._turn / 2)
+        elif used and waiting - used < self._wanted() and waiting <= self._input_items // 4:
             self._let_samples_gather((self._called_at - previous_call) / used)
         return room - len(self._room)
 
@@ -84,6 +86,10 @@ class StreamSink(Guard, LargeBuffers, gr.basic_block):
         """
         raise NotImplementedError
 
+    def _wanted(self) -> int:
+        """How many more samples must arrive before there is work to do."""
+        return 1
+
     def _put(self, rows: NDArray[np.float64]) -> None:
         """Write at most `len(self._room)` items to the output."""
         self._room[: len(rows)], self._room = rows, self._room[len(rows) :]
@@ -91,5 +97,4 @@ class StreamSink(Guard, LargeBuffers, gr.basic_block):
     def _let_samples_gather(self, sample_time: float) -> None:
         """A call costs as much as several frames, so keep calls apart, as far as a quarter of the buffer allows."""
         interval = min(call_interval(self._max_delay), sample_time * self._input_items / 4)
-        if (rest := self._called_at + interval - time.monotonic()) > 0:
-            time.sleep(rest)
+        self.rest_until(self._called_at + interval)
