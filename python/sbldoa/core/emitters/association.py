@@ -8,6 +8,7 @@ A shared bearing only makes them candidates, since unrelated transmitters share 
 from __future__ import annotations
 
 import math
+import statistics
 from enum import IntEnum
 from itertools import pairwise
 from typing import Any, NamedTuple
@@ -152,6 +153,8 @@ def _meetings(senders: list[int], clock: Clock, slower: NDArray[np.bool_]) -> fl
 
 def _together(emissions: Emissions, row: int, rows: Rows, as_wide: NDArray[np.bool_]) -> Decision:
     """Whether some of `rows`, which share its bearing, switch with it or form a comb with it."""
+    if not len(rows):
+        return Decision(parted=True)
     table = emissions.table
     switching, teeth = _switching(table, row, rows), _comb(table, row, rows[as_wide[rows]])
     partners = switching > math.log(max(len(rows), 1))
@@ -184,7 +187,7 @@ def _comb(table: NDArray[Any], row: int, rows: Rows) -> Rows:
     starts, ends = table["starts"][rows, 0], table["ends"][rows, 0]
     rows = np.append(rows[(starts <= moment) & (moment <= ends + np.minimum(ends - starts, priors.LAG))], row)
     rows = rows[np.argsort(table["frequency"][rows])]
-    width = float(np.median(table["bandwidth"][rows]))
+    width = statistics.median(table["bandwidth"][rows].tolist())
     if (clock := find_clock(np.diff(table["frequency"][rows]), width, width / 3)) is None:
         return _NONE
     fits, doubt = clock.fits, 3 * clock.jitter / clock.beats.sum()

@@ -7,7 +7,7 @@ from __future__ import annotations
 import math
 from collections import deque
 from itertools import takewhile
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -19,14 +19,40 @@ from . import priors
 from .clock import bell, find_clock, on_the_beat
 
 Rows = NDArray[np.intp]
-_BEARING = [
-    ("angle", float),  # the latest, or NaN if there has been none
-    ("heading", float),  # at that time, or NaN
-    ("variance", float),
-    ("heading_variance", float),
-    ("seen", float),  # its time
-    ("driven", float),  # the seconds for which the station had been moving by then
-]
+
+
+class _Bearing(NamedTuple):
+    """The numbers of one, or columns of many."""
+
+    angle: Any
+    """NaN if there has been none."""
+    headed: Any
+    """1 if the heading was known, or else 0."""
+    heading: Any
+    variance: Any
+    heading_variance: Any
+    seen: Any
+    """Its time."""
+    driven: Any
+    """The seconds for which the station had been moving by then."""
+
+    def miss(self, other: _Bearing) -> tuple[Any, Any]:
+        """The degrees between them, on the compass if both have a heading, and the standard error of that."""
+        headed, driven = self.headed * other.headed, self.driven - other.driven
+        turned, rate = (
+            (self.heading - other.heading) * headed,
+            priors.TURNING + (priors.DRIFT - priors.TURNING) * headed,
+        )
+        variance = self.variance + other.variance + priors.BEARING_FLOOR**2 + (rate * driven) ** 2
+        variance += (self.heading_variance + other.heading_variance) * (turned != 0)
+        return wrap_degrees(self.angle - other.angle + turned), variance**0.5
+
+    def score(self, kept: NDArray[np.float64]) -> float:
+        """By how many standard errors it misses one that the table has kept."""
+        miss, spread = self.miss(_Bearing(*kept.tolist()))
+        return float(abs(miss) / spread)
+
+
 _COLUMNS = [
     *[(name, np.int64) for name in ("id", "emitter", "link", "count")],
     ("whole", np.int64),  # shared for good by emissions that only a jumping bearing had set apart
@@ -34,8 +60,12 @@ _COLUMNS = [
     *[(name, float) for name in ("period", "jitter", "shared_period")],  # NaN for none
     ("jumps", float, 2),  # of its bearing within transmissions while no drive was known of, and the seconds watched
     ("checked", float),  # the latest transmission's length when the links were last weighed
-    ("bearing", _BEARING),
-    ("held", _BEARING),  # the latest that agreed with the one before, while it has surely been one sender
+    ("bearing", float, len(_Bearing._fields)),  # the latest
+    (
+        "held",
+        float,
+        len(_Bearing._fields),
+    ),  # the latest that agreed with the one before, while it has surely been one sender
     # The kept transmissions, the latest first. A silence is how long the emission is known to have been off before.
     *[(name, float, priors.KEPT) for name in ("starts", "ends", "silences", "signals")],
 ]
@@ -87,7 +117,7 @@ class Emissions:
         each = self.table[row]
         # A pulse on its beat is as surely the same sender's as the next stretch of a transmission is.
         goes_on = place is not None or on_the_beat(start - each["starts"][0], each["period"], each["jitter"]) > 0
-        jumped = goes_on and self._count_jumps(row, bearing, duration)
+        jumped = goes_on and self._count_jumps(each, bearing, duration)
         if not goes_on:
             each["held"] = math.nan
         if place is None:
@@ -104,12 +134,13 @@ class Emissions:
             each["last"], each["stream_last"] = end, (record.start or 0.0) + duration
             if record.angles:
                 each["bearing"] = bearing
-            if record.angles or math.isnan(each["bearing"]["angle"]):
+            if record.angles or math.isnan(each["bearing"][0]):
                 self.records[row] = record
         if place is None:
             self._time(each)
-        due = place is None or jumped or length > priors.RECHECK * each["checked"]
-        if due:
+        is_turn = each["count"] <= priors.KEPT or not each["count"] % priors.RECHECK_EVERY
+        due = jumped or (is_turn if place is None else length > priors.RECHECK * each["checked"])
+        if due or place is None:
             each["checked"] = length
         return row, bool(due)
 
@@ -119,21 +150,12 @@ class Emissions:
         near = takewhile(lambda row: same_frequency(centres[row], None, frequency, bandwidth), nearest)
         return np.array([row for row in near if same_frequency(centres[row], widths[row], frequency, bandwidth)], int)
 
-    def same_bearing(self, rows: Rows | slice, bearing: Any, column: str = "bearing") -> NDArray[np.float64]:
+    def same_bearing(self, rows: Rows | slice, bearing: _Bearing | NDArray[np.float64]) -> NDArray[np.float64]:
         """The evidence that these emissions' latest bearings and `bearing` are one emitter's. 0 where one has none."""
-        known = self.table[column][rows]
-        turned, driven = known["heading"] - bearing["heading"], abs(known["driven"] - bearing["driven"])
-        headed = turned == turned
-        variance = known["variance"] + bearing["variance"] + priors.BEARING_FLOOR**2
-        variance += np.where(
-            headed,
-            (known["heading_variance"] + bearing["heading_variance"]) * (turned != 0) + (priors.DRIFT * driven) ** 2,
-            (priors.TURNING * driven) ** 2,
-        )
-        misses = wrap_degrees(known["angle"] - bearing["angle"] + np.where(headed, turned, 0))
-        jumps = _jump_rate(self.table["jumps"][rows]) * abs(known["seen"] - bearing["seen"])
+        known, new = _Bearing(*self.table["bearing"][rows].T), _Bearing(*map(float, bearing))
+        (misses, spread), driven = known.miss(new), abs(known.driven - new.driven)
+        jumps = _jump_rate(self.table["jumps"][rows]) * abs(known.seen - new.seen)
         kept = (1 - priors.OUTLIERS) * np.exp(-jumps - _jump_rate(self._street_jumps, prior=1) * driven)
-        spread = np.sqrt(variance)
         ratios = np.where(spread < 120, 1 - kept + kept * 360 * bell(misses, spread), 1)  # a wider bell is flat
         return np.where(misses == misses, np.log(ratios), 0.0)
 
@@ -146,12 +168,11 @@ class Emissions:
         """The kept starts, with NaN for those that may only be where the listening began."""
         return np.where(self.table["silences"][rows] > 3 * edge_error(duration), self.table["starts"][rows], np.nan)
 
-    def _bearing(self, record: Record, time: float) -> Any:
+    def _bearing(self, record: Record, time: float) -> _Bearing:
         angle = record.angles[0] if record.angles else math.nan
-        heading = math.nan if record.heading is None else record.heading
-        heading = record.compass[0] - angle if record.compass else heading
+        heading = record.compass[0] - angle if record.compass else record.heading
         errors = (record.angle_std[0] if record.angle_std else 0.0) ** 2, (record.heading_std or 0.0) ** 2
-        return np.array((angle, heading, *errors, time, self._driven), _BEARING)[()]
+        return _Bearing(angle, heading is not None, heading or 0.0, *errors, time, self._driven)
 
     def _continued(self, record: Record, start: float) -> tuple[int, int] | None:
         """Where its transmission is kept, if it has been heard before. A survey that is restarted uses ids again."""
@@ -164,7 +185,7 @@ class Emissions:
                     return int(row), int(place)
         return None
 
-    def _likeliest(self, frequency: float, bandwidth: float, start: float, bearing: Any) -> int:
+    def _likeliest(self, frequency: float, bandwidth: float, start: float, bearing: _Bearing) -> int:
         """The row of the emission that a new transmission belongs to, which may be a new one."""
         if len(rows := self.on_frequency(frequency, bandwidth)):
             known = self.table[rows]
@@ -205,15 +226,14 @@ class Emissions:
             each[name] = [value, *each[name][:-1].tolist()]
         each["count"] += 1
 
-    def _count_jumps(self, row: int, bearing: Any, duration: float) -> bool:
+    def _count_jumps(self, each: Any, bearing: _Bearing, duration: float) -> bool:
         """A jump leads from one bearing that has held to another, so that a single wild one is none."""
-        counts, own = self._street_jumps if self._moving else self.table["jumps"][row], slice(row, row + 1)
-        holds = self.same_bearing(own, bearing)[0] > 0
-        jumped = holds and self.same_bearing(own, bearing, "held")[0] < 0
-        if holds:
-            self.table["held"][row] = bearing
-        counts[:] = counts * math.exp(-duration / priors.JUMP_MEMORY) + [jumped, duration]
-        return bool(jumped)
+        counts, jumped = self._street_jumps if self._moving else each["jumps"], False
+        if bearing.score(each["bearing"]) < priors.JUMP:
+            jumped, each["held"] = bearing.score(each["held"]) > priors.JUMP, bearing
+        (jumps, watched), fading = counts.tolist(), math.exp(-duration / priors.JUMP_MEMORY)
+        counts[:] = jumps * fading + jumped, watched * fading + duration
+        return jumped
 
     def _time(self, each: Any) -> None:
         error = edge_error(each["duration"])

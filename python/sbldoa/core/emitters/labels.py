@@ -9,7 +9,7 @@ from collections.abc import Iterable
 from typing import NamedTuple
 
 from ..array.geometry import wrap_degrees
-from ..location.locator import is_tuned_to
+from ..location.locator import is_tuned_to, widest_miss
 from ..records.frequencies import same_frequency
 from ..records.record import Record
 from .heard import HeardEmitter
@@ -70,11 +70,15 @@ def label_at(
 
     A vehicle or another station cannot compare bearings, so it takes the frequency's label if there is only one.
     """
-    tuned = [each for each in labels if each.covers(frequency, bandwidth)]
+    if frequency is None:
+        return None
+    reach = (bandwidth or math.inf) + widest_miss(frequency)  # ten times quicker to test than `covers`
+    near = [each for each in labels if abs(each.frequency - frequency) < reach]
+    tuned = [each for each in near if each.covers(frequency, bandwidth)]
     if aimed := [each for each in tuned if each.miss(station, bearing) <= SAME_BEARING]:
         return min(aimed, key=lambda each: each.miss(station, bearing))
     if whole := [each for each in tuned if each.bearing is None]:
-        return min(whole, key=lambda each: abs(each.frequency - (frequency or 0.0)))
+        return min(whole, key=lambda each: abs(each.frequency - frequency))
     return tuned[0] if len(tuned) == 1 and math.isnan(tuned[0].miss(station, bearing)) else None
 
 

@@ -10,6 +10,7 @@ from typing import Any, NamedTuple
 
 from ...core import checks
 from ...core.array.geometry import wrap_degrees
+from ...core.location.locator import widest_miss
 from ...core.records.dating import rx_time
 from ...core.records.record import ABSENT, Kind, Record
 
@@ -19,7 +20,6 @@ TICKS = 1_000_000
 """Of `bearings.time` in a second. Its last three digits only set bearings of one millisecond apart."""
 
 _CHANNEL = 25e3  # Hz; more than `is_tuned_to` allows a signal that is narrower than two of them
-_SLACK = (3e3, 4e-6)  # Hz, and a share of the frequency: more than it allows a carrier, and far quicker to test
 _WIDE = -(2**62)  # the channel of all others
 
 
@@ -147,6 +147,6 @@ def tuned_parts(frequency: float | None) -> tuple[list[str], str]:
         return ["1"], "1"
     hertz = checks.number_within("the frequency", frequency, -1e15, 1e15)
     own = int(hertz // _CHANNEL)
-    near = f"abs(frequency - ({hertz})) <= max(ifnull(bandwidth, 0) / 2, {_SLACK[0] + _SLACK[1] * abs(hertz)})"
+    near = f"abs(frequency - ({hertz})) <= max(ifnull(bandwidth, 0) / 2, {widest_miss(hertz)})"
     channels = [f"channel = {each}" for each in (own - 1, own, own + 1, _WIDE)]
     return channels, f"{near} AND is_tuned_to({hertz}, frequency, bandwidth)"
