@@ -17,7 +17,6 @@ _LEAST_PATIENCE = 1.5  # seconds without samples before that is a fault
 _FIRST_PATIENCE = 5.0
 _LONGEST_SETTLING = 60.0  # seconds; a KrakenSDR takes several at each retune, and again every five minutes
 _REMEMBERED = 15.0  # seconds for which clipping is shown
-_CLIPPED = 1e-3  # the share of samples from which clipping makes false signals
 _ORDER = ("Radio", "Calibration", "Antennas", "Clipping", "GPS", "Skipped time", "Disk")
 _OF_SAMPLES = ("Antennas", "Clipping", "Skipped time")  # with no samples, nothing good can be said of these
 _WEIGHTS = {Level.GOOD: 0, Level.WARNING: 1, Level.FAULT: 2}
@@ -37,7 +36,7 @@ class Pulse:
     def see(self, picture: Picture) -> None:
         self.has_pictures = True
         self._note_beat()
-        if picture.clipped > _CLIPPED:
+        if picture.clipped:
             self._clipped_at = time.monotonic()
 
     def hear(self, record: Record) -> None:

@@ -12,7 +12,7 @@ import numpy as np
 
 from ..blocks.support.stream_sink import StreamSink
 from ..core.calibration.alignment import name_channels
-from ..core.calibration.levels import CLIPPED, clipped_shares, silent_channels
+from ..core.calibration.levels import silent_channels
 from ..core.calibration.rails import clipped_share
 from ..core.health import Check, Level
 
@@ -56,12 +56,11 @@ class Monitor(StreamSink):
             self._filled = (self._filled + count) % _EXCERPT
             if not self._filled:
                 self._due = time.monotonic() + _INTERVAL
-                self._look(np.where(np.isfinite(self._excerpt), self._excerpt, 0).astype(np.complex128))
+                self._look(np.where(np.isfinite(self._excerpt), self._excerpt, 0))
         return head - first
 
     def _look(self, samples: Any) -> None:
-        piled_up = np.array([clipped_share(row[None]) > 0 for row in samples])  # whatever the full scale
-        self.note_clipping(np.flatnonzero(piled_up | (clipped_shares(samples) > CLIPPED)))
+        self.note_clipping(channel for channel, row in enumerate(samples) if clipped_share(row[None]))
         if (silent := silent_channels(samples)) is not None:
             self._looks.append(silent)
             agreed = frozenset.intersection(*self._looks)

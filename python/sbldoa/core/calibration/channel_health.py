@@ -11,7 +11,8 @@ from numpy.typing import NDArray
 
 from .. import robust
 from ..estimation.result import NO_POWER_DB
-from .levels import CLIPPED, clipped_shares, silent_channels
+from .levels import silent_channels
+from .rails import clipped_share
 from .sliding import NO_SHARED_OSCILLATOR, slide
 
 _DEAD_DB = 20.0  # below the median channel; working channels of a real array differ by up to 10 dB
@@ -39,7 +40,7 @@ def channel_health(excerpts: Sequence[NDArray[Any]], span: int = 0) -> list[Chan
     dead = (power_db <= NO_POWER_DB) | (power_db < np.median(power_db) - _DEAD_DB)
     edges = np.cumsum([excerpt.shape[1] for excerpt in excerpts])[:-1]
     centred, alive = np.split(np.where(finite, samples - offsets, 0), edges, axis=1), np.flatnonzero(~dead)
-    shares, clipped = _shares(centred, alive), clipped_shares(samples)
+    shares, clipped = _shares(centred, alive), [clipped_share(row[None]) for row in samples]
     looks = [look for look in map(silent_channels, centred) if look is not None]
     silent = frozenset.intersection(*looks) if looks else frozenset()
     turns = max(span, samples.shape[1]) / (2 * np.pi)
@@ -60,8 +61,8 @@ def channel_health(excerpts: Sequence[NDArray[Any]], span: int = 0) -> list[Chan
             faults.append(f"out of step: {abs(lag):.0f} samples {'late' if lag > 0 else 'early'}")
         elif typical > _CLEAR_SHARE and in_step[channel] < typical / 8:
             faults.append("out of step, or hears nothing that the others do")
-        if clipped[channel] > CLIPPED:
-            faults.append(f"{clipped[channel]:.0%} clipped")
+        if clipped[channel]:
+            faults.append(f"{clipped[channel]:.1%} clipped")
         if not finite[channel].all():
             faults.append(f"{1 - finite[channel].mean():.2%} not finite")
         report.append(ChannelHealth(power_db[channel], offset_db[channel], in_step[channel], faults))

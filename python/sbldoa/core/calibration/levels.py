@@ -1,6 +1,6 @@
 # Copyright 2027 The gr-sbldoa authors
 # SPDX-License-Identifier: GPL-3.0-or-later
-"""What the channels' levels show: converters that clip, and antennas that hear nothing."""
+"""Finds the antennas that hear nothing, by the channels' levels."""
 
 from typing import Any
 
@@ -9,20 +9,10 @@ from numpy.typing import NDArray
 
 from .. import robust
 
-CLIPPED = 0.01
-"""The share of samples at the rails from which a channel counts as clipping."""
-
-_FULL_SCALE = (0.99, 1.0)
 _BINS = 256
 _LEAST_SPECTRA = 8
 _SILENT = 100.0  # in power, below the best channel: working ones differ by up to 10 dB, and an open input leaks
 _CLEAR = 2 * _SILENT  # above the noise, so that a channel with only noise is that far below
-
-
-def clipped_shares(samples: NDArray[Any]) -> NDArray[np.float64]:
-    """Of each channel's finite samples. A channel that goes beyond 1 has another full scale, and gets 0."""
-    peaks = np.maximum(np.abs(samples.real), np.abs(samples.imag))
-    return np.asarray(np.where(peaks.max(axis=1) <= _FULL_SCALE[1], (peaks >= _FULL_SCALE[0]).mean(axis=1), 0))
 
 
 def silent_channels(samples: NDArray[Any]) -> frozenset[int] | None:
