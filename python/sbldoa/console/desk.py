@@ -6,7 +6,7 @@ import inspect
 import math
 import threading
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from typing import Any, Protocol
 
 from ..blocks.listener import AUDIO_RATE
@@ -44,6 +44,8 @@ class Places(Protocol):
 class Desk:
     """Any thread may call it. With `feeds_store`, nothing else adds the records to `store`.
 
+    `earlier` is the store's `hunt`, if that has already been read.
+
     Attributes:
         on_rows: is given the waterfall's new rows, in a block's thread.
     """
@@ -61,6 +63,7 @@ class Desk:
         sector: tuple[float, float],
         name: str = "",
         feeds_store: bool = False,
+        earlier: Iterable[Record] | None = None,
     ) -> None:
         self.controls, self.store, self.sound, self.tiles = controls, store, sound, tiles
         self.on_rows: Callable[[list[bytes]], None] = lambda rows: None
@@ -71,7 +74,7 @@ class Desk:
         self._hunt = Hunt(Label(*mark)) if (mark := store.notes.get(_NOTE)) else None
         self._favoured: Channel | None = None
         self._listed_at = self._routed_at = -math.inf
-        for record in store.hunt():
+        for record in store.hunt() if earlier is None else earlier:
             self._air_of(record.station).retrace(record)
 
     def take(self, record: Record) -> None:

@@ -27,6 +27,7 @@ _VAGUE = 45.0  # degrees of error from which a direction is not worth giving
 _FULL_SCALE = 60.0  # dB of the level's meter
 _RAY_METRES, _RAY_SECONDS = 2000.0, 30.0
 _MAP_NODES = 64
+_NOWHERE = Air(None)  # stands in until a station has reported
 _NO_NEEDLE = dict.fromkeys(("angle", "mirror", "north", "goal", "live")) | {"spread": 0, "echoes": ()}
 
 
@@ -85,7 +86,7 @@ class Hunt:
 
     def readings(self, airs: Sequence[Air], labels: Sequence[Label]) -> dict[str, Any]:
         """The page's section `hunt`."""
-        tuned, air = words.tuned(self.frequency), self.entry.air if self.entry else next(iter(airs), Air(None))
+        tuned, air = words.tuned(self.frequency), self.entry.air if self.entry else airs[0] if airs else _NOWHERE
         label = label_at(labels, self.mark.frequency, self.mark.bandwidth, self.mark.station, self.mark.bearing)
         view: dict[str, Any] = {"title": (label and label.name) or tuned, "tuned": tuned, "angle": "–", "level": "–"}
         view |= {"when": "Not heard yet", "megahertz": words.megahertz(self.frequency, 4), "meter": 0, "peak": 0}

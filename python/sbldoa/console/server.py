@@ -5,6 +5,7 @@
 import asyncio
 import functools
 import os
+from collections.abc import Iterable
 from pathlib import Path
 from typing import Any
 from urllib.parse import quote
@@ -60,6 +61,7 @@ class ConsoleServer(map_server):
         station: str = "",
         array: Array | None = None,
         frequency: float | None = None,
+        earlier: Iterable[Record] | None = None,
     ) -> None:
         """`sound` is a Listener block, or why there is none."""
         folder = Path(recordings or platformdirs.user_data_path("sbldoa", False) / "recordings").expanduser().resolve()
@@ -72,6 +74,7 @@ class ConsoleServer(map_server):
             (-180.0, 180.0) if array is None else array.sector,
             station,
             feeds_store,
+            earlier,
         )
         self._viewers = Viewers(self._desk)
         super().__init__(port, host, station=station, array=array, frequency=frequency)
@@ -161,6 +164,7 @@ def serve(
         tiles=tiles,
         recordings=recordings,
         frequency=frequency,
+        earlier=source.earlier,
         **own,
     )
     source.attach(server, *ports)

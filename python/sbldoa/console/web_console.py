@@ -48,7 +48,7 @@ class web_console(gr.hier_block2):
         sound = None if samp_rate is None else listener(require_array(array), samp_rate, calibration=calibration)
         self.store, self._locator = Store(store), locator()
         weakref.finalize(self, self.store.close)
-        self._locator.resume(self.store.hunt())
+        self._locator.resume(earlier := list(self.store.hunt()))
         self._locator.set_log_level("error")  # the page says why there is no fix
         self._server = ConsoleServer(
             port,
@@ -60,6 +60,7 @@ class web_console(gr.hier_block2):
             tiles=tiles,
             recordings=recordings,
             station=station,
+            earlier=earlier,
             array=None if array is None else require_array(array),
         )
         for element in range(count):

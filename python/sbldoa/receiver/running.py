@@ -32,6 +32,8 @@ class Running:
         self._lock, self._stopping = threading.RLock(), threading.Event()
         self._watcher = threading.Thread(target=self._watch, name=f"sbldoa {name}", daemon=True)
         self._failure: Exception | None = None
+        self.earlier: list[Record] | None = None
+        """Until the start, the store's `hunt` if that has been read, so that a console need not read it again."""
 
     def health(self) -> list[Check]:
         return [] if self.store is None else [self.store.health()]
@@ -55,6 +57,7 @@ class Running:
         with self._lock:
             if self._started:
                 raise RuntimeError(f"a {self._name} runs only once: make another")
+            self.earlier = None
             self._on_start()
             self.graph.start()
             self._watcher.start()
@@ -139,7 +142,8 @@ class Running:
         for block in filter(None, (self._inbox, self.locator, store and bearing_store(store, live=redate))):
             self.attach(block)
         if self.locator is not None and store is not None:
-            self.locator.resume(store.hunt())
+            self.earlier = list(store.hunt())
+            self.locator.resume(self.earlier)
 
     def _on_start(self) -> None:
         pass

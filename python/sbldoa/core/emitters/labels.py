@@ -9,8 +9,8 @@ from collections.abc import Iterable
 from typing import NamedTuple
 
 from ..array.geometry import wrap_degrees
-from ..location.locator import is_tuned_to, widest_miss
-from ..records.frequencies import same_frequency
+from ..location.locator import is_tuned_to
+from ..records.frequencies import same_frequency, widest_miss
 from ..records.record import Record
 from .heard import HeardEmitter
 

@@ -2,9 +2,9 @@
 # SPDX-License-Identifier: GPL-3.0-or-later
 """Cuts one channel out of every element's stream, at a demodulator's rate, a frame at a time.
 
-`ChannelFilter` is exact, and costs five times too much here. This one decimates with a short band-pass filter, which
-needs no mixing. One Fourier transform then gives the sharp edges, the calibration and the exact rate. Frames overlap
-and share no state, so the channel may move between them.
+`ChannelFilter` is exact, and takes nine times as long for a voice at 2.4 MS/s. This one decimates with a short
+band-pass filter, which needs no mixing. One Fourier transform then gives the sharp edges, the calibration and the exact
+rate. Frames overlap and share no state, so the channel may move between them.
 """
 
 import math

@@ -63,11 +63,6 @@ def is_tuned_to(named: float, frequency: float | None, bandwidth: float | None =
     return frequency is not None and same_frequency(named, None, frequency, max(bandwidth or 0.0, _NAMED_WIDTH))
 
 
-def widest_miss(frequency: float) -> float:
-    """More Hz than `is_tuned_to` allows a carrier, for a quick first test."""
-    return 3e3 + 4e-6 * abs(frequency)
-
-
 def _courses(latitudes: Any, longitudes: Any) -> Any:
     """The way that a station went, where its successive places are close enough to show it, or else NaN."""
     if len(latitudes) < 3:

@@ -28,6 +28,11 @@ def same_frequency(one: float, one_width: float | None, other: float, other_widt
     return apart <= width / 2 or apart <= _LEAST_TOLERANCE or apart <= _CRYSTAL * abs(one + other) / 2
 
 
+def widest_miss(frequency: float) -> float:
+    """More Hz than a carrier may be from its frequency, even one that a user names: a quick first test."""
+    return 3e3 + 4e-6 * abs(frequency)
+
+
 @dataclass(eq=False)
 class _Slot(Generic[_Kept]):
     frequency: float | None
@@ -77,7 +82,7 @@ class ByFrequency(Generic[_Kept]):
             return next((each for each in self._slots if each.frequency is None), None)
         if not math.isfinite(frequency + bandwidth):
             raise ValueError(f"a frequency and a bandwidth must be finite, not {frequency} and {bandwidth}")
-        nearest, reach = None, math.inf
+        nearest, reach = None, (bandwidth or math.inf) + widest_miss(frequency)
         for slot in self._slots:
             if slot.frequency is None or (apart := abs(slot.frequency - frequency)) > reach:
                 continue

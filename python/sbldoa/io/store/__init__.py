@@ -3,7 +3,7 @@
 """What a station has heard, and what its user has named, in an SQLite file that outlasts a power cut."""
 
 from .database import is_database
-from .history import Transmission
+from .rows import Transmission
 from .store import Store
 
 __all__ = ["Store", "Transmission", "is_database"]

@@ -19,7 +19,7 @@ from ...core.location.priors import WALKING
 from ...core.records.dating import Dating
 from ...core.records.frequencies import ByFrequency
 from ...core.records.record import Kind, Record
-from .rows import LONGEST, TICKS, Bearing, TransmissionRow, channel_of
+from .rows import LONGEST, TICKS, Bearing, Transmission, TransmissionRow, channel_of
 
 BAND = 100e3
 """The Hz for which it is noted, as one, since when a station has listened."""
@@ -82,22 +82,11 @@ class Heard:
     def row(self) -> TransmissionRow:
         record, bearing = self.record, _middle([*self.earlier, _middle(self.second)]).bearing
         bandwidth = record.bandwidth if record.kind.surveyed else None
-        return TransmissionRow(
-            id=self.serial,
-            station=record.station,
-            start=self.start,
-            duration=self.stop - self.start,
-            on_air=self.on_air,
-            bursts=self.bursts,
-            channel=channel_of(record.frequency, bandwidth),
-            frequency=record.frequency,
-            bandwidth=bandwidth,
-            moving=record.moving,
-            broadside=record.broadside,
-            **{
-                name: getattr(bearing, name) for name in ("angle", "compass", "error", "level", "latitude", "longitude")
-            },
-        )
+        times = self.start, self.stop - self.start, self.on_air, self.bursts
+        seen = bearing.angle, bearing.compass, bearing.error, bearing.level, bearing.latitude, bearing.longitude
+        heard = Transmission(*times, record.frequency, bandwidth, record.station, *seen)
+        channel = channel_of(record.frequency, bandwidth)
+        return TransmissionRow(heard, self.serial, channel, record.moving, record.broadside)
 
 
 @dataclass

@@ -11,7 +11,7 @@ import ujson
 from ...core.location.geodesy import destination
 from ..bearing_records import csv_cell
 from ..location.geojson import continuous, feature
-from .history import Transmission
+from .rows import Transmission
 
 _COLUMNS = ("time", *Transmission._fields)
 _LINE = 2000.0  # metres

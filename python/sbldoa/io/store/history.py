@@ -7,44 +7,19 @@ from __future__ import annotations
 import heapq
 import math
 from collections.abc import Iterator, Sequence
-from typing import NamedTuple
 
 import numpy as np
 
 from ...core.emitters.labels import Label, label_at
 from ...core.records.record import Record
 from .database import Connection
-from .rows import LONGEST, TICKS, TransmissionRow, record_of, tuned_parts, tuned_to
+from .rows import COLUMNS, LONGEST, TICKS, Transmission, TransmissionRow, record_of, tuned_parts, tuned_to
 
 JOINED = "bearings CROSS JOIN transmissions ON id = transmission"
 
+_ROW = ", ".join(f"transmissions.{name}" for name in COLUMNS)
 _PAGE = 1000  # rows, between which others have their turn at the connection
 _LAST = 2.0**33  # seconds; later than any row
-
-
-class Transmission(NamedTuple):
-    """One that lasts is listed every ten minutes, and bursts in quick succession as one. What is not known is None."""
-
-    start: float
-    """In Unix time."""
-    duration: float
-    on_air: float
-    """The seconds of its `bursts`, without the pauses between."""
-    bursts: int
-    frequency: float | None
-    bandwidth: float | None
-    station: str | None
-    angle: float | None
-    """The middle one of its latest bearings. The next five fields are of that moment."""
-    compass: float | None
-    error: float | None
-    level: float | None
-    latitude: float | None
-    longitude: float | None
-    name: str
-    hidden: bool
-    first: bool
-    """Whether it was the first of a new emitter."""
 
 
 def transmissions(
@@ -54,10 +29,10 @@ def transmissions(
     (channels, tuned), page = tuned_parts(frequency), min(page, _PAGE)
     for span in _spans(reading, since - LONGEST, until):
         parts = [_latest(reading, since, span, f"{channel} AND {tuned}", page) for channel in channels]
-        for row in heapq.merge(*parts, key=lambda each: each.start, reverse=True):
-            label = label_at(labels, row.frequency, row.bandwidth, row.station, row.standing_bearing) or Label(0.0)
-            shared = [getattr(row, name) for name in Transmission._fields[:-3]]
-            yield Transmission._make([*shared, label.name, label.hidden, bool(row.first)])
+        for row in heapq.merge(*parts, key=lambda each: each.heard.start, reverse=True):
+            heard = row.heard
+            label = label_at(labels, heard.frequency, heard.bandwidth, heard.station, row.standing_bearing)
+            yield heard._replace(name=label.name, hidden=label.hidden) if label else heard
 
 
 def _spans(reading: Connection, earliest: float, latest: float) -> Iterator[tuple[float, float]]:
@@ -74,13 +49,13 @@ def _latest(
 ) -> Iterator[TransmissionRow]:
     """Those that began in `span`, and had not ended by `since`."""
     query = (
-        "SELECT * FROM transmissions WHERE start > ?2 AND start <= ?3 AND (start < ?3 OR id < ?4) "
+        f"SELECT {_ROW} FROM transmissions WHERE start > ?2 AND start <= ?3 AND (start < ?3 OR id < ?4) "
         f"AND start + duration >= ?1 AND {chosen} ORDER BY start DESC, id DESC LIMIT {page}"
     )
     before = span[1], math.inf
-    while rows := list(map(TransmissionRow._make, reading.rows(query, [since, span[0], *before]))):
+    while rows := list(map(TransmissionRow.of, reading.rows(query, [since, span[0], *before]))):
         yield from rows
-        before = rows[-1].start, rows[-1].id
+        before = rows[-1].heard.start, rows[-1].id
 
 
 def activity(reading: Connection, since: float, until: float, frequency: float | None, bins: int) -> list[float]:
@@ -113,6 +88,6 @@ def records(reading: Connection, since: float, until: float, frequency: float | 
 
 def bearings_where(reading: Connection, condition: str, values: Sequence[int]) -> list[tuple[int, Record]]:
     """The time and the record of each."""
-    own = -len(TransmissionRow._fields)
-    rows = reading.rows(f"SELECT * FROM {JOINED} WHERE {condition}", values)
-    return [(row[0], record_of(row[0], row[2:own], TransmissionRow._make(row[own:]))) for row in rows]
+    own = -len(COLUMNS)
+    rows = reading.rows(f"SELECT bearings.*, {_ROW} FROM {JOINED} WHERE {condition}", values)
+    return [(row[0], record_of(row[0], row[2:own], TransmissionRow.of(row[own:]))) for row in rows]

@@ -23,31 +23,32 @@ _MOST_NEWS = 256
 
 def meet(sql: sqlite3.Connection, row: TransmissionRow, may_be_new: bool) -> bool:
     """Note a transmission's emitter, and say whether it is new."""
-    if row.frequency is None:
+    heard = row.heard
+    if heard.frequency is None:
         return False
-    bearing, reach = row.standing_bearing, max((row.bandwidth or 0.0) / 2, _LEAST_REACH)
+    bearing, reach = row.standing_bearing, max((heard.bandwidth or 0.0) / 2, _LEAST_REACH)
     near = sql.execute(
         "SELECT id, frequency, bandwidth, bearing FROM emitters WHERE frequency BETWEEN ? AND ? AND station IS ?",
-        (row.frequency - reach, row.frequency + reach, row.station),
+        (heard.frequency - reach, heard.frequency + reach, heard.station),
     ).fetchall()
     for known, *place in near:
-        label = Label(place[0], place[1], station=row.station, bearing=place[2])
-        if is_same(label, row.frequency, row.bandwidth, row.station, bearing, row.error):
-            sql.execute("UPDATE emitters SET last_heard = max(last_heard, ?) WHERE id = ?", (row.start, known))
+        label = Label(place[0], place[1], station=heard.station, bearing=place[2])
+        if is_same(label, heard.frequency, heard.bandwidth, heard.station, bearing, heard.error):
+            sql.execute("UPDATE emitters SET last_heard = max(last_heard, ?) WHERE id = ?", (heard.start, known))
             return False
     [since] = sql.execute(
-        "SELECT min(since) FROM listened WHERE station = ? AND band = ?", (row.station or "", row.frequency // BAND)
+        "SELECT min(since) FROM listened WHERE station = ? AND band = ?", (heard.station or "", heard.frequency // BAND)
     ).fetchone()
-    new = may_be_new and since is not None and since <= row.start - NEW_FOR
-    values = row.station, row.frequency, row.bandwidth, bearing, row.start, row.start, new
+    new = may_be_new and since is not None and since <= heard.start - NEW_FOR
+    values = heard.station, heard.frequency, heard.bandwidth, bearing, heard.start, heard.start, new
     sql.execute("INSERT INTO emitters VALUES (NULL, ?, ?, ?, ?, ?, ?, ?)", values)
     return bool(new)
 
 
 def likeness(row: TransmissionRow) -> Hashable:
     """Transmissions that share it are surely one emitter's, on one day."""
-    bearing = row.standing_bearing
-    return row.station, row.frequency and row.frequency // 1e3, bearing and bearing // 2, row.start // 86_400
+    heard, bearing = row.heard, row.standing_bearing
+    return heard.station, heard.frequency and heard.frequency // 1e3, bearing and bearing // 2, heard.start // 86_400
 
 
 def is_same(

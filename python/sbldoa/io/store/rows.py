@@ -10,8 +10,8 @@ from typing import Any, NamedTuple
 
 from ...core import checks
 from ...core.array.geometry import wrap_degrees
-from ...core.location.locator import widest_miss
 from ...core.records.dating import rx_time
+from ...core.records.frequencies import widest_miss
 from ...core.records.record import ABSENT, Kind, Record
 
 LONGEST = 600.0
@@ -23,30 +23,58 @@ _CHANNEL = 25e3  # Hz; more than `is_tuned_to` allows a signal that is narrower 
 _WIDE = -(2**62)  # the channel of all others
 
 
-class TransmissionRow(NamedTuple):
-    id: int
-    station: str | None
+class Transmission(NamedTuple):
+    """One that lasts is listed every ten minutes, and bursts in quick succession as one. What is not known is None."""
+
     start: float
+    """In Unix time."""
     duration: float
     on_air: float
+    """The seconds of its `bursts`, without the pauses between."""
     bursts: int
-    channel: int | None
     frequency: float | None
     bandwidth: float | None
+    station: str | None
     angle: float | None
+    """The middle one of its latest bearings. The next five fields are of that moment."""
     compass: float | None
     error: float | None
     level: float | None
     latitude: float | None
     longitude: float | None
+    name: str = ""
+    hidden: bool = False
+    first: bool = False
+    """Whether it was the first of a new emitter."""
+
+
+_STORED = Transmission._fields.index("name")  # the labels have a table of their own
+
+
+class TransmissionRow(NamedTuple):
+    """A transmission, with what only the store needs."""
+
+    heard: Transmission
+    id: int
+    channel: int | None
     moving: bool | None
     broadside: float | None
-    first: bool = False
     forgotten: bool = False
+
+    @classmethod
+    def of(cls, cells: Sequence[Any]) -> TransmissionRow:
+        """From the values of `COLUMNS`."""
+        return cls(Transmission._make([*cells[:_STORED], "", False, bool(cells[_STORED])]), *cells[_STORED + 1 :])
+
+    def cells(self, row_id: int, first: bool) -> tuple[Any, ...]:
+        return *self.heard[:_STORED], first, row_id, *self[2:]
 
     @property
     def standing_bearing(self) -> float | None:
-        return None if self.moving else self.angle if self.compass is None else self.compass
+        return None if self.moving else self.heard.angle if self.heard.compass is None else self.heard.compass
+
+
+COLUMNS = (*Transmission._fields[:_STORED], "first", *TransmissionRow._fields[1:])
 
 
 class Bearing(NamedTuple):
@@ -102,7 +130,7 @@ def record_of(time: int, packed: Sequence[int | None], row: TransmissionRow) -> 
     def listed(value: float | None) -> Sequence[float]:
         return ABSENT if value is None or bearing.angle is None else [value]
 
-    surveyed = row.bandwidth is not None
+    surveyed = row.heard.bandwidth is not None
     snr = None if bearing.level is None or bearing.noise is None else bearing.level - bearing.noise
     return Record(
         angles=list(listed(bearing.angle)),
@@ -111,12 +139,12 @@ def record_of(time: int, packed: Sequence[int | None], row: TransmissionRow) -> 
         compass=listed(bearing.compass),
         noise_db=bearing.noise,
         rx_time=rx_time(time // 1000 / 1000),
-        frequency=row.frequency,
-        signal_id=-row.id if surveyed and row.bursts == 1 else None,  # a survey's own are not negative
-        bandwidth=row.bandwidth,
+        frequency=row.heard.frequency,
+        signal_id=-row.id if surveyed and row.heard.bursts == 1 else None,  # a survey's own are not negative
+        bandwidth=row.heard.bandwidth,
         duration=bearing.duration,
         snr_db=snr if surveyed else None,
-        station=row.station,
+        station=row.heard.station,
         latitude=bearing.latitude,
         longitude=bearing.longitude,
         heading=bearing.heading and bearing.heading % 360,

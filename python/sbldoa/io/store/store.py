@@ -26,10 +26,9 @@ from ...core.records.record import Record
 from . import export, history
 from .database import Connection, Database, DiskTroubleError
 from .digest import Batch, Digest
-from .history import Transmission
 from .hunt import hunt, last_hunt
 from .novelty import NEW_FOR, News, is_same, read_news
-from .rows import tuned_to
+from .rows import Transmission, tuned_to
 from .writer import Writer
 
 DEFAULT_LIMIT = 1_000_000_000  # bytes

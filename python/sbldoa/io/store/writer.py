@@ -12,7 +12,7 @@ from .database import LOG_PAGES, PAGE, Connection
 from .digest import Batch, Heard
 from .hunt import LONGEST_HUNT
 from .novelty import likeness, meet
-from .rows import TICKS, tuned_to
+from .rows import COLUMNS, TICKS, tuned_to
 
 _LOG_ROOM = 4 * LOG_PAGES * PAGE  # bytes of the limit that are left for the log, its index and the next batch
 _ROWS = 250
@@ -43,10 +43,10 @@ class Writer:
             _put(sql, "listened", [(*key, since) for key, since in batch.listened.items()], "IGNORE")
             met, greeted = self._meet(sql, batch)
             rows = [
-                row._replace(id=self._before + row.id, first=bool(met.get(heard, heard.first)))
+                row.cells(self._before + row.id, bool(met.get(heard, heard.first)))
                 for heard, row in batch.transmissions.items()
             ]
-            _put(sql, "transmissions", rows)
+            _put(sql, f"transmissions ({', '.join(COLUMNS)})", rows)
             bearings = sorted(batch.bearings.items())
             _put(sql, "bearings", [(at, self._before + serial, *each.packed()) for at, (serial, each) in bearings])
             for frequency, serial in batch.forgets:
