@@ -125,6 +125,8 @@ constexpr double least_overlap = 0.5;
 //! A reflection has at least this many times the power that scatter from all around would give its eigenvector, and
 //! the second times the noise, which may hide such scatter.
 constexpr double reflection_gap = 8, hidden_scatter = 0.5;
+//! Each eigenvalue of diffuse scatter has under this many times the power of the next.
+constexpr double scatter_step = 2.5;
 //! Scatter changes about this many times during a covariance, however many snapshots that has.
 constexpr double scatter_looks = 4;
 
@@ -154,6 +156,9 @@ constexpr std::array<Imperfection, imperfection_count> imperfections{{
     {0.04, 0.04, 0.38, 3.5},
     {0.04, 0.04, 0.9, 4.3},
 }};
+//! The level of an ordinary calibration. Its errors can look just like a wave from another lobe, so however well one
+//! bearing fits, a distant one stays possible unless this level rules it out.
+constexpr int ordinary_level = 4;
 //! A large stray is multipath, which does not average out over the elements. It moves a path by this many beamwidths
 //! times its square.
 constexpr double stray_pull = 0.45;

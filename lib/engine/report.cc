@@ -122,7 +122,10 @@ Estimate::Emitter Report::describe(const Paths::Entry& entry) const {
     }
     const double place = path.place + entry.shift;
     place_std = std::sqrt(square(place_std) + entry.spread);
-    const double angle_std = std::hypot(d_response.degrees_std(place, place_std), d_settings.antennas.bearing_error);
+    const double ordinary_std = std::max(place_std, std::sqrt(path.variance[prior::ordinary_level]));
+    const double angle_std =
+        std::hypot(std::max(d_response.degrees_std(place, place_std), d_response.other_end_std(place, ordinary_std)),
+                   d_settings.antennas.bearing_error);
     return {d_response.degrees(place),
             posterior.exists(entry.path) ? angle_std : std::max(angle_std, d_response.ignorance()),
             decibels(entry.power),

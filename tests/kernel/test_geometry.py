@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 from gnuradio import sbldoa
 from gnuradio.sbldoa import Array
-from gnuradio.sbldoa.simulation import Scene
+from gnuradio.sbldoa.simulation import Scene, bearing_errors, simulate
 
 from scenes import coverage, finds, noise, share, trials
 
@@ -60,6 +60,28 @@ def test_bearings_hold_up_near_the_ends_of_a_line(spacing, bearing):
 
 def test_a_wave_that_may_come_from_either_end_says_so():
     assert coverage(trials(Scene(Array.linear(8), (89.8,), "qpsk"), 100, 100), [89.8]) > 0.85
+
+
+def confidently_wrong(scenes, snapshots):
+    """The share of frames whose first bearing is over 15 degrees and over three `angle_std` off."""
+    wrong = []
+    for seed, scene in enumerate(scenes):
+        result = sbldoa.estimate(simulate(scene, snapshots, seed).samples, scene.array)
+        wrong.append(abs(bearing_errors(result.angles[:1], scene.angles)[0]) > max(15, 3 * result.angle_std[0]))
+    return np.mean(wrong)
+
+
+@pytest.mark.parametrize("elements", [2, 3, 4])
+def test_phase_errors_do_not_send_a_wave_to_a_lines_other_end_unannounced(elements):
+    scene = Scene(Array.linear(elements), (88,), "qpsk", gsnr_db=26, phase_error_deg=2)
+    assert confidently_wrong([scene] * 100, 1024) <= 0.01
+
+
+def test_phase_errors_do_not_send_a_wave_to_another_lobe_unannounced():
+    square = Array([(0, 0), (1.3, 0), (0, 1.3), (1.3, 1.3)])
+    bearings = np.random.default_rng(1).uniform(-180, 180, 400)
+    scenes = [Scene(square, (bearing,), "qpsk", gsnr_db=26, phase_error_deg=2) for bearing in bearings]
+    assert confidently_wrong(scenes, 100) <= 0.003
 
 
 def test_a_wide_line_searches_its_alias_free_sector_alone():

@@ -36,6 +36,13 @@ def test_a_carrier_among_scatterers_is_one_emitter():
     assert share(trials(scene, SNAPSHOTS, 30), finds([25], 10)) >= 0.85
 
 
+@pytest.mark.parametrize("array", [CIRCLE, Array.circular(8, 0.6)], ids=["5", "8"])
+def test_a_carriers_scatter_is_no_emitter_even_where_it_drifts_within_a_tile(array):
+    scene = from_a_car(array, (25,), Multipath(k_factor_db=8), signals="tone", carrier_offsets=0.1)
+    results = trials(replace(scene, motion=Motion(speed_m_s=24)), SNAPSHOTS, 40)
+    assert share(results, finds([25], 10)) >= 0.95
+
+
 def test_a_faint_carriers_scatter_is_no_emitter():
     array, scatter = Array.circular(8, 0.6), Multipath(k_factor_db=8)
     scene = from_a_car(array, (25,), scatter, signals="tone", carrier_offsets=0.1, gsnr_db=10)

@@ -48,12 +48,18 @@ void Posterior::add(const Hypothesis& hypothesis) {
     for (int n = 0; n < d_response.elements(); ++n) {
         d_faulty[n] += hypothesis.array.polarity[n] == d_reported->array.polarity[n] ? weight : 0;
     }
+    const auto ordinary = [](const Hypothesis& it) { return it.score - it.cost + it.costs[prior::ordinary_level]; };
+    // A lone path can fit well by an accident of the channels' errors. A second path would show those.
+    const bool may_be_luck = count(reported) == 1 && d_reported->level < prior::ordinary_level;
+    const double rivalry = may_be_luck ? std::exp(std::min(ordinary(*d_reported) - ordinary(hypothesis), 0.0)) : 0;
     for (int p = 0; p < count(reported); ++p) {
         const Path& twin = hypothesis.paths[nearest(d_response, hypothesis.paths, reported[p].place)];
         if (count(hypothesis.paths) >= count(reported) || nearest(d_response, reported, twin.place) == p) {
             d_present[p] += weight;
-            if (weight > std::exp(-prior::pruning_margin)) {
-                add_levels(hypothesis, twin, d_response.gap(reported[p].place, twin.place), weight, d_components[p]);
+            const double gap = d_response.gap(reported[p].place, twin.place);
+            const double share = std::abs(gap) > d_response.beamwidth() ? std::max(weight, rivalry) : weight;
+            if (share > std::exp(-prior::pruning_margin)) {
+                add_levels(hypothesis, twin, gap, share, d_components[p]);
             }
         }
     }

@@ -166,6 +166,13 @@ void Subspace::find_scatter(Tiles& tiles) {
     for (int rank = 2; rank <= d_rank; ++rank) {
         d_has_copies = d_has_copies || ends_in_scatter(rank);
     }
+    // In long tiles that scatter drifts, and looks new. It is still scatter if it does not stand above the rest.
+    for (int k = tested - 2; k > 0 && d_has_copies; --k) {
+        if (found[k].is_new && found[k].was_steady && is_scatter(k + 1) &&
+            power(k) < prior::scatter_step * power(k + 1)) {
+            d_scatter[k] = {power(k), true};
+        }
+    }
 }
 
 int Subspace::waveforms_in(int rank) const {

@@ -192,6 +192,7 @@ bool Tiles::compare(int beam) {
                     excess > (1 - prior::tile_drift) * (possible - chance - doubt / 2);
     found.is_new = !found.is_copy && possible - predicted > prior::tile_drift * possible + doubt / 2;
     found.is_new = found.is_new || takes_turns || is_missed || (is_distinct && !is_steady);
+    found.was_steady = found.was_steady || found.is_steady;
     found.is_steady = is_steady && above_noise > doubt;
     found.share = std::clamp(is_steady ? predicted / (total + tiny) : excess / (total - chance + tiny), 0.0, 1.0);
     return found.is_new || found.is_copy;

@@ -14,10 +14,11 @@ namespace gr::sbldoa::SBLDOA_BUILD {
 
 //! How one beam relates to the waveforms of the stronger ones.
 struct Coherence {
-    bool is_new = true;     //!< whether it holds a waveform that they lack
-    bool is_copy = false;   //!< whether it shares their modulation. A tone, or a beam near the noise, may be neither.
-    bool is_steady = false; //!< whether they would predict it at any other time too, as one tone does another
-    double share = 0;       //!< of its power, noise included, that they predict within tiles
+    bool is_new = true;      //!< whether it holds a waveform that they lack
+    bool is_copy = false;    //!< whether it shares their modulation. A tone, or a beam near the noise, may be neither.
+    bool is_steady = false;  //!< whether they would predict it at any other time too, as one tone does another
+    bool was_steady = false; //!< the same in shorter tiles, if any were tried
+    double share = 0;        //!< of its power, noise included, that they predict within tiles
 };
 
 class Tiles {

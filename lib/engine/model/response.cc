@@ -104,16 +104,19 @@ double Response::degrees_std(double place, double place_std) const {
     if (!d_by_sine) {
         return std::min(place_std / degree, 2 * ignorance());
     }
-    constexpr double likely = 2.5; // standard errors; bearings crowd together at the ends, so those are likelier
     const auto angle = [&](double sine) { return std::asin(std::clamp(sine, -d_limit, d_limit)) / degree; };
     const double sine = std::min(std::abs(gap(0, place)), d_limit);
     const double bearing = angle(sine);
-    if (d_wraps && sine + likely * place_std > d_limit) {
-        return (bearing + angle(d_limit)) / 2; // the wave may come from the other end
-    }
     const double outward = angle(sine + 2 * place_std) - bearing;
     const double inward = bearing - angle(sine - 2 * place_std);
     return sine + 2 * place_std > d_limit ? std::max(outward, inward) / prior::reach : (outward + inward) / 4;
+}
+
+double Response::other_end_std(double place, double place_std) const {
+    constexpr double likely = 2.5; // standard errors; bearings crowd together at the ends, so those are likelier
+    const double sine = std::abs(gap(0, place));
+    const bool may_cross = d_by_sine && d_wraps && sine + likely * place_std > d_limit;
+    return may_cross ? (std::asin(std::min(sine, d_limit)) + std::asin(d_limit)) / (2 * degree) : 0;
 }
 
 double Response::ignorance() const { return (d_by_sine ? std::asin(d_limit) : d_limit) / degree / std::sqrt(3.0); }

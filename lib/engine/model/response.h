@@ -52,6 +52,8 @@ public:
     [[nodiscard]] double degrees(double place) const;
     [[nodiscard]] double place_of(double degrees) const;
     [[nodiscard]] double degrees_std(double place, double place_std) const;
+    //! The standard error in degrees that reaches a line's other end, if the wave may come from there. Else zero.
+    [[nodiscard]] double other_end_std(double place, double place_std) const;
     //! The standard error in degrees of a mere guess.
     [[nodiscard]] double ignorance() const;
     //! The rms relative error of a measured table.
