@@ -24,7 +24,7 @@ public:
     virtual void solve(const Samples& samples, int thinning, ArrayMemory* memory, Estimate& estimate) = 0;
     virtual Estimate explain(const std::vector<Precise>& covariance, double snapshots, const TileSamples& tiles,
                              ArrayMemory& memory) = 0;
-    //! Works on the frame that was solved last, which must not have been thinned.
+    //! The path nearest each bearing, or a beam towards it if none is near, in the frame that was solved last.
     virtual Separation separate(const std::vector<double>& bearings) = 0;
 
     virtual std::vector<Precise> differentiate(double place, double height, const std::vector<Precise>& coupling) = 0;

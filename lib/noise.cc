@@ -20,16 +20,6 @@ constexpr double pi = 3.14159265358979323846;
 //! By Stirling's series. std::lgamma writes to a global.
 double log_gamma(double x) { return (x - 0.5) * std::log(x) - x + std::log(2 * pi) / 2 + 1 / (12 * x); }
 
-//! The mean of exp(j phase cos(angle)) over all angles: Bessel's J0, which not every standard library has.
-double mean_over_horizon(double phase) {
-    const int steps = 8 + static_cast<int>(phase);
-    double total = 0;
-    for (int i = 0; i < steps; ++i) {
-        total += std::cos(phase * std::cos(pi * (i + 0.5) / steps));
-    }
-    return total / steps;
-}
-
 //! Noise of covariance D (I + correlation x pattern) D, with D^2 = exp(log_levels), fitted by Fisher scoring.
 class Factors {
 public:
@@ -208,7 +198,7 @@ NoiseModel::NoiseModel(const Antennas& antennas) : d_elements(static_cast<int>(a
     for (const double distance : distances) {
         const double phase = 2 * pi * distance;
         d_correlations[0].push_back(distance > 0 && distance < 1.1 * nearest ? 1 : 0);
-        d_correlations[1].push_back(distance > 0 ? mean_over_horizon(phase) : 0);
+        d_correlations[1].push_back(distance > 0 ? j0(phase) : 0); // POSIX has the Bessel function
         d_correlations[2].push_back(distance > 0 ? std::sin(phase) / phase : 0);
     }
 }

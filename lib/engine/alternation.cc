@@ -3,6 +3,8 @@
 
 #include "alternation.h"
 
+#include <numeric>
+
 namespace gr::sbldoa::SBLDOA_BUILD {
 
 void Alternation::solve(const Samples& samples, int thinning, const Context& context, bool resumes) {
@@ -12,6 +14,12 @@ void Alternation::solve(const Samples& samples, int thinning, const Context& con
         d_keeps_dc = true;
         alternate(samples, thinning, context, false);
     }
+}
+
+double Alternation::offset_power() const {
+    const auto& offset = d_frame.offset();
+    return std::accumulate(offset.begin(), offset.end(), 0.0,
+                           [](double sum, Precise it) { return sum + std::norm(it); });
 }
 
 //! Whether the constant that was taken out is a plane wave. Converters give equal offsets, as a wave from broadside
@@ -129,11 +137,7 @@ void Alternation::clean(double rescale) {
         return sweep(was_swept && rescale > 0, rescale);
     }
     find_waveforms(d_pass.cleaned(), true);
-    double offset = 0;
-    for (const Precise& each : d_frame.offset()) {
-        offset += std::norm(each);
-    }
-    if (offset * prior::resolution * prior::sample_size > d_subspace.noise()) { // its rounding has hidden the noise
+    if (offset_power() * prior::resolution * prior::sample_size > d_subspace.noise()) { // its rounding hid the noise
         d_pass.run(d_moments, 0);
         find_waveforms(d_pass.cleaned(), true);
     }
@@ -215,7 +219,7 @@ void Alternation::begin_sweep() {
     if (count(d_subspace.rows()) >= 2) {
         predict(is_short() ? d_sweep.level() : 0); // among many, no single impulse makes an eigenvalue
     } else {
-        d_mixing.columns.reshape(0, vectors_for(elements()));
+        d_mixing.columns.clear();
         d_mixing.whitening = d_subspace.whitening();
     }
     d_sweep.set_noise(d_subspace.noise() / 2, prior::first_tail);
@@ -240,11 +244,9 @@ void Alternation::predict(double residual) {
     }
     const int width = d_space.real ? 1 : 2;
     d_mixing.whitening = d_subspace.whitening();
-    d_mixing.columns.reshape(d_space.size() * width, vectors_for(elements()));
-    for (int m = 0; m < d_mixing.columns.size(); ++m) {
-        const auto size = static_cast<float>(std::sqrt(d_space.powers[m / width] / width));
-        assign_times(d_mixing.columns[m], d_space.vectors[m / width],
-                     m % width == 0 ? Complex(size) : Complex(0, size));
+    d_mixing.columns.clear();
+    for (int k = 0; k < d_space.size(); ++k) {
+        d_mixing.columns.append(d_space.vectors[k], std::sqrt(d_space.powers[k] / width), width);
     }
 }
 

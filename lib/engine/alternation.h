@@ -40,6 +40,8 @@ public:
         return d_samples == nullptr ? 0 : d_swept ? d_sweep.outlier_fraction() : d_pass.outlier_fraction();
     }
     [[nodiscard]] double noise_floor() const { return d_swept ? d_sweep.noise_floor() : d_subspace.noise(); }
+    //! Of the constants that were taken out, summed over the channels.
+    [[nodiscard]] double offset_power() const;
     //! The scale and the tail of Student-t noise.
     [[nodiscard]] std::pair<double, double> noise() const {
         return d_swept ? std::pair(d_sweep.noise(), d_sweep.tail())

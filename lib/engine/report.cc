@@ -1,23 +1,25 @@
 // Copyright 2027 The gr-sbldoa authors
 // SPDX-License-Identifier: GPL-3.0-or-later
 
-#include "report.h"
+// Turns the answer into an estimate in the caller's units.
+
+#include "assembly.h"
 
 namespace gr::sbldoa::SBLDOA_BUILD {
 
-void Report::write(Estimate& estimate) {
+void Assembly::report(Estimate& estimate) {
     estimate.emitters.clear();
     estimate.reflections.clear();
     estimate.coupling.clear();
     estimate.kappa = estimate.array_error = 0;
-    write_channels(estimate);
-    if (d_solved.is_empty()) {
+    report_channels(estimate);
+    if (d_alternation.is_empty()) {
         return;
     }
     const Hypothesis& best = d_search.best();
     const SignalSpace& space = d_search.space();
     d_paths.measure(best, space, true);
-    d_paths.classify(best, space, d_solved.samples());
+    d_paths.classify(best, space, d_alternation.samples());
     const auto& entries = d_paths.entries();
     std::array<int, max_paths> listed{};
     for (int i = 0; i < count(entries); ++i) {
@@ -40,7 +42,7 @@ void Report::write(Estimate& estimate) {
         estimate.emitters.push_back(guess(entries.empty() ? d_response.degrees(0) : estimate.emitters[0].angle));
     }
     if (entries.empty()) {
-        estimate.array_error = hides_a_signal() ? 1 : 0;
+        estimate.array_error = d_subspace.stands_above_noise() ? 1 : 0;
         return;
     }
     estimate.array_error = d_paths.array_error(best, space);
@@ -56,27 +58,23 @@ void Report::write(Estimate& estimate) {
     }
 }
 
-void Report::write_channels(Estimate& estimate) const {
+void Assembly::report_channels(Estimate& estimate) const {
     for (auto* channels : {&estimate.dead_channels, &estimate.inverted_channels, &estimate.unsynchronised_channels}) {
         channels->clear();
     }
     estimate.outlier_fraction = estimate.clipped_fraction = 0;
     estimate.noise_db = estimate.dc_offset_db = no_power_db;
     const int elements = d_response.elements();
-    if (d_solved.samples() != nullptr) {
+    if (d_alternation.samples() != nullptr) {
         if (d_frame.samples().present == 0) {
             return;
         }
-        double offset = 0;
-        for (const Precise& each : d_frame.offset()) {
-            offset += std::norm(each) / elements;
-        }
-        estimate.dc_offset_db = decibels(d_frame.has_offset() ? offset : 0);
+        estimate.dc_offset_db = decibels(d_alternation.offset_power() / elements);
     }
     const Hypothesis& best = d_search.best();
-    const bool judged = !d_solved.is_empty() && !best.paths.empty();
+    const bool judged = !d_alternation.is_empty() && !best.paths.empty();
     for (int n = 0; n < elements && !d_subspace.rows().empty(); ++n) {
-        const float whitening = floats(d_subspace.whitening().data())[n];
+        const float whitening = d_subspace.scale(n);
         const int polarity = judged && d_search.posterior().is_faulty(n) ? int{best.array.polarity[n]} : 1;
         if (whitening == 0) {
             estimate.dead_channels.push_back(n);
@@ -86,26 +84,18 @@ void Report::write_channels(Estimate& estimate) const {
             estimate.inverted_channels.push_back(n);
         }
     }
-    if (!d_solved.is_empty()) {
-        estimate.noise_db = decibels(d_solved.noise_floor());
-        estimate.outlier_fraction = d_solved.outlier_fraction();
+    if (!d_alternation.is_empty()) {
+        estimate.noise_db = decibels(d_alternation.noise_floor());
+        estimate.outlier_fraction = d_alternation.outlier_fraction();
         // Keyed signals with no noise at all stand at their extremes too.
-        if (d_solved.samples() != nullptr &&
+        if (d_alternation.samples() != nullptr &&
             d_subspace.noise() > prior::sample_size * prior::resolution * d_subspace.value(0)) {
             estimate.clipped_fraction = d_frame.clipped_share();
         }
     }
 }
 
-//! Whether a waveform that no path explains, or one channel's own, stands far above the noise.
-bool Report::hides_a_signal() const {
-    const double strong = square(prior::uneven_noise_reach);
-    const auto is_loud = [&](int n) { return square(floats(d_subspace.whitening().data())[n]) * strong < 1; };
-    return (d_subspace.rank() > 0 && d_subspace.power(0) > d_subspace.noise()) ||
-           std::any_of(d_subspace.rows().begin(), d_subspace.rows().end(), is_loud);
-}
-
-Estimate::Emitter Report::describe(const Paths::Entry& entry) const {
+Estimate::Emitter Assembly::describe(const Paths::Entry& entry) const {
     const Hypothesis& best = d_search.best();
     const Posterior& posterior = d_search.posterior();
     const Path& path = best.paths[entry.path];
@@ -134,12 +124,12 @@ Estimate::Emitter Report::describe(const Paths::Entry& entry) const {
             path.height > 0 ? std::acos(1 - path.height) / degree : 0};
 }
 
-Estimate::Emitter Report::guess(double bearing) const {
+Estimate::Emitter Assembly::guess(double bearing) const {
     return {bearing, d_response.ignorance(), no_power_db, 0, 0, 0};
 }
 
-double Report::decibels(double power) const {
-    const double unit_db = 20 * std::log10(2.0) * d_solved.exponent();
+double Assembly::decibels(double power) const {
+    const double unit_db = 20 * std::log10(2.0) * d_alternation.exponent();
     return power > 0 ? std::max(10 * std::log10(power) + unit_db, no_power_db) : no_power_db;
 }
 

@@ -9,6 +9,9 @@ namespace {
 //! The precision of the Gaussian that is as dense at its peak as a uniform law over `range`.
 constexpr double flat_over(double range) { return 2 * pi / square(range); }
 
+//! The standard lets a complex number be read as its two parts.
+double* parts(Precise& number) { return static_cast<double*>(static_cast<void*>(&number)); }
+
 } // namespace
 
 Fit::Fit(Response& response, const Subspace& subspace, const CouplingBelief& coupling)
@@ -19,7 +22,7 @@ Fit::Fit(Response& response, const Subspace& subspace, const CouplingBelief& cou
     double total = 0;
     for (int level = 0; level < level_count; ++level) {
         const auto& imperfection = prior::imperfections[level];
-        d_phase_variance[level] = square(imperfection.phase);
+        d_phase_precision[level] = 1 / square(imperfection.phase);
         d_amplitude_variance[level] = square(imperfection.amplitude);
         d_stray_variance[level] = square(imperfection.stray);
         // Two elements can never show that their phases are far off, so they must be trusted not to be.
@@ -29,7 +32,7 @@ Fit::Fit(Response& response, const Subspace& subspace, const CouplingBelief& cou
         total += std::exp(-d_penalties[level]);
     }
     d_penalties += std::log(total);
-    d_channel_variance = d_stray_variance + d_amplitude_variance + d_phase_variance / (1 + d_phase_variance);
+    d_channel_variance = d_stray_variance + d_amplitude_variance + 1 / (1 + d_phase_precision);
     for (int size = 3; size <= 2 * std::max(response.elements(), max_paths); ++size) {
         d_log_spheres.push_back(d_log_spheres[size - 2] + std::log(2 * pi / (size - 2)));
     }
@@ -94,36 +97,39 @@ Levels Fit::variance(const Hypothesis& hypothesis, const SignalSpace& space, int
            (space.sampling[k] + space.artefacts[k] + measured + rounding);
 }
 
-void Fit::list_parameters(const Hypothesis& hypothesis) {
+void Fit::list_parameters(Hypothesis& hypothesis) {
+    ArrayState& array = hypothesis.array;
     d_parameters.clear();
-    for (int n = 0; n < count(hypothesis.array.log_gains); ++n) {
-        d_parameters.push_back({Kind::gain_amplitude, n, 0.5});
-        d_parameters.push_back({Kind::gain_phase, n, 1});
+    for (int n = 0; n < count(array.log_gains); ++n) {
+        d_parameters.push_back({Kind::gain_amplitude, n, parts(array.log_gains[n]), 0.5, 1 / d_amplitude_variance, 0});
+        d_parameters.push_back({Kind::gain_phase, n, parts(array.log_gains[n]) + 1, 1, d_phase_precision, 0});
     }
-    for (int i = 0; i < count(hypothesis.array.coupling); ++i) {
+    for (int i = 0; i < count(array.coupling); ++i) {
         const double reach = d_response.has_kappa() ? prior::kappa_spread : 2 * prior::tap_spread;
-        d_parameters.push_back({Kind::coupling_real, i, reach});
-        d_parameters.push_back({Kind::coupling_imag, i, reach});
+        const double precision = 1 / d_coupling.variance(array);
+        const Precise mean = d_coupling.mean(array);
+        d_parameters.push_back({Kind::coupling_real, i, parts(array.coupling[i]), reach, precision, mean.real()});
+        d_parameters.push_back({Kind::coupling_imag, i, parts(array.coupling[i]) + 1, reach, precision, mean.imag()});
     }
     const double beam = prior::lobe_width * d_response.beamwidth();
     for (int p = 0; p < count(hypothesis.paths); ++p) {
         if (hypothesis.paths[p].real_valued) {
-            d_parameters.push_back({Kind::phase, p, 1});
+            d_parameters.push_back({Kind::phase, p, &hypothesis.paths[p].phase, 1, flat_over(pi)});
         }
         if (hypothesis.paths[p].raised) {
-            d_parameters.push_back({Kind::height, p, beam});
+            d_parameters.push_back({Kind::height, p, &hypothesis.paths[p].height, beam, flat_over(1)});
         }
     }
     for (int p = 0; p < count(hypothesis.paths); ++p) {
-        d_parameters.push_back({Kind::place, p, beam / std::clamp(1 - hypothesis.paths[p].height, beam, 1.0)});
+        const double reach = beam / std::clamp(1 - hypothesis.paths[p].height, beam, 1.0);
+        d_parameters.push_back({Kind::place, p, &hypothesis.paths[p].place, reach, flat_over(2 * d_response.limit())});
     }
     d_width = unknowns() / double_count + 1;
     reserve(d_jacobian, std::size_t(2) * d_response.elements() * d_width);
     reserve(d_products, d_width);
     reserve(d_system, triangle(unknowns() + 1));
-    for (auto* each : {&d_precisions, &d_inverse_pivots, &d_solution}) {
-        reserve(*each, unknowns() + 1);
-    }
+    reserve(d_inverse_pivots, unknowns());
+    reserve(d_solution, unknowns());
 }
 
 //! Fills the Jacobian with how each parameter moves an eigenvector's explained part out of the paths' span.
@@ -149,7 +155,8 @@ void Fit::differentiate(const Hypothesis& hypothesis, int k) {
     };
     constexpr Complex j_unit(0, 1);
     for (int j = 0; j < unknowns(); ++j) {
-        const auto [kind, index, reach, step, last_step] = d_parameters[j];
+        const Kind kind = d_parameters[j].kind;
+        const int index = d_parameters[j].index;
         if (kind == Kind::gain_amplitude || kind == Kind::gain_phase) {
             put(j, index, kind == Kind::gain_phase ? explained.at(index) * j_unit : explained.at(index));
             continue;
@@ -207,33 +214,14 @@ void Fit::add_curvature(const Levels& weight) {
     work += 1.0 * unknowns() * (entries * (unknowns() + 4 * d_basis.size()) + level_count * unknowns());
 }
 
-void Fit::add_priors(const Hypothesis& hypothesis) {
-    const ArrayState& array = hypothesis.array;
+void Fit::add_priors() {
     const int last = unknowns();
     for (int j = 0; j < last; ++j) {
-        const int index = d_parameters[j].index;
-        const auto [precision, excess] = [&]() -> std::pair<Levels, double> {
-            switch (d_parameters[j].kind) {
-                case Kind::gain_amplitude:
-                    return {1 / d_amplitude_variance, array.log_gains[index].real()};
-                case Kind::gain_phase:
-                    return {1 / d_phase_variance, array.log_gains[index].imag()};
-                case Kind::coupling_real:
-                    return {1 / d_coupling.variance(array), (array.coupling[index] - d_coupling.mean(array)).real()};
-                case Kind::coupling_imag:
-                    return {1 / d_coupling.variance(array), (array.coupling[index] - d_coupling.mean(array)).imag()};
-                case Kind::phase:
-                    return {flat_over(pi), 0};
-                case Kind::height:
-                    return {flat_over(1), 0};
-                default:
-                    return {flat_over(2 * d_response.limit()), 0};
-            }
-        }();
-        d_precisions[j] = precision;
-        d_system[packed(j, j)] += precision;
-        d_system[packed(last, j)] -= precision * excess;
-        d_system[packed(last, last)] += precision * square(excess);
+        const Parameter& parameter = d_parameters[j];
+        const double excess = parameter.mean ? *parameter.value - *parameter.mean : 0;
+        d_system[packed(j, j)] += parameter.precision;
+        d_system[packed(last, j)] -= parameter.precision * excess;
+        d_system[packed(last, last)] += parameter.precision * square(excess);
     }
 }
 
@@ -256,10 +244,10 @@ Levels Fit::eliminate() {
             pivot -= scaled * row[j];
             row[j] = scaled;
         }
-        row[i] = max(pivot, i < unknowns() ? d_precisions[i] : Levels(0));
+        row[i] = max(pivot, i < unknowns() ? d_parameters[i].precision : Levels(0));
         if (i < unknowns()) {
             d_inverse_pivots[i] = 1 / row[i];
-            determinant.add(row[i] / d_precisions[i]);
+            determinant.add(row[i] / d_parameters[i].precision);
         }
     }
     work += std::pow(unknowns(), 3) * level_count / 6;
@@ -296,14 +284,14 @@ void Fit::refine(Hypothesis& hypothesis, const SignalSpace& space, int steps, do
             differentiate(hypothesis, k);
             add_curvature(1 / spread);
         }
-        add_priors(hypothesis);
+        add_priors();
         add_cancellation(hypothesis, space);
         const Levels before = d_system[corner];
         const Levels determinant = eliminate();
         hypothesis.costs = (d_system[corner] + determinant + variances.total() * outside) * 0.5 + penalties;
         hypothesis.level = hypothesis.costs.least();
         gains = (before - d_system[corner]) * 0.5;
-        take_step(hypothesis, stride);
+        take_step(hypothesis.level, stride);
         if (gains[hypothesis.level] < enough || work > prior::search_budget) {
             break;
         }
@@ -314,8 +302,7 @@ void Fit::refine(Hypothesis& hypothesis, const SignalSpace& space, int steps, do
     conclude(hypothesis, space);
 }
 
-void Fit::take_step(Hypothesis& hypothesis, double& stride) {
-    const int level = hypothesis.level;
+void Fit::take_step(int level, double& stride) {
     double longest = 1;
     double rebound = 0;
     for (int j = unknowns() - 1; j >= 0; --j) {
@@ -330,30 +317,12 @@ void Fit::take_step(Hypothesis& hypothesis, double& stride) {
     // A poor fit curves more than Gauss-Newton expects, and its steps then rebound.
     stride = rebound < 0 ? stride / 2 : std::min(stride * 1.5, 1.0);
     for (Parameter& parameter : d_parameters) {
-        const double step = parameter.last_step = std::isfinite(parameter.step) ? parameter.step * stride / longest : 0;
-        ArrayState& array = hypothesis.array;
-        const int index = parameter.index;
-        switch (parameter.kind) {
-            case Kind::gain_amplitude:
-                array.log_gains[index] += step;
-                break;
-            case Kind::gain_phase:
-                array.log_gains[index].imag(std::remainder(array.log_gains[index].imag() + step, 2 * pi));
-                break;
-            case Kind::coupling_real:
-                array.coupling[index] += step;
-                break;
-            case Kind::coupling_imag:
-                array.coupling[index] += Precise(0, step);
-                break;
-            case Kind::phase:
-                hypothesis.paths[index].phase += step;
-                break;
-            case Kind::height:
-                hypothesis.paths[index].height = std::min(hypothesis.paths[index].height + step, 1.0);
-                break;
-            default:
-                hypothesis.paths[index].place += step;
+        parameter.last_step = std::isfinite(parameter.step) ? parameter.step * stride / longest : 0;
+        double& value = *parameter.value += parameter.last_step;
+        if (parameter.kind == Kind::gain_phase) {
+            value = std::remainder(value, 2 * pi);
+        } else if (parameter.kind == Kind::height) {
+            value = std::min(value, 1.0);
         }
     }
 }

@@ -47,19 +47,22 @@ private:
     enum class Kind { gain_amplitude, gain_phase, coupling_real, coupling_imag, phase, height, place };
     struct Parameter {
         Kind kind;
-        int index;    //!< of its element, coefficient or path
-        double reach; //!< the longest step for which the linear model holds
+        int index;                    //!< of its element, coefficient or path
+        double* value;                //!< within the hypothesis
+        double reach;                 //!< the longest step for which the linear model holds
+        Levels precision;             //!< of its prior
+        std::optional<double> mean{}; //!< none if the prior is flat
         double step = 0, last_step = 0;
     };
 
-    void list_parameters(const Hypothesis& hypothesis);
+    void list_parameters(Hypothesis& hypothesis);
     void differentiate(const Hypothesis& hypothesis, int k);
     void add_curvature(const Levels& weight);
-    void add_priors(const Hypothesis& hypothesis);
+    void add_priors();
     void add_cancellation(const Hypothesis& hypothesis, const SignalSpace& space);
     Levels eliminate();
     [[nodiscard]] Levels posterior_variance(int parameter);
-    void take_step(Hypothesis& hypothesis, double& stride);
+    void take_step(int level, double& stride);
     void conclude(Hypothesis& hypothesis, const SignalSpace& space);
     Levels waveform_cost(const Hypothesis& hypothesis, const SignalSpace& space);
     [[nodiscard]] double log_volume_ratio(const SignalSpace& space) const;
@@ -69,7 +72,7 @@ private:
     Response& d_response;
     const Subspace& d_subspace;
     const CouplingBelief& d_coupling;
-    Levels d_phase_variance, d_amplitude_variance, d_stray_variance, d_penalties;
+    Levels d_phase_precision, d_amplitude_variance, d_stray_variance, d_penalties;
     Levels d_channel_variance;         //!< all three together: gains that are not learnt count as strays
     std::vector<double> d_log_spheres; //!< the area of the unit sphere in each real dimension
 
@@ -85,7 +88,7 @@ private:
     std::vector<Doubles> d_jacobian; //!< such a row for each real entry of an eigenvector
     std::vector<Doubles> d_products;
     std::vector<Levels> d_system; //!< the packed normal equations, bordered by the gradient and the misfit
-    std::vector<Levels> d_precisions, d_inverse_pivots, d_solution;
+    std::vector<Levels> d_inverse_pivots, d_solution;
 };
 
 } // namespace gr::sbldoa::SBLDOA_BUILD

@@ -216,16 +216,11 @@ double Paths::deviation(int path) const {
 }
 
 void Paths::mix(const Hypothesis& hypothesis, bool real_valued, Mixing& to) const {
-    const int paths = count(hypothesis.paths);
     to.whitening = d_subspace.whitening();
-    to.columns.reshape(real_valued ? hypothesis.columns() : 2 * paths, d_response.vectors());
-    for (int p = 0, column = 0; p < paths; ++p) {
-        const bool real = real_valued && hypothesis.paths[p].real_valued;
-        const auto size = static_cast<float>(deviation(p) * (real ? 1 : std::sqrt(0.5)));
-        assign_times(to.columns[column++], d_responses[p], size);
-        if (!real) {
-            assign_times(to.columns[column++], d_responses[p], {0, size});
-        }
+    to.columns.clear();
+    for (int p = 0; p < count(hypothesis.paths); ++p) {
+        const int width = real_valued ? hypothesis.paths[p].width() : 2;
+        to.columns.append(d_responses[p], deviation(p) / std::sqrt(width), width);
     }
 }
 
@@ -238,12 +233,8 @@ void Paths::add_spread(const Hypothesis& hypothesis, Mixing& to) {
     for (const Path& path : hypothesis.paths) {
         d_response.differentiate(path, d_directions, 0);
         const double power = d_subspace.power_outside(hypothesis.rank, d_directions[1]);
-        if (const int first = to.columns.size();
-            power > least && first + 2 <= std::min(count(d_subspace.rows()), max_columns)) {
-            const auto size = static_cast<float>(std::sqrt(power / 2));
-            to.columns.reshape(first + 2, d_response.vectors());
-            assign_times(to.columns[first], d_directions[1], size);
-            assign_times(to.columns[first + 1], d_directions[1], {0, size});
+        if (power > least && to.columns.size() + 2 <= std::min(count(d_subspace.rows()), max_columns)) {
+            to.columns.append(d_directions[1], std::sqrt(power / 2));
         }
     }
 }

@@ -15,14 +15,22 @@ int nearest(const Response& response, const std::vector<Path>& paths, double pla
 
 } // namespace
 
-void Posterior::begin(const Hypothesis& reported) {
-    d_reported = &reported;
+void Posterior::weigh(const Hypothesis& reported, const std::deque<Hypothesis>& pool, int tried) {
     for (int p = 0; p < count(reported.paths); ++p) {
         d_components[p].clear();
     }
     d_present.fill(0);
     d_faulty.assign(d_response.elements(), 0);
     d_total = d_coupled = d_uncoupled = 0;
+    for (int i = 0; i < std::max(tried, 1); ++i) {
+        add(tried > 0 ? pool[i] : reported, reported);
+    }
+    d_sure = true;
+    for (int p = 0; p < count(reported.paths); ++p) {
+        const double all = spread(d_components[p]);
+        d_widening[p] = all / own_spread(reported, p);
+        d_sure = d_sure && exists(p) && all < prior::sure_place * d_response.beamwidth();
+    }
 }
 
 void Posterior::add_levels(const Hypothesis& hypothesis, const Path& path, double offset, double weight,
@@ -36,22 +44,22 @@ void Posterior::add_levels(const Hypothesis& hypothesis, const Path& path, doubl
     }
 }
 
-void Posterior::add(const Hypothesis& hypothesis) {
+void Posterior::add(const Hypothesis& hypothesis, const Hypothesis& answer) {
     constexpr double largest_log = 300;
-    const double weight = std::exp(std::min(d_reported->score - hypothesis.score, largest_log));
-    const auto& reported = d_reported->paths;
+    const double weight = std::exp(std::min(answer.score - hypothesis.score, largest_log));
+    const auto& reported = answer.paths;
     d_total += weight;
     if (hypothesis.paths.empty()) {
         return;
     }
     (hypothesis.array.coupling.empty() ? d_uncoupled : d_coupled) += weight;
     for (int n = 0; n < d_response.elements(); ++n) {
-        d_faulty[n] += hypothesis.array.polarity[n] == d_reported->array.polarity[n] ? weight : 0;
+        d_faulty[n] += hypothesis.array.polarity[n] == answer.array.polarity[n] ? weight : 0;
     }
     const auto ordinary = [](const Hypothesis& it) { return it.score - it.cost + it.costs[prior::ordinary_level]; };
     // A lone path can fit well by an accident of the channels' errors. A second path would show those.
-    const bool may_be_luck = count(reported) == 1 && d_reported->level < prior::ordinary_level;
-    const double rivalry = may_be_luck ? std::exp(std::min(ordinary(*d_reported) - ordinary(hypothesis), 0.0)) : 0;
+    const bool may_be_luck = count(reported) == 1 && answer.level < prior::ordinary_level;
+    const double rivalry = may_be_luck ? std::exp(std::min(ordinary(answer) - ordinary(hypothesis), 0.0)) : 0;
     for (int p = 0; p < count(reported); ++p) {
         const Path& twin = hypothesis.paths[nearest(d_response, hypothesis.paths, reported[p].place)];
         if (count(hypothesis.paths) >= count(reported) || nearest(d_response, reported, twin.place) == p) {
@@ -62,15 +70,6 @@ void Posterior::add(const Hypothesis& hypothesis) {
                 add_levels(hypothesis, twin, gap, share, d_components[p]);
             }
         }
-    }
-}
-
-void Posterior::end() {
-    d_sure = true;
-    for (int p = 0; p < count(d_reported->paths); ++p) {
-        const double all = spread(d_components[p]);
-        d_widening[p] = all / own_spread(*d_reported, p);
-        d_sure = d_sure && exists(p) && all < prior::sure_place * d_response.beamwidth();
     }
 }
 

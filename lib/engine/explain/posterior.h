@@ -7,15 +7,16 @@
 
 #include "hypothesis.h"
 
+#include <deque>
+
 namespace gr::sbldoa::SBLDOA_BUILD {
 
 class Posterior {
 public:
     explicit Posterior(const Response& response) : d_response(response) {}
 
-    void begin(const Hypothesis& reported);
-    void add(const Hypothesis& hypothesis);
-    void end();
+    //! Weighs the first `tried` of some hypotheses. If there are none, the reported one stands alone.
+    void weigh(const Hypothesis& reported, const std::deque<Hypothesis>& pool, int tried);
 
     //! The standard error of a path's place. `reported` may have been fitted again since, to a later frame.
     [[nodiscard]] double place_std(const Hypothesis& reported, int path) const;
@@ -34,13 +35,13 @@ private:
         [[nodiscard]] double moment() const { return square(offset) + variance; }
     };
 
+    void add(const Hypothesis& hypothesis, const Hypothesis& answer);
     void add_levels(const Hypothesis& hypothesis, const Path& path, double offset, double weight,
                     std::vector<Component>& to) const;
     [[nodiscard]] static double spread(std::vector<Component>& components);
     [[nodiscard]] double own_spread(const Hypothesis& hypothesis, int path) const;
 
     const Response& d_response;
-    const Hypothesis* d_reported = nullptr;
     std::array<std::vector<Component>, max_paths> d_components;
     mutable std::vector<Component> d_own;
     std::array<double, max_paths> d_present{}, d_widening{};

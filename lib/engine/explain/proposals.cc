@@ -14,7 +14,7 @@ bool Search::try_starts(int rank) {
     // A channel that hears far less than most may be dead, which would spoil every fit that counts on it.
     d_weights.clear();
     for (const int n : d_subspace.rows()) {
-        d_weights.push_back(d_subspace.signal_in(n) / square(floats(d_subspace.whitening().data())[n]));
+        d_weights.push_back(d_subspace.signal_in(n) / square(d_subspace.scale(n)));
     }
     std::vector<int> quiet;
     const double mean = std::accumulate(d_weights.begin(), d_weights.end(), 0.0) / count(d_weights);

@@ -7,22 +7,11 @@
 #include "search.h"
 
 namespace gr::sbldoa::SBLDOA_BUILD {
-namespace {
-
-//! Adds a vector, and j times it.
-void append(Columns& to, ConstColumn column) {
-    to.reshape(to.size() + 2, column.vectors);
-    assign(to[to.size() - 2], column);
-    assign_times(to[to.size() - 1], column, {0, 1});
-}
-
-} // namespace
 
 //! Takes peaks out of the beam scan while they stand above its spread, as Hogbom's CLEAN does. The covariance keeps
 //! only what lies along them and the strong eigenvectors.
 void Search::smooth_floor() {
     const int rows = count(d_subspace.rows());
-    const int vectors = d_response.vectors();
     Columns kept;
     Columns slopes;
     Columns lobe;
@@ -33,7 +22,7 @@ void Search::smooth_floor() {
     d_weights.assign(rows, 0);
     for (int k = 0; k < rows; ++k) {
         if (k < rank) {
-            append(kept, d_subspace.vectors()[k]);
+            kept.append(d_subspace.vectors()[k]);
         } else {
             d_weights[k] = d_subspace.value(k) - d_subspace.median();
             variance += square(d_weights[k] / (rows - rank));
@@ -43,7 +32,7 @@ void Search::smooth_floor() {
     aim(d_response.has_elevation());
     const double beams = 2 * d_response.limit() / d_response.beamwidth();
     const double penalty = prior::emitter_penalty + prior::faint_penalty + std::log(beams);
-    slopes.zero(3, vectors);
+    slopes.zero(3, d_response.vectors());
     for (; basis.build(kept), rank < max_paths && kept.size() < rows; ++rank) {
         left = d_subspace.vectors();
         for (int k = 0; k < rows; ++k) {
@@ -55,9 +44,9 @@ void Search::smooth_floor() {
             break;
         }
         d_response.differentiate(peak, slopes, 0);
-        lobe.reshape(0, vectors);
+        lobe.clear();
         for (int i = 0; i < (d_response.has_elevation() ? 3 : 2); ++i) {
-            append(lobe, slopes[i]);
+            lobe.append(slopes[i]);
         }
         // The covariance times the peak's response, within its lobe, is the response at the lobe's true summit.
         const Column product = slopes[1];
@@ -70,7 +59,7 @@ void Search::smooth_floor() {
         assign(summit, product);
         basis.remove_from(product);
         add_scaled(summit, product, -1);
-        append(kept, summit);
+        kept.append(summit);
     }
     d_subspace.keep_only(basis, rank, square(d_subspace.median()) / variance);
     d_has_raised_points = false;

@@ -229,11 +229,7 @@ void Search::search() {
     };
     d_best = *std::min_element(d_pool.begin(), d_pool.begin() + d_tried,
                                [&](const Hypothesis& a, const Hypothesis& b) { return asked(a) < asked(b); });
-    d_posterior.begin(d_best);
-    for (int i = 0; i < d_tried; ++i) {
-        d_posterior.add(d_pool[i]);
-    }
-    d_posterior.end();
+    d_posterior.weigh(d_best, d_pool, d_tried);
     d_coupling_log_odds = d_posterior.coupling_log_odds();
     try_real_valued();
     d_seen_rank = d_subspace.rank_above(d_context.least_power);

@@ -9,8 +9,6 @@
 #include "fit.h"
 #include "posterior.h"
 
-#include <deque>
-
 namespace gr::sbldoa::SBLDOA_BUILD {
 
 //! What is known before a covariance is explained.

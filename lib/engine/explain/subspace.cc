@@ -19,6 +19,11 @@ double real_covariance(Precise covariance, Precise pseudo, int first_part, int s
     return (first_part == 0 ? product.real() : product.imag()) / 2;
 }
 
+//! Entry i of a real eigenvector of such parts, as a complex number.
+Precise unstacked(const Eigensystem& eigen, int k, int i) {
+    return {eigen.vector(k, 2 * i).real(), eigen.vector(k, 2 * i + 1).real()};
+}
+
 } // namespace
 
 Subspace::Subspace(const Settings& settings)
@@ -85,10 +90,7 @@ void Subspace::solve() {
         d_values[k] = std::max(d_eigen.value(k), least);
         d_tails[k] = d_tails[k + 1] + d_values[k];
         for (int i = 0; i < rows; ++i) {
-            const Precise entry = d_augmented
-                                      ? Precise(d_eigen.vector(k, 2 * i).real(), d_eigen.vector(k, 2 * i + 1).real())
-                                      : d_eigen.vector(k, i);
-            d_vectors[k].set(d_rows[i], Complex(entry));
+            d_vectors[k].set(d_rows[i], Complex(d_augmented ? unstacked(d_eigen, k, i) : d_eigen.vector(k, i)));
         }
     }
 }
@@ -428,6 +430,11 @@ Levels Subspace::artefact_penalty(int k) const {
     return k + 1 < d_rank ? penalty : 0 - max(0 - penalty, prior::faint_penalty - significance_of(k));
 }
 
+bool Subspace::stands_above_noise() const {
+    const auto is_far_too_loud = [&](int n) { return scale(n) * prior::uneven_noise_reach < 1; };
+    return (d_rank > 0 && power(0) > noise()) || std::any_of(d_rows.begin(), d_rows.end(), is_far_too_loud);
+}
+
 double Subspace::signal_in(int element) const {
     double total = 0;
     for (int k = 0; k < d_rank; ++k) {
@@ -470,35 +477,39 @@ Subspace::Mean Subspace::judge_mean() const {
     return beyond_chance(d_snapshots * inside, d_rank) ? Mean::signal : Mean::chance;
 }
 
-void Subspace::describe(SignalSpace& to, int k, double value, double noise, int rank) const {
-    const double width = to.real ? 1 : 2;
-    const double power = std::max(value - noise, prior::resolution * value);
-    const double artefact = rank < d_rank ? this->power(rank) * (to.real && !d_augmented ? 0.5 : 1) : 0;
+//! Fills in all but the vectors, which stand for the first `rank` waveforms and have the eigenvalues value(k).
+template <class Value>
+void Subspace::describe(SignalSpace& to, int rank, bool real, Value value) const {
+    const double width = real ? 1 : 2;
+    const double part = real && !d_augmented ? 0.5 : 1; // of a complex eigenvalue, in one real dimension
+    const double noise = noise_beyond(std::max(rank, d_rank)) * part;
+    const double artefact = rank < d_rank ? power(rank) * part : 0;
     const double most = 0.5 / count(d_rows); // of a unit vector's entries
-    to.powers[k] = power;
-    to.sampling[k] = std::min(value * noise / (width * d_snapshots * square(power)), most);
-    to.artefacts[k] = most * square(artefact / std::max(power, artefact)) / 2;
-    to.scatter = scatter_beyond(rank) * (to.real ? 0.5 : 1);
-    to.artefacts[k] +=
-        std::min(to.scatter * power / (width * prior::scatter_looks * square(power - to.scatter) + tiny), most);
-    if (d_cleaned && rank > 1) {
-        to.artefacts[k] += most * square(std::min(prior::cleaning_bias * noise / power, 1.0));
+    to.real = real;
+    to.artefact_penalty = artefact_penalty(rank);
+    to.unevenness = shows_noise(count(d_rows), d_augmented ? rank / 2 : rank) ? 0 : noise;
+    to.scatter = scatter_beyond(rank) * width / 2;
+    for (auto* each : {&to.powers, &to.sampling, &to.artefacts}) {
+        each->resize(to.size());
+    }
+    for (int k = 0; k < to.size(); ++k) {
+        const double power = to.powers[k] = std::max(value(k) - noise, prior::resolution * value(k));
+        to.sampling[k] = std::min(value(k) * noise / (width * d_snapshots * square(power)), most);
+        to.artefacts[k] = most * square(artefact / std::max(power, artefact)) / 2;
+        to.artefacts[k] +=
+            std::min(to.scatter * power / (width * prior::scatter_looks * square(power - to.scatter) + tiny), most);
+        if (d_cleaned && rank > 1) {
+            to.artefacts[k] += most * square(std::min(prior::cleaning_bias * noise / power, 1.0));
+        }
     }
 }
 
 void Subspace::signal_space(int rank, SignalSpace& to) const {
-    const double noise = noise_beyond(std::max(rank, d_rank));
-    to.real = d_augmented;
-    to.artefact_penalty = artefact_penalty(rank);
-    to.unevenness = shows_noise(count(d_rows), d_augmented ? rank / 2 : rank) ? 0 : noise;
     to.vectors.reshape(rank, d_vectors.vectors());
-    for (auto* each : {&to.powers, &to.sampling, &to.artefacts}) {
-        each->resize(rank);
-    }
     for (int k = 0; k < rank; ++k) {
         assign(to.vectors[k], d_vectors[k]);
-        describe(to, k, d_values[k], noise, rank);
     }
+    describe(to, rank, d_augmented, [&](int k) { return d_values[k]; });
 }
 
 void Subspace::constant_space(const std::vector<Precise>& constant, SignalSpace& to) const {
@@ -545,20 +556,13 @@ bool Subspace::real_space(int rank, SignalSpace& to) {
     if (real_rank == 2 * rank) {
         return false;
     }
-    to.real = true;
-    to.artefact_penalty = artefact_penalty(rank);
-    to.unevenness = shows_noise(count(d_rows), rank) ? 0 : noise;
     to.vectors.zero(real_rank, d_vectors.vectors());
-    for (auto* each : {&to.powers, &to.sampling, &to.artefacts}) {
-        each->resize(real_rank);
-    }
     for (int k = 0; k < real_rank; ++k) {
         for (int i = 0; i < rank; ++i) {
-            const Precise share(d_eigen.vector(k, 2 * i).real(), d_eigen.vector(k, 2 * i + 1).real());
-            add_times(to.vectors[k], d_vectors[i], Complex(share));
+            add_times(to.vectors[k], d_vectors[i], Complex(unstacked(d_eigen, k, i)));
         }
-        describe(to, k, std::max(d_eigen.value(k), noise), noise, rank);
     }
+    describe(to, rank, true, [&](int k) { return std::max(d_eigen.value(k), noise); });
     return true;
 }
 

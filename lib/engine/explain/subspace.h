@@ -48,6 +48,7 @@ public:
     [[nodiscard]] const std::vector<int>& rows() const { return d_rows; }
     //! Per element: what evens out the noise, or zero for a channel that holds nothing.
     [[nodiscard]] const std::vector<Lanes>& whitening() const { return d_whitening; }
+    [[nodiscard]] float scale(int element) const { return floats(d_whitening.data())[element]; }
     //! Whether a channel has far more noise of its own than the others.
     [[nodiscard]] bool is_loud(int element) const { return square(scale(element)) * prior::uneven_noise_reach < 1; }
     [[nodiscard]] double snapshots() const { return d_snapshots; }
@@ -87,6 +88,8 @@ public:
     [[nodiscard]] Levels artefact_penalty(int k) const;
     //! The share of the signal that faults of the samples, such as clipping, have scattered.
     void set_distortion(double share) { d_distortion = share; }
+    //! Whether any waveform, or one channel's own, stands far above the noise.
+    [[nodiscard]] bool stands_above_noise() const;
     //! The power of all the waveforms in one element.
     [[nodiscard]] double signal_in(int element) const;
 
@@ -113,12 +116,12 @@ private:
     [[nodiscard]] bool has_noncircular_floor() const;
     void try_augmented();
     [[nodiscard]] double isotropic_gain(int k) const;
-    void describe(SignalSpace& to, int k, double value, double noise, int rank) const;
+    template <class Value>
+    void describe(SignalSpace& to, int rank, bool real, Value value) const;
     //! A small part of what sampling leaves between eigenvectors anyway.
     [[nodiscard]] double tolerance() const { return 0.02 / std::sqrt(d_moments->snapshots() + 1); }
     [[nodiscard]] int dimensions() const { return count(d_values); }
     [[nodiscard]] double noise_beyond(int rank) const;
-    [[nodiscard]] float scale(int element) const { return floats(d_whitening.data())[element]; }
     [[nodiscard]] Precise covariance(int i, int j) const;
 
     bool d_noncircular;

@@ -103,9 +103,7 @@ bool Search::confirm() {
         }
     }
     d_best.score = d_best.cost;
-    d_posterior.begin(d_best);
-    d_posterior.add(d_best);
-    d_posterior.end();
+    d_posterior.weigh(d_best, d_pool, 0);
     d_searched = true;
     remember_search();
     return true;

@@ -41,7 +41,7 @@ Response::Response(const Antennas& antennas)
     d_inverse_modes = columns_of(modes, size, [&](int j, int n) { return antennas.inverse_modes[n * size + j]; });
     d_gains.zero(1, vectors());
     d_mode_factors.zero(2, vectors());
-    d_work.zero(2, vectors());
+    d_work.zero(1, vectors());
     if (d_line) {
         const double half = (antennas.sector[1] - antennas.sector[0]) / 2 * degree;
         d_broadside = antennas.sector[0] * degree + half;
@@ -201,14 +201,17 @@ void Response::interpolate(double place, bool slope, Column wave) const {
     }
 }
 
-void Response::multiply(const Columns& matrix, ConstColumn from, Column to) const {
-    to.fill([&](int v) {
+//! Scales each of the coupling's modes in a wave by its factor.
+void Response::scale_modes(ConstColumn from, ConstColumn factors, Column to) {
+    const auto multiply = [&](const Columns& matrix, ConstColumn vector, int v) {
         Phasors total{};
         for (int j = 0; j < d_elements; ++j) {
-            total += matrix[j][v] * splat(from.at(j));
+            total += matrix[j][v] * splat(vector.at(j));
         }
         return total;
-    });
+    };
+    d_work[0].fill([&](int v) { return multiply(d_inverse_modes, from, v) * factors[v]; });
+    to.fill([&](int v) { return multiply(d_modes, d_work[0], v); });
 }
 
 //! to += factor x the entries of `from` that lie `lag` further on and further back.
@@ -224,9 +227,7 @@ void Response::add_neighbours(Column to, ConstColumn from, int lag, Complex fact
 
 void Response::couple(Column wave) {
     if (is_coupled() && has_kappa()) {
-        multiply(d_inverse_modes, wave, d_work[0]);
-        d_work[0].fill([&](int v) { return d_work[0][v] * d_mode_factors[0][v]; });
-        multiply(d_modes, d_work[0], wave);
+        scale_modes(wave, d_mode_factors[0], wave);
     } else if (is_coupled()) {
         assign(d_work[0], wave);
         for (int lag = 1; lag <= d_taps; ++lag) {
@@ -237,9 +238,7 @@ void Response::couple(Column wave) {
 
 void Response::differentiate_coupling(ConstColumn wave, int coefficient, Column slope) {
     if (has_kappa()) {
-        multiply(d_inverse_modes, wave, d_work[1]);
-        d_work[1].fill([&](int v) { return d_work[1][v] * d_mode_factors[1][v]; });
-        multiply(d_modes, d_work[1], slope);
+        scale_modes(wave, d_mode_factors[1], slope);
     } else {
         clear(slope);
         add_neighbours(slope, wave, coefficient + 1, 1);

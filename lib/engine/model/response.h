@@ -81,7 +81,7 @@ private:
     void divide_by_beacon();
     void interpolate(double place, bool slope, Column wave) const;
     void add_neighbours(Column to, ConstColumn from, int lag, Complex factor) const;
-    void multiply(const Columns& matrix, ConstColumn from, Column to) const;
+    void scale_modes(ConstColumn from, ConstColumn factors, Column to);
 
     int d_elements;
     int d_taps;

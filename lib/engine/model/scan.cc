@@ -33,19 +33,19 @@ struct Energy {
 Scan::Scan(Response& response)
     : d_response(response),
       d_points(points_for(response)),
-      d_step(2 * response.limit() / (response.wraps() ? d_points : d_points - 1)),
-      d_waves(std::size_t(d_points / lane_count) * response.elements()) {
-    for (int point = 0; point < d_points; ++point) {
-        tabulate(point, {place_at(point)});
-    }
+      d_step(2 * response.limit() / (response.wraps() ? d_points : d_points - 1)) {
+    tabulate(0);
 }
 
-void Scan::tabulate(int point, const Direction& direction) {
-    const int elements = d_response.elements();
+void Scan::tabulate(int first) {
+    const int points = d_points + count(d_raised);
+    d_waves.reshape(d_response.elements(), vectors_for(points));
     d_work.reshape(1, d_response.vectors());
-    d_response.steer(direction, d_work[0]);
-    for (int n = 0; n < elements; ++n) {
-        Column{&d_waves[std::size_t(point / lane_count) * elements + n], 1}.set(point % lane_count, d_work[0].at(n));
+    for (int point = first; point < points; ++point) {
+        d_response.steer(point < d_points ? Direction{place_at(point)} : d_raised[point - d_points], d_work[0]);
+        for (int n = 0; n < d_waves.elements; ++n) {
+            Column{&d_waves[point / lane_count][n], 1}.set(point % lane_count, d_work[0].at(n));
+        }
     }
 }
 
@@ -60,11 +60,7 @@ double Scan::choose_raised(const Columns& span, const std::vector<Lanes>& whiten
     const auto side = static_cast<int>(std::max(std::min(wanted, most), least));
     keep_best(map_disc(span, whitening, side), side);
     d_has_whole_disc = wanted <= least;
-    d_waves.resize(std::size_t(d_points / lane_count) * d_response.elements());
-    d_waves.resize(std::size_t(vectors_for(d_points + count(d_raised))) * d_response.elements());
-    for (int i = 0; i < count(d_raised); ++i) {
-        tabulate(d_points + i, d_raised[i]);
-    }
+    tabulate(d_points);
     return each * square(side) * prior::search_budget / prior::disc_budget / 4;
 }
 
@@ -129,32 +125,27 @@ void Scan::keep_best(const std::vector<Lanes>& gains, int side) {
 }
 
 double Scan::sidelobe() {
-    const int elements = d_response.elements();
-    if (!d_sidelobe) {
-        d_sidelobe = square(1.0 * d_points) * elements > prior::search_budget / 100 ? 1 : 0;
-        for (int point = 0; point < d_points && *d_sidelobe < 1; ++point) {
-            const Phasors* own = &d_waves[std::size_t(point / lane_count) * elements];
-            for (int v = 0; v < d_points / lane_count; ++v) {
-                Phasors overlap{};
-                for (int n = 0; n < elements; ++n) {
-                    overlap += d_waves[std::size_t(v) * elements + n] *
-                               conj(splat(ConstColumn{own + n, 1}.at(point % lane_count)));
-                }
-                for (int i = 0; i < lane_count; ++i) {
-                    if (std::abs(d_response.gap(place_at(point), place_at(v * lane_count + i))) >
-                        d_response.beamwidth()) {
-                        d_sidelobe = std::max<double>(*d_sidelobe, norm(overlap)[i] / square(elements));
-                    }
-                }
+    if (d_sidelobe) {
+        return *d_sidelobe;
+    }
+    double highest = square(1.0 * d_points) * d_waves.elements > prior::search_budget / 100 ? 1 : 0;
+    d_work.reshape(1, d_response.vectors());
+    for (int point = 0; point < d_points && highest < 1; ++point) {
+        d_response.steer({place_at(point)}, d_work[0]);
+        for (int v = 0; v < d_points / lane_count; ++v) {
+            const Lanes likeness = norm(d_waves.beam(v, d_work[0]) * (1 / static_cast<float>(d_waves.elements)));
+            for (int i = 0; i < lane_count; ++i) {
+                const double gap = d_response.gap(place_at(point), place_at(v * lane_count + i));
+                highest = std::abs(gap) > d_response.beamwidth() ? std::max<double>(highest, likeness[i]) : highest;
             }
         }
     }
-    return *d_sidelobe;
+    return d_sidelobe.emplace(highest);
 }
 
 void Scan::aim(bool with_raised) {
     d_lengths.resize(vectors_for(d_points + (with_raised ? count(d_raised) : 0)));
-    reserve(d_responses, d_waves.size());
+    d_responses.reshape(d_waves.elements, d_waves.blocks);
     reserve(d_gains, d_lengths.size());
     reserve(d_seconds, d_lengths.size());
     reserve(d_axes, d_lengths.size());
@@ -164,21 +155,19 @@ void Scan::aim(bool with_raised) {
         d_work.zero(elements, d_response.vectors());
         for (int m = 0; m < elements; ++m) {
             d_work[m].set(m, 1);
-        }
-        for (int m = 0; m < elements; ++m) {
             d_response.receive(d_work[m]);
         }
     }
     const int reach = d_response.has_kappa() ? elements : d_response.taps();
     for (int v = 0; v < count(d_lengths); ++v) {
-        const Phasors* from = &d_waves[std::size_t(v) * elements];
+        const Phasors* from = d_waves[v];
         Lanes length{};
         for (int n = 0; n < elements; ++n) {
             Phasors total = coupled ? Phasors{} : from[n] * splat(d_response.gains().at(n));
             for (int m = std::max(n - reach, 0); coupled && m < std::min(n + reach + 1, elements); ++m) {
                 total += from[m] * splat(d_work[m].at(n));
             }
-            d_responses[std::size_t(v) * elements + n] = total;
+            d_responses[v][n] = total;
             length += norm(total);
         }
         d_lengths[v] = length;
@@ -188,22 +177,14 @@ void Scan::aim(bool with_raised) {
 void Scan::run(const Basis& basis, const Columns& residuals, const std::vector<double>& weights, bool real_valued) {
     d_real_valued = real_valued;
     constexpr float least_share = 0.003F; // keeps a new path off an old one
-    const int elements = d_response.elements();
     for (int v = 0; v < count(d_lengths); ++v) {
-        const auto overlap = [&](ConstColumn with) {
-            Phasors total{};
-            for (int n = 0; n < elements; ++n) {
-                total += d_responses[std::size_t(v) * elements + n] * conj(splat(with.at(n)));
-            }
-            return total;
-        };
         Energy outside{d_lengths[v] * (1 + least_share) + 1e-12F};
         Energy explained;
         for (int m = 0; m < basis.size(); ++m) {
-            outside.add(overlap(basis[m]), -1);
+            outside.add(d_responses.beam(v, basis[m]), -1);
         }
         for (int k = 0; k < residuals.size(); ++k) {
-            explained.add(overlap(residuals[k]), static_cast<float>(weights[k]));
+            explained.add(d_responses.beam(v, residuals[k]), static_cast<float>(weights[k]));
         }
         // The two extremes over the phase of explained / outside are the roots of a quadratic.
         const Lanes scale = 1 / (square(outside.mean) - norm(outside.swing));

@@ -5,6 +5,7 @@
 
 #pragma once
 
+#include "frame.h"
 #include "response.h"
 
 namespace gr::sbldoa::SBLDOA_BUILD {
@@ -36,7 +37,7 @@ public:
     [[nodiscard]] int points() const { return count(d_lengths) * lane_count; }
 
 private:
-    void tabulate(int point, const Direction& direction);
+    void tabulate(int first);
     std::vector<Lanes> map_disc(const Columns& span, const std::vector<Lanes>& whitening, int side);
     void keep_best(const std::vector<Lanes>& gains, int side);
     [[nodiscard]] Peak peak_at(int point) const;
@@ -49,8 +50,7 @@ private:
     bool d_real_valued = false;
     std::optional<double> d_sidelobe;
     Columns d_work;
-    //! Per vector of places, one entry for each element.
-    std::vector<Phasors> d_waves, d_responses;
+    Snapshots d_waves, d_responses; //!< with a snapshot for each point
     std::vector<Direction> d_raised;
     bool d_has_whole_disc = false;
     std::vector<Lanes> d_lengths, d_gains, d_seconds;

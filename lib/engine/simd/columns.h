@@ -98,6 +98,16 @@ public:
         std::fill_n(d_data.begin(), static_cast<std::size_t>(columns) * vectors, Phasors{});
     }
 
+    //! Adds `size` times a vector, and with a `width` of 2 also j times that.
+    void append(ConstColumn column, double size = 1, int width = 2) {
+        reshape(d_columns + width, column.vectors);
+        for (int i = 0; i < width; ++i) {
+            assign_times((*this)[d_columns - width + i], column, Complex(size * Precise(1 - i, i)));
+        }
+    }
+
+    void clear() { d_columns = 0; }
+
     [[nodiscard]] int size() const { return d_columns; }
     [[nodiscard]] int vectors() const { return d_vectors; }
     Column operator[](int column) { return {d_data.data() + std::ptrdiff_t{column} * d_vectors, d_vectors}; }
