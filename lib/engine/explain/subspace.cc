@@ -20,7 +20,7 @@ double real_covariance(Precise covariance, Precise pseudo, int first_part, int s
 }
 
 //! Entry i of a real eigenvector of such parts, as a complex number.
-Precise unstacked(const Eigensystem& eigen, int k, int i) {
+Complex unstacked(const Eigensystem& eigen, int k, int i) {
     return {eigen.vector(k, 2 * i).real(), eigen.vector(k, 2 * i + 1).real()};
 }
 
@@ -90,7 +90,7 @@ void Subspace::solve() {
         d_values[k] = std::max(d_eigen.value(k), least);
         d_tails[k] = d_tails[k + 1] + d_values[k];
         for (int i = 0; i < rows; ++i) {
-            d_vectors[k].set(d_rows[i], Complex(d_augmented ? unstacked(d_eigen, k, i) : d_eigen.vector(k, i)));
+            d_vectors[k].set(d_rows[i], d_augmented ? unstacked(d_eigen, k, i) : d_eigen.vector(k, i));
         }
     }
 }
@@ -559,7 +559,7 @@ bool Subspace::real_space(int rank, SignalSpace& to) {
     to.vectors.zero(real_rank, d_vectors.vectors());
     for (int k = 0; k < real_rank; ++k) {
         for (int i = 0; i < rank; ++i) {
-            add_times(to.vectors[k], d_vectors[i], Complex(unstacked(d_eigen, k, i)));
+            add_times(to.vectors[k], d_vectors[i], unstacked(d_eigen, k, i));
         }
     }
     describe(to, rank, true, [&](int k) { return std::max(d_eigen.value(k), noise); });

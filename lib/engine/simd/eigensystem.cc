@@ -3,121 +3,74 @@
 
 #include "eigensystem.h"
 
-#include <array>
 #include <numeric>
-#include <tuple>
 
 namespace gr::sbldoa::SBLDOA_BUILD {
 
-void Eigensystem::reshape(int order) {
-    d_order = order;
-    d_width = (order + double_count - 1) / double_count;
-    const std::size_t size = std::size_t(2) * d_width * order;
-    d_matrix.assign(size, Doubles{});
-    d_basis.assign(size, Doubles{});
-    reserve(d_work, std::size_t(4) * d_width);
+//! Leaves a real tridiagonal matrix, and in d_basis the unitary matrix that leads to it.
+void Eigensystem::reduce() {
+    constexpr float negligible = 1e-15F;
+    const int order = d_matrix.size();
+    d_basis.zero(order, d_matrix.vectors());
+    d_work.reshape(2, d_matrix.vectors());
     d_diagonal.resize(order);
     d_beside.assign(order, 0);
     for (int j = 0; j < order; ++j) {
-        doubles(real(d_basis, j))[j] = 1;
+        d_basis[j].set(j, 1);
     }
-}
-
-//! Leaves a real tridiagonal matrix, and in d_basis the unitary matrix that leads to it.
-void Eigensystem::reduce() {
-    Doubles lane{};
-    for (int i = 0; i < double_count; ++i) {
+    Bits lane{};
+    for (int i = 0; i < lane_count; ++i) {
         lane[i] = i;
     }
-    Precise turn = 1;
-    for (int k = 0; k + 1 < d_order; ++k) {
-        const Precise next(doubles(real(d_matrix, k))[k + 1], doubles(imag(d_matrix, k))[k + 1]);
-        Doubles squares{};
-        for (int v = 0; v < d_width; ++v) {
-            const auto below = lane > double(k - v * double_count);
-            real(d_work, 0)[v] = below ? real(d_matrix, k)[v] : Doubles{};
-            imag(d_work, 0)[v] = below ? imag(d_matrix, k)[v] : Doubles{};
-            squares += square(real(d_work, 0)[v]) + square(imag(d_work, 0)[v]);
-        }
-        const double length = std::sqrt(sum(squares));
-        const double size = std::sqrt(std::norm(next));
-        const Precise phase = size > tiny ? next / size : 1;
+    const Column u = d_work[0];
+    Complex turn = 1;
+    for (int k = 0; k + 1 < order; ++k) {
+        u.fill([&](int v) { return where(lane + v * lane_count > k, d_matrix[k][v]); });
+        const float length = std::sqrt(dot(u, u));
+        const float size = std::sqrt(std::norm(u.at(k + 1)));
+        const Complex phase = size > negligible ? u.at(k + 1) / size : 1;
         turn *= phase;
-        if (k + 2 < d_order && length > tiny) {
-            for (int v = 0; v < d_width; ++v) {
-                const auto first = lane == double(k + 1 - v * double_count);
-                real(d_work, 0)[v] += first ? phase.real() * length - Doubles{} : Doubles{};
-                imag(d_work, 0)[v] += first ? phase.imag() * length - Doubles{} : Doubles{};
-            }
+        if (k + 2 < order && length > negligible) {
+            u.fill([&](int v) { return u[v] + where(lane + v * lane_count == k + 1, splat(phase * length)); });
             reflect(k, 1 / (length * (length + size)));
             turn = -turn;
         }
-        d_diagonal[k] = doubles(real(d_matrix, k))[k];
+        d_diagonal[k] = d_matrix[k].at(k).real();
         d_beside[k] = length;
-        for (int v = 0; v < d_width; ++v) { // later reflections leave this column alone
-            const Doubles re = real(d_basis, k + 1)[v];
-            const Doubles im = imag(d_basis, k + 1)[v];
-            real(d_basis, k + 1)[v] = re * turn.real() - im * turn.imag();
-            imag(d_basis, k + 1)[v] = re * turn.imag() + im * turn.real();
-        }
+        assign_times(d_basis[k + 1], d_basis[k + 1], turn); // later reflections leave this column alone
     }
-    d_diagonal[d_order - 1] = doubles(real(d_matrix, d_order - 1))[d_order - 1];
+    d_diagonal.back() = d_matrix[order - 1].at(order - 1).real();
 }
 
 //! Applies I - scale u u^H, where u is the first column of d_work and is zero down to row k.
-void Eigensystem::reflect(int k, double scale) {
-    Doubles* u_re = real(d_work, 0);
-    Doubles* u_im = imag(d_work, 0);
-    Doubles* p_re = real(d_work, 1);
-    Doubles* p_im = imag(d_work, 1);
-    const auto times_u = [&](std::vector<Doubles>& matrix, int v) {
-        std::array<Doubles, 4> parts{};
-        for (int j = k + 1; j < d_order; ++j) {
-            parts[0] += real(matrix, j)[v] * doubles(u_re)[j];
-            parts[1] += imag(matrix, j)[v] * doubles(u_im)[j];
-            parts[2] += real(matrix, j)[v] * doubles(u_im)[j];
-            parts[3] += imag(matrix, j)[v] * doubles(u_re)[j];
+void Eigensystem::reflect(int k, float scale) {
+    const Column u = d_work[0];
+    const Column p = d_work[1];
+    const auto times_u = [&](const Columns& matrix, int v) {
+        Phasors total{};
+        for (int j = k + 1; j < matrix.size(); ++j) {
+            total += matrix[j][v] * splat(u.at(j));
         }
-        return std::pair{(parts[0] - parts[1]) * scale, (parts[2] + parts[3]) * scale};
+        return total * scale;
     };
-    const int first = (k + 1) / double_count;
-    Doubles overlap{};
-    for (int v = first; v < d_width; ++v) {
-        std::tie(p_re[v], p_im[v]) = times_u(d_matrix, v);
-        overlap += u_re[v] * p_re[v] + u_im[v] * p_im[v];
-    }
-    for (int v = 0; v < d_width; ++v) {
-        const auto [re, im] = times_u(d_basis, v);
-        for (int j = k + 1; j < d_order; ++j) {
-            const double a = doubles(u_re)[j];
-            const double b = doubles(u_im)[j];
-            real(d_basis, j)[v] -= re * a + im * b;
-            imag(d_basis, j)[v] -= im * a - re * b;
-        }
-    }
-    const double share = sum(overlap) * scale / 2;
-    for (int v = first; v < d_width; ++v) {
-        p_re[v] -= share * u_re[v];
-        p_im[v] -= share * u_im[v];
-    }
-    for (int j = k + 1; j < d_order; ++j) {
-        const double a = doubles(u_re)[j];
-        const double b = doubles(u_im)[j];
-        const double c = doubles(p_re)[j];
-        const double d = doubles(p_im)[j];
-        for (int v = first; v < d_width; ++v) {
-            real(d_matrix, j)[v] -= u_re[v] * c + u_im[v] * d + (p_re[v] * a + p_im[v] * b);
-            imag(d_matrix, j)[v] -= u_im[v] * c - u_re[v] * d + (p_im[v] * a - p_re[v] * b);
+    p.fill([&](int v) { return times_u(d_matrix, v); });
+    add_scaled(p, u, -dot(u, p) * scale / 2);
+    for (int v = 0; v < u.vectors; ++v) {
+        const Phasors turned = times_u(d_basis, v);
+        for (int j = k + 1; j < d_matrix.size(); ++j) {
+            d_basis[j][v] -= turned * conj(splat(u.at(j)));
+            d_matrix[j][v] -= u[v] * conj(splat(p.at(j))) + p[v] * conj(splat(u.at(j)));
         }
     }
 }
 
 void Eigensystem::diagonalise(double tolerance) {
     constexpr int most_sweeps = 40;
-    for (int first = 0; first + 1 < d_order; ++first) {
+    const int order = count(d_diagonal);
+    for (int first = 0; first + 1 < order; ++first) {
         for (int sweep = 0; sweep < most_sweeps; ++sweep) {
             int last = first;
-            while (last + 1 < d_order &&
+            while (last + 1 < order &&
                    square(d_beside[last]) >
                        square(tolerance) * std::abs(d_diagonal[last] * d_diagonal[last + 1]) + tiny) {
                 ++last;
@@ -128,7 +81,7 @@ void Eigensystem::diagonalise(double tolerance) {
             chase(first, last);
         }
     }
-    d_sorted.resize(d_order);
+    d_sorted.resize(order);
     std::iota(d_sorted.begin(), d_sorted.end(), 0);
     std::sort(d_sorted.begin(), d_sorted.end(), [&](int a, int b) { return d_diagonal[a] > d_diagonal[b]; });
 }
@@ -157,12 +110,12 @@ void Eigensystem::chase(int first, int last) {
         carried = sine * mixed;
         diagonal[i + 1] = below + carried;
         lead = cosine * mixed - kept;
-        Doubles* left = real(d_basis, i);
-        Doubles* right = real(d_basis, i + 1);
-        for (int v = 0; v < 2 * d_width; ++v) {
-            const Doubles old = right[v];
-            right[v] = sine * left[v] + cosine * old;
-            left[v] = cosine * left[v] - sine * old;
+        const Column left = d_basis[i];
+        const Column right = d_basis[i + 1];
+        for (int v = 0; v < left.vectors; ++v) {
+            const Phasors old = right[v];
+            right[v] = left[v] * static_cast<float>(sine) + old * static_cast<float>(cosine);
+            left[v] = left[v] * static_cast<float>(cosine) - old * static_cast<float>(sine);
         }
     }
     diagonal[first] -= carried;

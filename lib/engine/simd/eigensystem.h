@@ -3,10 +3,11 @@
 
 // Eigenvalues and eigenvectors of a small Hermitian matrix, by Householder's reduction and the implicit QL method.
 // Every frame needs a few, and Eigen's take longer than the rest of a short frame.
+// Single precision is enough, since the covariance was summed in it.
 
 #pragma once
 
-#include "lanes.h"
+#include "columns.h"
 
 namespace gr::sbldoa::SBLDOA_BUILD {
 
@@ -16,43 +17,34 @@ public:
     //! eigenvectors may be `tolerance` times the geometric mean of their eigenvalues.
     template <class Entry>
     void solve(int order, double tolerance, Entry entry) {
-        reshape(order);
+        d_unit = tiny;
+        for (int j = 0; j < order; ++j) {
+            d_unit += std::abs(std::real(entry(j, j)));
+        }
+        d_matrix.zero(order, vectors_for(order));
         for (int j = 0; j < order; ++j) {
             for (int i = j; i < order; ++i) {
-                const Precise value = entry(i, j);
-                doubles(real(d_matrix, j))[i] = doubles(real(d_matrix, i))[j] = value.real();
-                doubles(imag(d_matrix, i))[j] = -value.imag();
-                doubles(imag(d_matrix, j))[i] = value.imag();
+                const Complex value(Precise(entry(i, j)) * (1 / d_unit));
+                d_matrix[i].set(j, std::conj(value));
+                d_matrix[j].set(i, value);
             }
         }
         reduce();
         diagonalise(tolerance);
     }
 
-    [[nodiscard]] int order() const { return d_order; }
     //! Largest first.
-    [[nodiscard]] double value(int k) const { return d_diagonal[d_sorted[k]]; }
-    [[nodiscard]] Precise vector(int k, int row) const {
-        const Doubles* column = &d_basis[std::size_t(2) * d_width * d_sorted[k]];
-        return {doubles(column)[row], doubles(column + d_width)[row]};
-    }
+    [[nodiscard]] double value(int k) const { return d_diagonal[d_sorted[k]] * d_unit; }
+    [[nodiscard]] Complex vector(int k, int row) const { return d_basis[d_sorted[k]].at(row); }
 
 private:
-    void reshape(int order);
     void reduce();
-    void reflect(int k, double scale);
+    void reflect(int k, float scale);
     void diagonalise(double tolerance);
     void chase(int first, int last);
-    [[nodiscard]] Doubles* real(std::vector<Doubles>& matrix, int column) const {
-        return &matrix[std::size_t(2) * d_width * column];
-    }
-    [[nodiscard]] Doubles* imag(std::vector<Doubles>& matrix, int column) const {
-        return real(matrix, column) + d_width;
-    }
 
-    int d_order = 0;
-    int d_width = 0; //!< vectors that hold a column's real parts; its imaginary parts follow
-    std::vector<Doubles> d_matrix, d_basis, d_work;
+    double d_unit = 1; //!< the trace, by which the matrix is divided
+    Columns d_matrix, d_basis, d_work;
     std::vector<double> d_diagonal, d_beside;
     std::vector<int> d_sorted;
 };
