@@ -111,14 +111,6 @@ inline float sum(Lanes x) {
     return reduce(x, [](auto a, auto b) { return a + b; });
 }
 
-inline double sum(Doubles x) {
-    double total = 0;
-    for (int i = 0; i < double_count / 2; ++i) {
-        total += x[i] + x[i + double_count / 2];
-    }
-    return total;
-}
-
 inline float largest(Lanes x) {
     return reduce(x, [](auto a, auto b) { return a > b ? a : b; });
 }
