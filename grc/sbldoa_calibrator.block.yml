@@ -38,7 +38,7 @@ parameters:
 -   id: required
     label: Bearings Need It
     dtype: bool
-    default: 'False'
+    default: 'True'
     options: ['False', 'True']
     option_labels: ['No', 'Yes']
 -   id: radio_gain
@@ -120,7 +120,7 @@ documentation: |-
     Calibration File: applied until the first measurement. From Save To, 'sbldoa calibrate' or gr-doa.
     Measure On: what the channels hear during a measurement. The block cannot check this: an emitter that is taken for the splitter's signal turns every bearing. Delays need a wideband signal, such as a noise source; with a tone, the known delays stay.
     Trigger: the ID of a QT GUI Push Button. A press measures.
-    Bearings Need It: without a calibration that suits the frequency, the estimators and the survey report signals but no bearings. Choose Yes unless the radio aligns its own channels.
+    Bearings Need It: without a calibration that suits the frequency, the estimators and the survey report signals but no bearings. Choose No only if the radio aligns its own channels.
     Radio Gain: the ID of the variable that sets a USRP's gain. A change discards the calibration, since it turns the phases.
     Capture: samples for one measurement. Delays of up to three quarters of it are found.
     Save To: each successful measurement replaces this file. It may be the Calibration File.
