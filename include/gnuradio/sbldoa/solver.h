@@ -49,6 +49,8 @@ struct Settings {
     bool keep_dc = false;
     //! What each channel has been divided by since its converter, whose rails are then still found. May be empty.
     std::vector<Precise> channel_gains;
+    //! The part of those gains that the solver is to divide out itself, as it reads the samples. May be empty.
+    std::vector<Precise> pending_gains;
 };
 
 //! One frame of (elements, snapshots) complex samples that someone else owns. Each element's may lie anywhere.

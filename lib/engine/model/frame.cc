@@ -45,6 +45,9 @@ Frame::Frame(const Settings& settings)
     : d_offset(settings.antennas.positions.size()),
       d_gains(settings.channel_gains.begin(), settings.channel_gains.end()) {
     d_gains.resize(d_offset.size(), 1);
+    for (const Precise& gain : settings.pending_gains) {
+        d_corrections.emplace_back(1.0 / gain);
+    }
 }
 
 void Frame::load(const Samples& from, int thinning) {
@@ -107,7 +110,10 @@ int Frame::gather(const Samples& from, int thinning) {
         for (int n = 0; n < elements; ++n) {
             const std::byte* start = from.at(n, 0) + first * step;
             Phasors* to = d_samples[first] + n;
-            const auto put = [&](int b, Phasors sample) {
+            const bool corrects = n < count(d_corrections);
+            const Phasors correction = splat(corrects ? d_corrections[n] : 1);
+            const auto put = [&](int b, Phasors raw) {
+                const Phasors sample = corrects ? raw * correction : raw;
                 const Lanes power = norm(sample);
                 powers[b - first] += power;
                 *to = where(~(power <= 1 / square(widest_range)), sample + Phasors{}); // turns minus zero into zero

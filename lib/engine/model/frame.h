@@ -88,7 +88,7 @@ private:
     bool d_has_holes = false;
     bool d_has_offset = false;
     std::vector<Precise> d_offset;
-    std::vector<Complex> d_gains;
+    std::vector<Complex> d_gains, d_corrections;
     float d_low_rail = 0, d_high_rail = 0;
     double d_clipped_share = 0;
 };

@@ -17,7 +17,7 @@ using namespace gr::sbldoa;
 
 namespace {
 
-//! Holds an array of ([frames,] elements, snapshots) open, or one of (frames, snapshots) for each element.
+//! Holds an array of ([frames,] elements, snapshots) open, or a tuple with ([frames,] snapshots) for each element.
 class HeldFrames {
 public:
     HeldFrames(const py::object& samples, const Solver& solver, py::ssize_t dimensions) {
@@ -134,19 +134,21 @@ PYBIND11_MODULE(_kernel, module) {
         }));
     py::class_<Solver>(module, "Solver")
         .def(py::init([](const Antennas& antennas, int sources, bool noncircular, bool keep_dc,
-                         std::vector<Precise> channel_gains, const std::string& instruction_set) {
-            return std::make_unique<Solver>(Settings{antennas, sources, noncircular, keep_dc, std::move(channel_gains)},
-                                            instruction_set);
+                         std::vector<Precise> channel_gains, std::vector<Precise> pending_gains,
+                         const std::string& instruction_set) {
+            return std::make_unique<Solver>(
+                Settings{antennas, sources, noncircular, keep_dc, std::move(channel_gains), std::move(pending_gains)},
+                instruction_set);
         }))
         .def_property_readonly("longest_frame", &Solver::longest_frame)
         .def("solve",
-             [](Solver& solver, const py::buffer& frame) {
+             [](Solver& solver, const py::object& frame) {
                  return bytes_of(without_gil(frame, solver, 2, [&](const Frames& one) {
                                      return solve_each(solver, one, 1);
                                  }).values);
              })
         .def("solve_each",
-             [](Solver& solver, const py::buffer& frames, int threads) {
+             [](Solver& solver, const py::object& frames, int threads) {
                  return tuple_of(without_gil(frames, solver, 3,
                                              [&](const Frames& all) { return solve_each(solver, all, threads); }));
              })

@@ -1,9 +1,11 @@
 # Copyright 2027 The gr-sbldoa authors
 # SPDX-License-Identifier: GPL-3.0-or-later
 from collections.abc import Sequence
-from typing import Any
+from typing import Any, TypeAlias
 
 from numpy.typing import NDArray
+
+_Samples: TypeAlias = NDArray[Any] | tuple[NDArray[Any], ...]
 
 def instruction_sets() -> list[str]: ...
 
@@ -34,16 +36,15 @@ class Solver:
         noncircular: bool,
         keep_dc: bool,
         channel_gains: Sequence[complex],
+        pending_gains: Sequence[complex],
         instruction_set: str,
         /,
     ) -> None: ...
     @property
     def longest_frame(self) -> int: ...
-    def solve(self, frame: NDArray[Any], /) -> bytearray: ...
-    def solve_each(self, frames: NDArray[Any], threads: int, /) -> tuple[bytearray, bytearray]: ...
-    def follow(
-        self, frames: NDArray[Any] | tuple[NDArray[Any], ...], memory: ArrayMemory, /
-    ) -> tuple[bytearray, bytearray]: ...
+    def solve(self, frame: _Samples, /) -> bytearray: ...
+    def solve_each(self, frames: _Samples, threads: int, /) -> tuple[bytearray, bytearray]: ...
+    def follow(self, frames: _Samples, memory: ArrayMemory, /) -> tuple[bytearray, bytearray]: ...
     def explain(
         self, covariance: bytes, snapshots: float, tiles: NDArray[Any] | None, memory: ArrayMemory, /
     ) -> bytearray: ...

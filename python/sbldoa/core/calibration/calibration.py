@@ -5,6 +5,7 @@
 from __future__ import annotations
 
 import cmath
+from collections.abc import Iterable
 from dataclasses import dataclass, fields, replace
 from functools import cached_property
 from typing import Any
@@ -130,11 +131,7 @@ class Calibration:
             raise checks.WrongTypeError(f"samples must be complex (I/Q), not {values.dtype}")
         if values.ndim < 2 or values.shape[-2] != self.elements:
             raise ValueError(f"samples must have shape (..., {self.elements} elements, snapshots), not {values.shape}")
-        length = values.shape[-1] - self.span
-        if self.span and length < 1:
-            raise ValueError(
-                f"the calibration's delays span {self.span} samples, so {values.shape[-1]} snapshots are too few"
-            )
+        length = self._length_left(values.shape[-1])
         # Products of single-precision numbers are exact in double precision. So the result is the same on
         # each of NumPy's vector paths, and does not depend on how a stream is cut.
         corrections = (1 / self.gains).astype(values.dtype).astype(np.complex128)
@@ -157,8 +154,19 @@ class Calibration:
 
     def aligned(self, values: NDArray[Any]) -> NDArray[Any]:
         """(..., elements, n) of any type, moved as `apply` moves samples but otherwise as they are."""
-        length = values.shape[-1] - self.span
-        return np.stack([values[..., i, lag + self.reach :][..., :length] for i, lag in enumerate(self.lags)], axis=-2)
+        return np.stack(self.aligned_rows(np.moveaxis(values, -2, 0)), axis=-2)
+
+    def aligned_rows(self, rows: Iterable[NDArray[Any]]) -> tuple[NDArray[Any], ...]:
+        """`aligned` for each element's (..., n), as views."""
+        return tuple(
+            row[..., lag + self.reach :][..., : self._length_left(row.shape[-1])]
+            for row, lag in zip(rows, self.lags, strict=True)
+        )
+
+    def _length_left(self, snapshots: int) -> int:
+        if self.span and snapshots <= self.span:
+            raise ValueError(f"the calibration's delays span {self.span} samples, so {snapshots} snapshots are too few")
+        return snapshots - self.span
 
     def without_delays(self) -> Calibration:
         """The gains alone, for samples that are already aligned."""

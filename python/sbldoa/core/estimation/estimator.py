@@ -18,7 +18,7 @@ from .. import _kernel, checks
 from ..array.geometry import Array, require_array
 from ..calibration.calibration import Calibration, splitter_advice
 from .advice import Advisor, needs_advice
-from .kernel import FrameArray, ScatteredFrames, Separation, as_bytes, native, solver_for
+from .kernel import Readable, ScatteredFrames, Separation, as_bytes, native, solver_for
 from .result import Result, Results, unpack
 
 METHODS = ("gridless", "grid")
@@ -70,15 +70,16 @@ class Estimator:
             self._grid = GridSolver(array, sources, grid_step, tolerance, max_iterations, keep_dc=keep_dc)
         gains = () if channel_gains is None else channel_gains
         self._solver_for = partial(solver_for, sources=sources, noncircular=noncircular, keep_dc=keep_dc, beacon=beacon)
-        self._solver = self._solver_for(array, channel_gains=gains)
+        # The solver reads samples where they lie, and undoes gains on the way. It has no filter for fine delays.
+        self._reads_in_place = self._grid is None and not (calibration is not None and calibration.reach)
+        pending = calibration.gains if calibration is not None and self._reads_in_place else ()
+        self._solver = self._solver_for(array, channel_gains=gains, pending_gains=pending)
         self._retuned: dict[int, _kernel.Solver] = {}
         self._memory = _kernel.ArrayMemory()
         self._snapshots = 0
 
     def process(self, frames: ArrayLike) -> Results:
         """The results for the stream's next frames, of shape (frames, elements, snapshots)."""
-        if isinstance(frames, ScatteredFrames) and self._calibration is None and self._grid is None:
-            return _results(self._follow(frames))
         return self._batch(frames, self._follow)
 
     def process_covariance(
@@ -105,9 +106,10 @@ class Estimator:
         if not keep_coupling:
             self._memory = _kernel.ArrayMemory()
 
-    def _follow(self, frames: FrameArray) -> tuple[bytearray, bytearray]:
-        self._snapshots = frames.shape[-1] if len(frames) else self._snapshots
-        return self._solver.follow(frames.channels if isinstance(frames, ScatteredFrames) else frames, self._memory)
+    def _follow(self, frames: Readable) -> tuple[bytearray, bytearray]:
+        count, *_, snapshots = (frames[0] if isinstance(frames, tuple) else frames).shape
+        self._snapshots = snapshots if count else self._snapshots
+        return self._solver.follow(frames, self._memory)
 
     def _solver_at(self, frequency: float | None) -> _kernel.Solver:
         if frequency is None or self._array.frequency is None or not self._array.in_metres:
@@ -143,14 +145,23 @@ class Estimator:
         packed = solver.explain(as_bytes(matrix), checks.positive_number("snapshots", snapshots), cells, memory)
         return unpack(np.frombuffer(packed))
 
-    def _prepared(self, samples: ArrayLike, batch: bool) -> NDArray[Any]:
+    def _prepared(self, samples: ArrayLike, batch: bool) -> Readable:
+        calibration = self._calibration
+        if self._reads_in_place and isinstance(samples, ScatteredFrames):
+            return samples.channels if calibration is None else calibration.aligned_rows(samples.channels)
         values = native(checks.complex_samples(samples, self._array.elements, batch=batch))
-        return values if self._calibration is None else self._calibration.apply(values)
+        if calibration is None:
+            return values
+        if not self._reads_in_place:
+            return calibration.apply(values)
+        return calibration.aligned_rows(np.moveaxis(values, -2, 0)) if calibration.span else values
 
     def _single(self, samples: ArrayLike) -> Result:
         frame = self._prepared(samples, batch=False)
         return self._advised(
-            unpack(np.frombuffer(self._solver.solve(frame))) if self._grid is None else self._grid.solve(frame)
+            unpack(np.frombuffer(self._solver.solve(frame)))
+            if self._grid is None
+            else self._grid.solve(np.asarray(frame))
         )
 
     def _advised(self, result: Result) -> Result:
@@ -159,11 +170,12 @@ class Estimator:
                 _log.warning(line)
         return result
 
-    def _batch(self, frames: ArrayLike, solve: Callable[[NDArray[Any]], tuple[bytearray, bytearray]]) -> Results:
+    def _batch(self, frames: ArrayLike, solve: Callable[[Readable], tuple[bytearray, bytearray]]) -> Results:
         values = self._prepared(frames, batch=True)
         if self._grid is not None:
             return Results.of([self._grid.solve(frame) for frame in values])
-        return _results(solve(values))
+        packed, edges = solve(values)
+        return Results(np.frombuffer(packed), np.frombuffer(edges, np.int64))
 
 
 def estimate(
@@ -228,10 +240,6 @@ def _estimator_for(array: Array, sources: int | None, method: str, **options: An
 
 
 _recent_estimator = lru_cache(maxsize=8, typed=True)(Estimator)
-
-
-def _results(packed: tuple[bytearray, bytearray]) -> Results:
-    return Results(np.frombuffer(packed[0]), np.frombuffer(packed[1], np.int64))
 
 
 def _checked_tiles(tiles: ArrayLike, elements: int) -> NDArray[np.complex64]:

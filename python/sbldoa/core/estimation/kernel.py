@@ -6,6 +6,7 @@ from __future__ import annotations
 
 import os
 from collections.abc import Iterable
+from functools import lru_cache
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -39,6 +40,8 @@ class ScatteredFrames:
 
 
 FrameArray = NDArray[Any] | ScatteredFrames
+Readable = NDArray[Any] | tuple[NDArray[Any], ...]
+"""What the solver takes: ([frames,] elements, snapshots), or ([frames,] snapshots) for each element."""
 
 
 class Separation(NamedTuple):
@@ -64,13 +67,18 @@ def solver_for(
     noncircular: bool = True,
     keep_dc: bool = False,
     channel_gains: ArrayLike = (),
+    pending_gains: ArrayLike = (),
     beacon: tuple[float, complex] | None = None,
 ) -> _kernel.Solver:
-    """`sources` is -1 to have the count found. `channel_gains` are what the samples were divided by, if anything."""
-    gains = np.asarray(channel_gains, np.complex128).tolist()
+    """`sources` is -1 to have the count found.
+
+    `channel_gains` are what the converters' samples are divided by in all. The solver divides by `pending_gains`,
+    and the rest has been done.
+    """
+    gains, pending = (np.asarray(each, np.complex128).tolist() for each in (channel_gains, pending_gains))
     instruction_set = os.environ.get("SBLDOA_INSTRUCTION_SET", "")
     antennas = _antennas(array, beacon)
-    return _kernel.Solver(antennas, sources, bool(noncircular), bool(keep_dc), gains, instruction_set)
+    return _kernel.Solver(antennas, sources, bool(noncircular), bool(keep_dc), gains, pending, instruction_set)
 
 
 def native(samples: NDArray[Any]) -> NDArray[Any]:
@@ -82,6 +90,7 @@ def as_bytes(numbers: ArrayLike) -> bytes:
     return np.asarray(numbers, np.complex128).tobytes()
 
 
+@lru_cache(maxsize=256)  # a survey steers its array to many frequencies, and again for each capture
 def _antennas(array: Array, beacon: tuple[float, complex] | None) -> _kernel.Antennas:
     table, modes = array.table, [b""] * 3
     if table is None and not array.coupling_taps and array.kappa != 0:
