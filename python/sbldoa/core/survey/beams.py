@@ -13,7 +13,7 @@ from numpy.typing import NDArray
 from . import priors
 from .bearings import response_error
 from .runs import Reals
-from .tiles import Tiles, by_bin, power_of, trace_weights
+from .tiles import median_of, power_of, trace_weights
 
 
 class Noise(NamedTuple):
@@ -23,16 +23,17 @@ class Noise(NamedTuple):
     """The band's median power in a bin. It is too high where most of the band is taken."""
 
     @classmethod
-    def of(cls, tiles: Tiles) -> "Noise":
-        counts = tiles.counts.sum(axis=0)
-        powers = by_bin(tiles.sums)[counts > 0, -tiles.elements :] / counts[counts > 0, None].astype(np.float64)
+    def of(cls, sums: NDArray[np.float32], counts: NDArray[np.float32]) -> "Noise":
+        """From each bin's sum of its tiles."""
+        elements = math.isqrt(sums.shape[1])
+        powers = sums[counts > 0, -elements:] / counts[counts > 0, None].astype(np.float64)
         totals = powers.mean(axis=1)
         if not totals.any():
-            return cls(np.ones(tiles.elements), math.inf)
-        floor = float(np.median(totals[totals > 0]))
+            return cls(np.ones(elements), math.inf)
+        floor = float(median_of(totals[totals > 0]))
         quiet = (totals > 0) & (totals <= floor)
         levels = (powers[quiet] / totals[quiet, None]).sum(axis=0) + np.finfo(float).tiny
-        levels = np.maximum(levels, np.median(levels) / 4)
+        levels = np.maximum(levels, median_of(levels) / 4)
         return cls(levels / levels.mean(), floor)
 
 

@@ -7,6 +7,8 @@ from __future__ import annotations
 import itertools
 import math
 import operator
+from collections import defaultdict
+from collections.abc import Iterable
 from dataclasses import dataclass, replace
 from functools import cached_property
 from statistics import NormalDist
@@ -19,6 +21,7 @@ from ..estimation.result import Result
 from . import priors
 
 _OCCUPIED = 0.99  # the share of the power that a bandwidth holds, as the ITU defines it
+_NORMAL = NormalDist()
 _TINY = float(np.finfo(float).tiny)
 
 
@@ -176,17 +179,25 @@ class Detection:
         )
 
 
+def by_place(detections: Iterable[Detection]) -> dict[int, list[Detection]]:
+    """Those that reach into each bin."""
+    places = defaultdict[int, list[Detection]](list)
+    for each in detections:
+        for place in range(each.bins.start, each.bins.stop):
+            places[place].append(each)
+    return places
+
+
 def _spread(turns: NDArray[np.float64], weights: NDArray[np.float64], share: float) -> float:
     """The standard deviation of a Gaussian that holds this share of the weight as closely. Strays do not move it."""
-    order = np.argsort(np.abs(turns))
+    order = np.abs(turns).argsort()
     reached = weights[order].cumsum()
-    reach = abs(float(turns[order[np.searchsorted(reached, share * reached[-1])]]))
-    return reach / NormalDist().inv_cdf((1 + share) / 2)
+    return abs(turns.item(order[reached.searchsorted(share * reached[-1])])) / _NORMAL.inv_cdf((1 + share) / 2)
 
 
 def _balance(energies: list[float]) -> float:
     """Their centre of gravity. Most signals take so few bins that lists are quicker than arrays."""
-    weights = [max(energy, _TINY) for energy in energies]
+    weights = [energy if energy > 0 else _TINY for energy in energies]
     return sum(map(operator.mul, weights, itertools.count())) / sum(weights)
 
 

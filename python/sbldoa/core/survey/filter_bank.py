@@ -13,12 +13,13 @@ from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
+from numpy.lib.stride_tricks import sliding_window_view
 from numpy.typing import NDArray
 from scipy import fft
 
 from .images import ImageCanceller
 from .impulses import Blanked, are_spiky, blank_impulses, remove_spikes
-from .tiles import SPECTRA_PER_TILE, Tiles, pairs_of, picked, power_of
+from .tiles import SPECTRA_PER_TILE, Tiles, pairs_of, picked, power_of, summed_power
 
 _MOST_ENERGY = 1e30  # in a spectrum: sums of more would overflow
 
@@ -50,34 +51,32 @@ class FilterBank:
                 self._spiky, given = remove_spikes(mended) > count, list(mended)
             self._transform(given, cells)
             by_tile = cells.reshape(len(cells), -1, SPECTRA_PER_TILE, self._bins)
-            powers = _powers(by_tile)
+            powers = summed_power(by_tile, 2)
             if not powers.max() < _MOST_ENERGY / self._bins:  # or it is NaN
                 cells[:, ~(power_of(cells).sum(axis=(0, 2)) < _MOST_ENERGY)] = 0
-                powers = _powers(by_tile)
+                powers = summed_power(by_tile, 2)
             blanked = blank_impulses(cells, tiles.counts)
-            if (tiles.counts < SPECTRA_PER_TILE).any():
-                powers = _powers(by_tile)
+            if tiles.counts.min() < SPECTRA_PER_TILE:
+                powers = summed_power(by_tile, 2)
             if len(changed := self._images.cancel(by_tile, tiles.counts, powers)):
-                powers[..., changed] = _powers(picked(by_tile, changed))
+                powers[..., changed] = summed_power(picked(by_tile, changed), 2)
             tiles.write(_products(by_tile), powers, float(powers.max()))
         return blanked
 
     def _transform(self, samples: Sequence[NDArray[np.complex64]], cells: NDArray[np.complex64]) -> None:
         count = len(samples[0]) - 1
-        late = np.empty((count, 2 * self._bins), np.float32)
         cells[:, count:] = 0
-        for row, own in zip(samples, cells[:, :count], strict=True):
-            parts, folded = row.view(np.float32), own.view(np.float32)
-            np.multiply(parts[:-1], self._halves[0], folded)
-            np.add(folded, np.multiply(parts[1:], self._halves[1], late), folded)
-            if not np.may_share_memory(spectra := fft.fft(own, overwrite_x=True), own):
-                own[:] = spectra
+        own = cells[:, :count]
+        for row, folded in zip(samples, own.view(np.float32), strict=True):
+            np.einsum("sbh,hb->sb", sliding_window_view(row.view(np.float32), 2, axis=0), self._halves, out=folded)
+        if not np.may_share_memory(spectra := fft.fft(own, overwrite_x=True), own):
+            own[:] = spectra
 
 
 def sum_again(tiles: Tiles, cells: NDArray[np.complex64], strongest: float) -> None:
     """Bring tiles up to date with their (elements, spectra, bins) cells."""
     by_tile = np.ascontiguousarray(cells).reshape(len(cells), -1, SPECTRA_PER_TILE, cells.shape[-1])
-    tiles.write(_products(by_tile), _powers(by_tile), strongest)
+    tiles.write(_products(by_tile), summed_power(by_tile, 2), strongest)
 
 
 def _products(by_tile: NDArray[np.complex64]) -> NDArray[np.complex64]:
@@ -90,9 +89,3 @@ def _products(by_tile: NDArray[np.complex64]) -> NDArray[np.complex64]:
         for first in by_tile[:second]:
             np.matmul(ones, np.multiply(first, conjugate, product).view(np.float32), out=next(outputs))
     return products
-
-
-def _powers(by_tile: NDArray[np.complex64]) -> NDArray[np.float32]:
-    parts = by_tile.view(np.float32)
-    squares = np.einsum("etsb,etsb->etb", parts, parts)
-    return np.asarray(squares[..., ::2] + squares[..., 1::2])

@@ -195,7 +195,7 @@ def pooled(values: Field, axis: int, size: int) -> Field:
         sums = (ones @ values[: whole * size].reshape(whole, size, bins * parts)).reshape(whole, bins, parts)
         last = values[whole * size :]
     else:
-        sums = np.einsum("rbsc->rbc", values[:, : whole * size].reshape(rows, whole, size, parts))
+        sums = ones @ values[:, : whole * size].reshape(rows, whole, size, parts)
         last = values[:, whole * size :]
     return np.concatenate([sums, last.sum(axis=axis, keepdims=True)], axis=axis) if rest else sums
 

@@ -13,13 +13,14 @@ from bisect import bisect_left, bisect_right
 from collections.abc import Callable, Sequence
 from dataclasses import replace
 from functools import cache
+from itertools import starmap
 
 import numpy as np
 from numpy.typing import NDArray
 from scipy import fft
 
 from . import priors
-from .detections import Detection
+from .detections import Detection, by_place
 from .tiles import SPECTRA_PER_TILE, Grid, columns_of, extent, power_of, spectra_of, unpack
 
 
@@ -27,12 +28,13 @@ def joined(
     detections: Sequence[Detection], before: Sequence[Detection], grid: Grid, seam: float, slack: float
 ) -> list[Detection]:
     """`before` are the last stretch's, as they were joined, and it ended at `seam`. Times may be out by `slack`."""
+    lay_at = by_place(before)
 
     @cache
     def holders(piece: Detection) -> set[Detection]:
         """Those that had about its power where it is. What lies in a signal's gaps or faint skirts is not held."""
         place, least = round(piece.centroid), priors.VALLEY * piece.power_at(round(piece.centroid))
-        return {each for each in before if each.power_at(place) > max(least, 0) and each.resembles(piece)}
+        return {each for each in lay_at[place] if each.power_at(place) > max(least, 0) and each.resembles(piece)}
 
     def across_a_gap(strong: Detection, weak: Detection, unlike: float) -> bool:
         shared = min(strong.stop, weak.stop) - max(strong.start, weak.start)
@@ -68,9 +70,8 @@ def _merged(
         one, other, weak = groups[first], groups[second], ordered[second]
         if one is other or (second in placed and not (bridges and tops[second] > priors.VALLEY * tops[first])):
             continue
-        if not any(_told_apart(ordered[a], ordered[b]) for a in one for b in other) and belongs(
-            ordered[first], weak, unlike
-        ):
+        pairs = ((ordered[a], ordered[b]) for a in one for b in other)
+        if belongs(ordered[first], weak, unlike) and not any(starmap(_told_apart, pairs)):
             placed.add(second)
             one += other
             for index in other:

@@ -28,6 +28,7 @@ from .offsets import OffsetRemover
 from .patch_solver import PatchSolver
 from .patches import Patch, PatchFinder
 from .pieces import is_skirt, joined
+from .runs import Reals
 from .sparks import Sparks
 from .tiles import SPECTRA_PER_TILE, Grid, Tiles, by_bin, extent, spectra_of
 from .tones import find_tones
@@ -109,7 +110,8 @@ class Search:
         bursts = [each for flash in stretch.flashes for each in find_bursts(flash, layout, self._solver)]
         if self._offsets is not None and grid.cells is not None:
             self._offsets.remove(grid.tiles[new], grid.cells[:, spectra_of(new)])
-        noise, free, crowded = Noise.of(grid.tiles[new]), (grid.tiles.counts > 0) & wanted, False
+        totals = by_bin(grid.tiles.sums[new]), by_bin(grid.tiles.counts[new])
+        noise, free, crowded = Noise.of(*totals), (grid.tiles.counts > 0) & wanted, False
         last, begun = grid.tiles.coherence[-1].copy(), np.zeros(layout.bins, bool)
         for zone, bins in enumerate(layout.zones):
             finder = PatchFinder(grid.tiles[:, bins], SPECTRA_PER_TILE, wanted[bins])
@@ -137,21 +139,20 @@ class Search:
         crowded |= len(bursts) > priors.MOST_SIGNALS
         self._free = free
         grid.tiles.coherence[:, ~wanted] = 0
-        self._add_slow_row(grid.tiles[new], grid.edges[-1], every)
+        self._add_slow_row(grid.tiles[new], totals, grid.edges[-1], every)
         grid.tiles.coherence[-1, begun], free[-1, begun] = last[begun], True
         return crowded
 
-    def _add_slow_row(self, tiles: Tiles, end: float, seen: list[Detection]) -> None:
+    def _add_slow_row(self, tiles: Tiles, totals: tuple[Reals, Reals], end: float, seen: list[Detection]) -> None:
         """Coherence is summed too. Found from the summed tiles, it would spread a strong blip over its row."""
         slow, row = self._slow, len(self._slow_edges) - 1
         if row == len(slow.counts):
             for array in slow.arrays:
                 array[: -priors.SLOW_PERIOD] = array[priors.SLOW_PERIOD :]
             self._slow_edges, row = self._slow_edges[priors.SLOW_PERIOD :], row - priors.SLOW_PERIOD
-        for array, part in zip(slow.arrays, tiles.arrays, strict=True):
-            array[row] = by_bin(part)
-        slow.coherence[row] /= np.sqrt(len(tiles.counts))
-        slow.powers[row] /= len(tiles.counts)
+        slow.sums[row], slow.counts[row] = totals
+        slow.coherence[row] = by_bin(tiles.coherence) / len(tiles.counts) ** 0.5
+        slow.powers[row] = by_bin(tiles.powers) / len(tiles.counts)
         self._slow_edges = np.append(self._slow_edges, end)
         self._unsearched += 1
         self._recent += seen
@@ -169,7 +170,8 @@ class Search:
         """Add to each zone's `detections`. What is still on the air is followed stretch by stretch from here on."""
         rows, self._unsearched = self._layout.rows, 0
         grid = Grid(self._slow[: len(self._slow_edges) - 1], self._slow_edges, None)
-        tiles, noise = replace(grid.tiles, coherence=grid.tiles.coherence.copy()), Noise.of(grid.tiles)
+        tiles = replace(grid.tiles, coherence=grid.tiles.coherence.copy())
+        noise = Noise.of(by_bin(tiles.sums), by_bin(tiles.counts))
         for zone, bins in enumerate(self._layout.zones):
             finder = PatchFinder(tiles[:, bins], rows * SPECTRA_PER_TILE, wanted[bins])
             for patch in finder.search(priors.MOST_SIGNALS)[0]:

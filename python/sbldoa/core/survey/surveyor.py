@@ -37,6 +37,7 @@ from .transmissions import Transmission, Transmissions
 MAX_ELEMENTS = 32
 """The most that a survey takes: its work and memory grow with their square."""
 
+_CROWD = 100  # signals, whose search holds the GIL so much that a second thread only adds to the time
 _log = logging.getLogger("gnuradio.sbldoa")
 _News = tuple[list[Report], list[str], Picture | None]
 
@@ -106,7 +107,8 @@ class Surveyor:
                 used, self._received = used + step, self._received + step
                 if not self.wanted:
                     another_follows = count - used >= self._layout.stretch or not wait
-                    reports += self._conclude(only, aside=self._threads > 1 and another_follows)
+                    pays = self._threads > 1 and len(self._transmissions.current) < _CROWD
+                    reports += self._conclude(only, aside=pays and another_follows)
         return reports + self.collect() if wait else reports
 
     def collect(self, wait: bool = True) -> list[Report]:

@@ -122,7 +122,16 @@ def trace_weights(matrices: NDArray[np.complex128]) -> NDArray[np.float64]:
 
 
 def power_of(values: NDArray[Any]) -> NDArray[Any]:
-    return np.asarray(np.square(values.real) + np.square(values.imag))
+    powers: NDArray[Any] = np.square(values.real)
+    powers += np.square(values.imag)
+    return powers
+
+
+def summed_power(values: NDArray[np.complex64], axis: int) -> NDArray[np.float32]:
+    """Along any axis but the last, in one pass."""
+    parts = np.moveaxis(values.view(np.float32), axis, 0)
+    squares = np.einsum("s...,s...->...", parts, parts)
+    return np.asarray(squares[..., ::2] + squares[..., 1::2])
 
 
 def columns_of(cells: NDArray[np.complex64], low: int, high: int) -> NDArray[np.complex64]:

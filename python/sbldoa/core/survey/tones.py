@@ -10,6 +10,7 @@ from __future__ import annotations
 from collections.abc import Iterator
 
 import numpy as np
+from numpy.lib.stride_tricks import sliding_window_view
 from numpy.typing import NDArray
 from scipy import fft
 
@@ -19,7 +20,7 @@ from .detections import Detection
 from .filter_bank import tone_gains
 from .layout import Layout
 from .patches import energy_of, gamma_quantile, pooled
-from .tiles import ROUNDING, SPECTRA_PER_TILE, Grid, power_of
+from .tiles import ROUNDING, SPECTRA_PER_TILE, Grid, power_of, summed_power
 
 _AROUND = np.arange(-1, 2)
 
@@ -40,10 +41,12 @@ def find_tones(grid: Grid, free: NDArray[np.bool_], layout: Layout, solver: Bear
         return
     rows, bins = np.divmod(np.sort(np.argpartition(hints.ravel(), -count)[-count:]), hints.shape[1])
     length = 2 * half * SPECTRA_PER_TILE
-    places = (rows * half * SPECTRA_PER_TILE + np.arange(length)[:, None]) * layout.bins + bins
     size = fft.next_fast_len(2 * length)
     turns = fft.fftfreq(size)
-    spectra = np.sum([power_of(fft.fft(element.take(places).T, size)) for element in grid.cells], axis=0)
+    series = np.zeros((tiles.elements, count, size), np.complex64)
+    windows = sliding_window_view(grid.cells, length, axis=1)
+    series[..., :length] = windows[:, rows * half * SPECTRA_PER_TILE, bins]
+    spectra = summed_power(fft.fft(series, overwrite_x=True), axis=0)
     spectra /= (length * _noise_gains(turns, np.eye(3)[1])).astype(np.float32)
     heights = spectra.max(axis=1) / levels[bins]
     for index in np.argsort(-heights):

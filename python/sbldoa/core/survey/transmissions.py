@@ -16,7 +16,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from . import priors
-from .detections import Detection
+from .detections import Detection, by_place
 from .layout import Layout
 
 
@@ -65,14 +65,16 @@ class Transmissions:
 
     def add(self, detections: Sequence[Detection], zone: int) -> None:
         """Take in one stretch of one `zone`. The surest continuations are settled first."""
-        waiting = sorted(detections, key=lambda each: -each.start)
+        ordered = sorted(detections, key=lambda each: -each.start)
+        lows, highs = np.array([(each.bins.start, each.bins.stop) for each in ordered]).reshape(-1, 2).T
+        waiting = dict.fromkeys(ordered)
         taken: dict[Transmission, list[Detection]] = {}
         pairs: list[tuple[float, int, Transmission, Detection, Detection]] = []
         order = itertools.count()
 
         def offer(known: Transmission) -> None:
-            low, high = known.whole.bins.start, known.whole.bins.stop
-            for each in [each for each in waiting if each.bins.start < high and low < each.bins.stop]:
+            near = np.flatnonzero((lows < known.whole.bins.stop) & (known.whole.bins.start < highs))
+            for each in filter(waiting.__contains__, (ordered[index] for index in near.tolist())):
                 busy = any(_at_once(each, other) for other in taken.get(known, ()))
                 if not busy and (evidence := known.evidence_against(each)) < priors.NEW_SIGNAL:
                     heapq.heappush(pairs, (evidence, next(order), known, known.whole, each))
@@ -85,17 +87,18 @@ class Transmissions:
                 *_, known, as_offered, detection = heapq.heappop(pairs)
                 if known.whole is not as_offered or detection not in waiting:
                     continue
-                waiting.remove(detection)
+                del waiting[detection]
                 known.add(detection)
             else:
-                known = Transmission(detection := waiting.pop(), zone)
+                known = Transmission(detection := waiting.popitem()[0], zone)
                 self.current.append(known)
             taken.setdefault(known, []).append(detection)
             offer(known)
+        lies_at = by_place(detections)
         for known in self.current:
             if known.zone == zone and known.unseen < priors.LONGEST_FADE * self._layout.sample_rate:
-                since = known.whole.stop + known.unseen
-                covers = (each for each in detections if each.stop > since and each not in taken.get(known, ()))
+                since, near = known.whole.stop + known.unseen, lies_at[round(known.latest.centroid)]
+                covers = (each for each in near if each.stop > since and each not in taken.get(known, ()))
                 known.unseen += max(
                     (each.stop - max(each.start, since) for each in covers if each.hides(known.latest)), default=0
                 )
@@ -121,10 +124,9 @@ def _overlap(one: Detection, other: Detection) -> float:
     if low >= high:
         return 0.0
     first, second = (each.energies[low - each.bins.start : high - each.bins.start] for each in (one, other))
-    totals = abs(one.energy - first[second == 0].sum()) * abs(other.energy - second[first == 0].sum())
-    return min(
-        float(np.sqrt(np.maximum(first, 0) * np.maximum(second, 0)).sum()) / math.sqrt(totals + math.ulp(0)), 1.0
-    )
+    totals = abs(one.energy - first.dot(second == 0)) * abs(other.energy - second.dot(first == 0))
+    shared = np.sqrt(np.maximum(first, 0)).dot(np.sqrt(np.maximum(second, 0)))
+    return min(float(shared) / math.sqrt(totals + math.ulp(0)), 1.0)
 
 
 def _at_once(one: Detection, other: Detection) -> bool:
