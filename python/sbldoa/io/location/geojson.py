@@ -53,7 +53,7 @@ def geojson_text(emitters: Iterable[list[dict[str, Any]]]) -> str:
         for number, own in enumerate(emitters, 1)
         for each in own
     ]
-    text = ujson.dumps({"type": "FeatureCollection", "features": features}, allow_nan=False, separators=(", ", ": "))
+    text = ujson.dumps({"type": "FeatureCollection", "features": features}, allow_nan=False)
     return f"{text}\n"
 
 
