@@ -23,7 +23,7 @@ class Pace:
     def health(self) -> Check:
         if time.monotonic() - self._skipped_at > _REMEMBERED:
             return Check("Skipped time", Level.GOOD, "The computer keeps up with the radio.")
-        advice = "Close other programs, watch less of the band, or lower the sample rate."
+        advice = "Close other programs, or lower the sample rate."
         return Check(
             "Skipped time", Level.WARNING, f"The computer cannot keep up, so short signals may be missed. {advice}"
         )
