@@ -17,7 +17,7 @@ from PyQt5.QtWidgets import QApplication
 
 from markdown_tables import table
 
-from .timing import KRAKEN, Frames, Workload, cpu_seconds
+from .timing import KRAKEN, Frames, Workload, cpu_seconds, ratio
 
 _RATE = 2.4e6
 _SAMPLE = gr.sizeof_gr_complex
@@ -54,22 +54,22 @@ def seconds(frames: Frames, count: int, *makers: Callable[[], Any], stored: bool
 
 def interfaces(work: Workload) -> str:
     columns = [_through_each(work, paper_scene(), 20), _through_each(work, KRAKEN, 1024)]
-    rows = [(job, *(column[job] * 1e6 if job in column else "" for column in columns)) for job in columns[0]]
-    return table(("µs a frame", "the paper's 10 × 20", "5 × 1024"), rows)
+    rows = [(job, *(column.get(job, "") for column in columns)) for job in columns[0]]
+    return table(("share of root-MUSIC's time", "the paper's 10 × 20", "5 × 1024"), rows)
 
 
-def _through_each(work: Workload, scene: Scene, snapshots: int) -> dict[str, float]:
+def _through_each(work: Workload, scene: Scene, snapshots: int) -> dict[str, str]:
     array, stream = scene.array, work.stream(scene, snapshots)
     play = partial(seconds, stream, 5 * len(stream))
     flowgraphs = {"`doa_estimator`": partial(play, partial(sbldoa.doa_estimator, array, snapshots), stored=True)}
     if array.coupling_taps:
         flowgraphs["the paper's three blocks"] = partial(play, *_three_blocks(scene), stored=True)
-    return {
-        "NumPy root-MUSIC": work.yardstick(scene, stream),
-        "`estimate`": work.each(partial(sbldoa.estimate, array=array), stream).mean(),
+    times = {
         "`estimate_frames`": work.each(partial(sbldoa.estimate_frames, array=array), [stream])[0] / len(stream),
         "`Estimator.process`": work.each(sbldoa.Estimator(array).process, [stream])[0] / len(stream),
     } | work.least(flowgraphs)
+    yardstick = work.yardstick(scene, stream)
+    return {name: ratio(time, yardstick) for name, time in times.items()}
 
 
 def _three_blocks(scene: Scene) -> list[Callable[[], Any]]:
@@ -92,8 +92,10 @@ def stream_blocks(work: Workload) -> str:
         "`calibrator`, fractional delays": partial(sbldoa.calibrator, 5, fractional),
         "`channel_selector`, 100 kHz": partial(sbldoa.channel_selector, 5, _RATE, 300e3, 100e3, 915e6),
         "`alternating_sbl`": partial(sbldoa.alternating_sbl, array, 1024),
-        "`doa_estimator`": partial(sbldoa.doa_estimator, array, 1024),
-        "`doa_estimator`, calibration with fractional delays": partial(
+        "`doa_estimator`, with a calibration": partial(
+            sbldoa.doa_estimator, array, 1024, calibration=sbldoa.Calibration(np.full(5, 1j))
+        ),
+        "`doa_estimator`, with fractional delays too": partial(
             sbldoa.doa_estimator, array, 1024, calibration=replace(fractional, gains=np.ones(5))
         ),
         "`source_extractor`": partial(sbldoa.source_extractor, array, 1024),

@@ -68,11 +68,11 @@ def _real_arrays() -> dict[str, Scene]:
 
 
 def sizes(work: Workload) -> str:
-    plain = [(qpsk_scene(), snapshots) for snapshots in (4, 100, 1000, 10_000, 100_000)]
+    plain = [(qpsk_scene(), snapshots) for snapshots in (4, 100, 1000, 100_000)]
     plain += [(qpsk_scene(elements), 100) for elements in (4, 16, 64)]
     plain += [(qpsk_scene(12, sources), 100) for sources in (0, 1, 4, 6)]
     plain += [(qpsk_scene(5, circle=True), 1000), (qpsk_scene(16, 3, circle=True), 1000)]
-    plain += [(qpsk_scene(errors=3), 1000), (qpsk_scene(errors=30), 1000)]
+    plain += [(qpsk_scene(errors=3), 1000)]
     cases = {describe(*case): case for case in plain} | {name: (scene, 1000) for name, scene in _real_arrays().items()}
     rows = []
     for name, (scene, snapshots) in cases.items():
