@@ -4,6 +4,7 @@
 
 from __future__ import annotations
 
+import cmath
 import itertools
 import math
 import operator
@@ -56,6 +57,8 @@ class Detection:
     """For how much of its time another patch had its tiles."""
     is_sparks: bool = False
     """Whether it is a train of impulses, each of which has been judged to be no other signal's click."""
+    turn: complex = 0j
+    """Its correlation from one spectrum to the next, if it is narrow. The phase places it within its bin."""
 
     @cached_property
     def energy(self) -> float:
@@ -126,6 +129,15 @@ class Detection:
         first, stop = max(int(min(low, high)) - 1, 0), int(max(low, high)) + 2
         return self.bins.start + first + _balance([energy for energy, _ in steps[first:stop]]), width
 
+    def line(self) -> tuple[float, float]:
+        """Its centre and the width that holds 99% of it, both finer than a bin if it is narrower than one."""
+        centre, width = self.core[0], self.band()[1]
+        if abs(self.turn) < priors.LINE:
+            return centre, width
+        spread = math.sqrt(max(-math.log(abs(self.turn)), 0) / 2) / math.pi  # that of a Gaussian spectrum
+        fine = max(2 * spread * _NORMAL.inv_cdf((1 + _OCCUPIED) / 2), priors.NARROWEST)
+        return centre + math.remainder(cmath.phase(self.turn) / math.tau - centre, 1), width if width > 1 else fine
+
     def power_at(self, place: int) -> float:
         """That in one bin of the band."""
         inside = self.bins.start <= place < self.bins.stop
@@ -173,6 +185,7 @@ class Detection:
             variances=sums[1],
             noise=share * self.noise + (1 - share) * other.noise,
             wander=share * self.wander + (1 - share) * other.wander + apart,
+            turn=share * self.turn + (1 - share) * other.turn,
             paths=share * self.covariance + (1 - share) * other.covariance,
             patience=max(self, other, key=lambda each: each.stop + priors.SIGMAS * each.patience).patience,
             parts=parts if len(parts) <= priors.REMEMBERED else parts[::2],

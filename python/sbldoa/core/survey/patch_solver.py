@@ -197,6 +197,7 @@ def _measured(parts: Sequence[_Part], layout: Layout) -> Iterator[Detection]:
     ]
     spans = _spans(*zip(*steps, strict=True), longest=priors.LONGEST_FADE * layout.sample_rate).T.tolist()
     energies, variances = powers * lengths, (errors * lengths) ** 2
+    peaks, narrow = powers.argmax(axis=1).tolist(), priors.CLEAR * powers.max(axis=1) > powers.sum(axis=1)
     for index in np.flatnonzero(powers.sum(axis=1) > 0).tolist():
         part, (start, stop, unseen) = parts[index], spans[index]
         beam, (rows, width) = part.beam, part.own.shape
@@ -215,7 +216,19 @@ def _measured(parts: Sequence[_Part], layout: Layout) -> Iterator[Detection]:
             part.place,
             paths=beam.paths,
             hidden=(stop - start) * (1 - seen.item(index) / rows),
+            turn=_turn(part, peaks[index]) if narrow[index] else 0j,
         )
+
+
+def _turn(part: _Part, peak: int) -> complex:
+    """The correlation of its beam from one spectrum to the next, in its strongest bin and that one's neighbours."""
+    if part.cells is None:
+        return 0j
+    bins, elements = slice(max(peak - 1, 0), peak + 2), len(part.cells)
+    cells = (part.cells[..., bins] * part.own[:, bins].repeat(SPECTRA_PER_TILE, axis=0)).reshape(elements, -1)
+    formed, step = part.beam.form @ cells, part.own[0, bins].size  # the form takes the noise out
+    power = np.vdot(cells, formed).real
+    return complex(np.vdot(cells[:, :-step], formed[:, step:]) / power) if power > 0 else 0j
 
 
 def _by_spectrum(part: _Part, cells: NDArray[np.complex64], layout: Layout) -> tuple[Reals, Reals, Reals]:

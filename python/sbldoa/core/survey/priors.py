@@ -33,6 +33,10 @@ KEYING = 0.2
 """The least correlation between the envelopes of two parts of one keyed signal, such as FSK's two tones."""
 TONE = 0.02
 """Seconds. Wildlife tags' pulses are about this long, and in a fast car a longer tone would not add up."""
+LINE = 0.5
+"""A signal that is narrower than a bin correlates more than this from one spectrum to the next."""
+NARROWEST = 0.25
+"""Bins. Noise and fading blur a pure tone's width by nearly this much, so none is said to be narrower."""
 TONE_CANDIDATES = 0.02
 """The share of the band that is searched for such tones. Nearly all that could be found stand out this much before."""
 

@@ -21,7 +21,7 @@ class Signal:
     frequency: float
     """Its centre in Hz, counted from 0 if the tuner's frequency is not known."""
     bandwidth: float
-    """The Hz that hold 99% of its power. It is never less than one bin."""
+    """The Hz that hold 99% of its power. It is never less than a quarter of a bin."""
     start: float
     """Seconds from the first sample."""
     duration: float

@@ -251,7 +251,7 @@ class Surveyor:
 
     def _signal(self, detection: Detection, known: Transmission) -> Signal:
         layout, power = self._layout, detection.power
-        centre, width = detection.core[0], detection.band()[1]
+        centre, width = detection.line()
         frequency, bandwidth = float(layout.hertz(centre)), width * layout.resolution
         if layout.channels:
             frequency, bandwidth = layout.channels[known.zone]

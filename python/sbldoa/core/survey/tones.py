@@ -7,7 +7,9 @@ A second transform, along a bin's time, adds such a tone up coherently. It is sp
 
 from __future__ import annotations
 
+import cmath
 from collections.abc import Iterator
+from dataclasses import replace
 
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
@@ -58,7 +60,7 @@ def find_tones(grid: Grid, free: NDArray[np.bool_], layout: Layout, solver: Bear
             turn = float(turns[spectra[index].argmax()])
             if tone := _matched(grid, free, near, place, turn, 1 / size, float(levels[place]), layout, solver):
                 free[grid.rows_of(tone.start, tone.stop), tone.bins] = False
-                yield tone
+                yield replace(tone, turn=cmath.exp(2j * cmath.pi * turn))
 
 
 def _noise_gains(turns: NDArray[np.float64], weights: NDArray[np.float64]) -> NDArray[np.float64]:
