@@ -9,6 +9,7 @@ import numpy as np
 import pytest
 from gnuradio import sbldoa
 from gnuradio.sbldoa.core.estimation.advice import CLIPPING
+from gnuradio.sbldoa.core.records.frequencies import same_frequency
 from gnuradio.sbldoa.core.survey.runs import best_run
 from gnuradio.sbldoa.simulation import Converter, Emitter, Sparks
 from hypothesis import given, settings
@@ -133,3 +134,12 @@ def test_a_carrier_at_the_tuners_frequency_is_found(offset):
 def test_no_run_has_more_gain_than_the_best(gains):
     sums = [sum(gains[start:stop]) for stop in range(len(gains) + 1) for start in range(stop)]
     assert sum(gains[best_run(np.array(gains))]) == max(sums)
+
+
+@pytest.mark.parametrize(("seed", "snr_db"), enumerate([15, 30, 45, 60]))
+def test_two_tags_within_one_bin_and_on_one_bearing_keep_their_own_frequencies(seed, snr_db):
+    first = Emitter("carrier", np.random.default_rng(seed).uniform(1e4, 9e5), 100, 40, snr_db, 0.02, 0.02)
+    second = replace(first, offset=first.offset + 700, start=0.12)
+    one, other = surveyed(first, second, rate=2.4e6, seconds=0.17, seed=seed)
+    assert (one.frequency, other.frequency) == pytest.approx((first.offset, second.offset), abs=30)
+    assert not same_frequency(one.frequency, one.bandwidth, other.frequency, other.bandwidth)

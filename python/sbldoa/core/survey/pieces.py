@@ -124,15 +124,21 @@ def _candidates(ordered: Sequence[Detection], slack: float) -> list[tuple[int, i
     responses, lengths = np.array([each.response for each in ordered]), stops - starts
     shared = np.minimum.outer(stops, stops) - np.maximum.outer(starts, starts)
     distances = 1 - power_of(responses.conj() @ responses.T) - priors.SIGMAS * np.add.outer(errors, errors)
+    # However much they wander, a piece can belong only to the nearest of the emitters that share a patch.
+    nearest = distances.copy()
+    for result in {id(each.result) for each in ordered if each.index}:
+        rivals = [id(each.result) == result for each in ordered]
+        nearest[rivals] = distances[rivals].min(axis=0)
+    astray = distances > np.minimum(nearest, nearest.T) + 2 * priors.SAME_LOBE
     # Pieces fade together. So wandering parts their responses only if one is a scrap, or as far as their times differ.
-    scraps = np.maximum(energies < priors.LEAK * energies[:, None], lesser)
+    scraps = (energies < priors.LEAK * energies[:, None]) | (np.add.outer(lesser, lesser) > 0)
     apart = np.maximum(1 - shared / np.maximum.outer(lengths, lengths), scraps)
-    distances = np.maximum(distances - priors.SIGMAS * (wanders[:, None] * apart + wanders * lesser), 0)
+    distances = np.maximum(distances - priors.SIGMAS * (wanders[:, None] * apart + wanders * scraps), 0)
     unlike = 2 * np.log1p(distances / priors.STEADY)
     powers = energies / lengths
     flash = (2 * lengths < lengths[:, None]) & (priors.VALLEY * powers > powers[:, None])  # no part of what lasts
     at_once = (shared + slack > np.minimum.outer(lengths, lengths) / 2) & ~flash & ~flash.T
-    first, second = np.nonzero(np.triu((unlike < priors.NEW_SIGNAL) & at_once, 1))
+    first, second = np.nonzero(np.triu((unlike < priors.NEW_SIGNAL) & at_once & ~astray, 1))
     centres = [each.centroid for each in ordered]
     pairs = zip(first.tolist(), second.tolist(), unlike[first, second].tolist(), strict=True)
     return sorted(pairs, key=lambda pair: (pair[2], abs(centres[pair[0]] - centres[pair[1]])))
@@ -166,7 +172,8 @@ def _touch(one: Detection, other: Detection) -> bool:
         return False
     if wide.bins.start <= narrow.centroid < wide.bins.stop:
         comparable = extent(narrow.bins) > priors.LEAST_OVERLAP * extent(wide.bins)
-        return comparable or priors.VALLEY * narrow.peak < wide.peak
+        blurred = bool(wide.index) and wide.wander > priors.SAME_LOBE  # another's scatter would drown its keying
+        return comparable or blurred or priors.VALLEY * narrow.peak < wide.peak
     low, high = sorted((round(one.centroid), round(other.centroid)))
     between = np.zeros(high + 1 - low)
     for each in (one, other):

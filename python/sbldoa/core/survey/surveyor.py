@@ -241,7 +241,7 @@ class Surveyor:
         fresh, known.fresh = known.fresh, None
         signal = self._signal(known.whole, known)
         if known.signal_id is None:
-            if not self._scope.admits(signal.frequency, signal.snr_db):
+            if known.is_doubtful or not self._scope.admits(signal.frequency, signal.snr_db):
                 return None
             known.signal_id = next(self._ids)
             signal = replace(signal, signal_id=known.signal_id)

@@ -29,11 +29,14 @@ class Transmission:
         self.fresh: Detection | None = detection
         """What has not been reported."""
         self.signal_id: int | None = None
+        self.is_doubtful = _could_be_scatter(detection)
+        """Until it has been seen clearly once, it is followed but not reported."""
         self.unseen = 0.0
         """How many samples have been skipped, or have hidden it, since it was last seen."""
 
     def add(self, detection: Detection) -> None:
         self.whole, self.unseen = self.whole + detection, 0
+        self.is_doubtful &= _could_be_scatter(detection)
         self.latest = max(self.latest, detection, key=lambda each: each.stop)
         self.fresh = detection if self.fresh is None else self.fresh + detection
 
@@ -113,6 +116,13 @@ class Transmissions:
         """A signal that takes most of a stretch to see may next turn up in the slow search."""
         wait, stretch = priors.CLEAR * whole.patience, self._layout.stretch
         return wait + (priors.SLOW_PERIOD * stretch if wait > stretch else 0)
+
+
+def _could_be_scatter(detection: Detection) -> bool:
+    """Two fading emitters leave more than the solver can assign. That has a vaguer bearing than noise explains."""
+    if (detection.index or 0) < 2:
+        return False
+    return detection.bearing[1] > max(2 * priors.HEAVY_SCATTER, math.degrees(math.sqrt(detection.error)))
 
 
 def _overlap(one: Detection, other: Detection) -> float:
