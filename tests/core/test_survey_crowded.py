@@ -136,7 +136,7 @@ def test_no_run_has_more_gain_than_the_best(gains):
     assert sum(gains[best_run(np.array(gains))]) == max(sums)
 
 
-@pytest.mark.parametrize(("seed", "snr_db"), enumerate([15, 30, 45, 60]))
+@pytest.mark.parametrize(("seed", "snr_db"), [(0, 15), (1, 30), (2, 45), (3, 60)])
 def test_two_tags_within_one_bin_and_on_one_bearing_keep_their_own_frequencies(seed, snr_db):
     first = Emitter("carrier", np.random.default_rng(seed).uniform(1e4, 9e5), 100, 40, snr_db, 0.02, 0.02)
     second = replace(first, offset=first.offset + 700, start=0.12)

@@ -179,7 +179,8 @@ def _touch(one: Detection, other: Detection) -> bool:
     for each in (one, other):
         first, stop = max(each.bins.start, low), min(each.bins.stop, high + 1)
         own = slice(first - each.bins.start, stop - each.bins.start)
-        between[first - low : stop - low] += (each.energies[own] + np.sqrt(each.variances[own])) / each.duration
+        most = np.where(each.energies[own], each.energies[own] + np.sqrt(each.variances[own]), np.inf)  # 0 is hidden
+        between[first - low : stop - low] += most / each.duration
     return bool(between.min() > priors.VALLEY * min(one.peak, other.peak))
 
 

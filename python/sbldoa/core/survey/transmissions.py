@@ -119,10 +119,14 @@ class Transmissions:
 
 
 def _could_be_scatter(detection: Detection) -> bool:
-    """Two fading emitters leave more than the solver can assign. That has a vaguer bearing than noise explains."""
-    if (detection.index or 0) < 2:
+    """Fading emitters leave more than the solver can assign, which can pass for a lesser one in their patch.
+
+    That is weaker than what is still left over, or is a third with a vaguer bearing than noise explains.
+    """
+    if not detection.index:
         return False
-    return detection.bearing[1] > max(2 * priors.HEAVY_SCATTER, math.degrees(math.sqrt(detection.error)))
+    vague = detection.bearing[1] > max(2 * priors.HEAVY_SCATTER, math.degrees(math.sqrt(detection.error)))
+    return detection.wander > 1 / 2 or (detection.index > 1 and vague)
 
 
 def _overlap(one: Detection, other: Detection) -> float:
