@@ -55,13 +55,18 @@ def overflows(page):
     return page.evaluate("[...document.querySelectorAll('html, section')].some((e) => e.scrollWidth > e.clientWidth)")
 
 
+def wait_for(page, condition):
+    """In Playwright 1.45, `wait_for_function` uses `eval`, which the page forbids."""
+    wait_until(lambda: page.evaluate(f"() => {condition}"))
+
+
 @pytest.mark.parametrize("size", SIZES)
 def test_an_emitter_is_seen_chosen_named_and_hidden(visit, size):
     with station() as receiver:
         page = visit(receiver.link, size)
         expect(page.locator("#emitters .how b")).to_have_text(["40° right", "100° left"])
         expect(page.locator("#pill")).to_have_text("All well")
-        page.wait_for_function(f"() => ({COLOURS})()[0][2] > 150")
+        wait_for(page, f"({COLOURS})()[0][2] > 150")
         right, silence, left = page.evaluate(COLOURS)
         assert (np.argmin(right[:3]), max(silence[:3]) < 90, np.argmin(left[:3])) == (0, True, 2)  # cyan and yellow
 
@@ -134,7 +139,7 @@ def test_it_plays_the_sound_and_saves_it_and_the_samples(visit, tmp_path):
         choose(page, "433.930")
         go(page, "listen")
         page.click("#listen .play")
-        page.wait_for_function("() => played.filter((peak) => peak > 0.1).length > 5")
+        wait_for(page, "played.filter((peak) => peak > 0.1).length > 5")
         expect(page.locator("#modes")).to_contain_text("Auto: AM")
         for kind, words in (("sound", "Its sound"), ("samples", "All samples")):
             page.click(f"text={words}")
