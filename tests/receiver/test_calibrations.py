@@ -2,6 +2,7 @@
 # SPDX-License-Identifier: GPL-3.0-or-later
 """A receiver's calibrations and its health, on a simulated radio that does not align its channels."""
 
+import time
 from dataclasses import replace
 
 import numpy as np
@@ -144,6 +145,22 @@ def test_a_limesdr_loses_its_calibration_with_its_phases(switches, monkeypatch):
             assert all(each.angles in ([], [pytest.approx(truth, abs=1)]) for each in seen)
             assert check(receiver).level is Level.FAULT
     assert not list(switches.glob("sbldoa/calibrations/*"))
+
+
+def test_a_calibration_straight_after_a_new_gain_is_measured_at_that_gain(switches, monkeypatch):
+    radio = Soapy("lime", samp_rate=air.RATE, antennas=["LNAW"])
+    with stand_in("lime", switches, monkeypatch), sbldoa.Receiver(radio, ON_A_LINE) as receiver:
+        (switches / "splitter").unlink()
+        for gain in (9, 12, 15):
+            first(receiver, lambda _: True)
+            with radio.block.flowing:
+                wait_until(radio.block.feed.has_frame)  # of the old gain
+                receiver.change(gain=gain)
+                receiver.calibrate(25)
+            wait_until(lambda: check(receiver).level is Level.GOOD)
+            measured_by = time.time()
+            later = first(receiver, lambda record, then=measured_by: sum(record.rx_time) > then + 0.2)
+            assert later.angles == [pytest.approx(25, abs=1)]
 
 
 @pytest.mark.parametrize(

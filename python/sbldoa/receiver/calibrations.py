@@ -11,6 +11,7 @@ import numpy as np
 from ..blocks.calibrator import calibrator
 from ..core.calibration.calibration import FREQUENCY_TOLERANCE, Calibration
 from ..core.health import Check, Level
+from ..core.records.dating import rx_time
 from ..io.calibration_file import load_calibration
 from ..io.calibration_folder import CalibrationFolder
 from .radio import Phases, Radio
@@ -20,6 +21,7 @@ TOPIC = "Calibration"
 
 _SAME_HZ = 1.0
 _SAME_DB = 0.01
+_SETTLING = 0.1  # seconds in which a new gain takes effect, and by which dating by arrival may be wrong
 _HOW = "Feed one signal to all channels through a splitter, or key a transmitter at a known bearing, and calibrate."
 
 
@@ -105,8 +107,10 @@ class Calibrations:
         self.block.set_calibration(self._in_use and self._in_use.calibration)
 
     def measure(self, bearing: float | None) -> None:
+        """Samples that are still on their way may be from before a change of gain, or before the signal came on."""
+        now = self._radio.now()
         self.block.set_reference(self._array, bearing)
-        self.block.measure()
+        self.block.measure(None if now is None else rx_time(now + _SETTLING))
 
     def collect(self) -> None:
         """Remember the block's latest measurement, and keep it on disk if the radio's phases will come back."""

@@ -2,6 +2,7 @@
 # SPDX-License-Identifier: GPL-3.0-or-later
 """What the radios share whose source block has a `Feed`."""
 
+import time
 from collections.abc import Callable, Sequence
 
 from ..blocks.support.feed_source import FeedSource
@@ -19,6 +20,9 @@ class FeedRadio(Radio):
 
     def overdriven(self) -> Sequence[int]:
         return self.block.overdriven
+
+    def now(self) -> float:
+        return time.time()
 
     def poll(self) -> Status:
         feed = self.block.feed

@@ -94,6 +94,10 @@ class Radio(Protocol):
         """The channels that the radio itself says are clipping now."""
         return ()
 
+    def now(self) -> float | None:
+        """The present, in seconds on the clock of its `rx_time` tags. None if that clock does not run by itself."""
+        return None
+
     def open(self, graph: gr.top_block, settings: Settings) -> list[Port]:
         """Set it up with the first frequency, and return each element's stream, tagged as a USRP's.
 

@@ -87,6 +87,10 @@ class Usrp(Radio):
                     self.block.set_gain(gain, channel)
             return float(self.block.get_gain(0))
 
+    def now(self) -> float:
+        with _uhd_errors("reached"):
+            return float(self.block.get_time_now(0).get_real_secs())
+
     def poll(self) -> Status:
         """A USRP Source that has lost its radio says nothing, and waits for ever."""
         received, self._received = self._received, self.block.nitems_written(0)
@@ -97,8 +101,7 @@ class Usrp(Radio):
         if self._idle_polls > _POLLS_UNTIL_LOST:
             return Status(State.LOST, self._frequency, silent)
         if not self._settled:
-            with _uhd_errors("reached"):
-                self._settled = self.block.get_time_now(0).get_real_secs() >= sum(self._tuner.settled_at or ())
+            self._settled = self.now() >= sum(self._tuner.settled_at or ())
         return Status(State.RECEIVING if self._settled else State.TUNING, self._frequency)
 
     def _open_for(self, elements: int, lowest: float) -> None:
