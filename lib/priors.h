@@ -186,9 +186,6 @@ constexpr double faint_penalty = 7;
 constexpr double emitter_penalty = 2, reflection_penalty = 5, elevation_penalty = 3.5;
 //! Paths rarely cancel. Each multiple of the power received that they need, beyond the usual, has this penalty.
 constexpr double cancellation_penalty = 0.5, usual_cancellation = 2;
-//! A path that coupling leaves on few elements may be their impulses. It pays this many times ln of how much more
-//! uneven its response is than a random one.
-constexpr double concentration_penalty = 6;
 //! The squared correlation that two emitters' waveforms usually have beyond chance. Its law has a heavy tail.
 constexpr double usual_correlation = 0.02;
 //! A waveform is real-valued if its quadrature holds under this many times the noise, beyond chance, and under this

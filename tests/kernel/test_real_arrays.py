@@ -141,3 +141,8 @@ def test_a_signal_that_one_antenna_alone_hears_is_there_and_fits_nothing():
 def test_unequal_gains_say_little_about_a_bearing_on_two_elements():
     results = trials(Scene(Array.linear(2, 0.45), (20,), "qpsk", gsnr_db=30), 512, 20, lambda x, rng: x * [[1], [1.3]])
     assert all(finds([20], 0.5)(result) and result.angle_std[0] < 9 for result in results)
+
+
+def test_what_channel_errors_leak_into_a_far_weaker_emitter_does_not_make_it_a_reflection():
+    scene = Scene(Array.linear(8), (-20, 20), "qpsk", powers_db=(0, -33), gsnr_db=60, phase_error_deg=8)
+    assert share(trials(scene, 1024, 40), finds(scene.angles, 4)) >= 0.95

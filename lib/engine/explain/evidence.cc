@@ -59,15 +59,7 @@ Levels Fit::waveform_cost(const Hypothesis& hypothesis, const SignalSpace& space
             pairs.add(surprise * surprise * variance / (variance + square(gap)));
         }
     }
-    double concentration = 0;
-    for (int p = 0; p < paths && d_response.is_coupled(); ++p) {
-        Lanes fourth{};
-        for (int v = 0; v < d_response.vectors(); ++v) {
-            fourth += square(norm(column(p)[v]));
-        }
-        concentration += std::log(std::max(sum(fourth) / (2.0F * count(d_subspace.rows())), 1.0F));
-    }
-    return pairs.total() * (d_subspace.is_augmented() ? 0.5 : 1) + prior::concentration_penalty * concentration;
+    return pairs.total() * (d_subspace.is_augmented() ? 0.5 : 1);
 }
 
 //! Close paths can span any pair of nearby eigenvectors by drawing together and nearly cancelling. The penalty of the

@@ -13,8 +13,7 @@ namespace gr::sbldoa::SBLDOA_BUILD {
 void Search::smooth_floor() {
     const int rows = count(d_subspace.rows());
     Columns kept;
-    Columns slopes;
-    Columns lobe;
+    Columns wave;
     Columns left;
     Basis basis;
     int rank = d_subspace.strong_rank();
@@ -32,7 +31,7 @@ void Search::smooth_floor() {
     aim(d_response.has_elevation());
     const double beams = 2 * d_response.limit() / d_response.beamwidth();
     const double penalty = prior::emitter_penalty + prior::faint_penalty + std::log(beams);
-    slopes.zero(3, d_response.vectors());
+    wave.zero(1, d_response.vectors());
     for (; basis.build(kept), rank < max_paths && kept.size() < rows; ++rank) {
         left = d_subspace.vectors();
         for (int k = 0; k < rows; ++k) {
@@ -43,23 +42,9 @@ void Search::smooth_floor() {
         if (rank >= d_settings.sources && peak.gain < std::sqrt(2 * penalty * variance)) {
             break;
         }
-        d_response.differentiate(peak, slopes, 0);
-        lobe.clear();
-        for (int i = 0; i < (d_response.has_elevation() ? 3 : 2); ++i) {
-            lobe.append(slopes[i]);
-        }
-        // The covariance times the peak's response, within its lobe, is the response at the lobe's true summit.
-        const Column product = slopes[1];
-        const Column summit = slopes[2];
-        SBLDOA_BUILD::clear(product);
-        for (int k = 0; k < rows; ++k) {
-            add_times(product, left[k], inner(left[k], slopes[0]) * static_cast<float>(d_weights[k]));
-        }
-        basis.build(lobe);
-        assign(summit, product);
-        basis.remove_from(product);
-        add_scaled(summit, product, -1);
-        kept.append(summit);
+        d_response.steer(peak, wave[0]);
+        d_response.receive(wave[0]);
+        kept.append(wave[0]);
     }
     d_subspace.keep_only(basis, rank, square(d_subspace.median()) / variance);
     d_has_raised_points = false;

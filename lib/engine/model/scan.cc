@@ -96,26 +96,17 @@ std::vector<Lanes> Scan::map_disc(const Columns& span, const std::vector<Lanes>&
     return gains;
 }
 
-//! Keeps the highest peaks, so that a weak emitter has a point, and then the highest of the rest, for close pairs.
 void Scan::keep_best(const std::vector<Lanes>& gains, int side) {
     const int width = vectors_for(side) * lane_count;
-    const auto gain = [&](int at) { return at >= 0 && at < side * width ? floats(gains.data())[at] : 0; };
+    const auto gain = [&](int at) { return floats(gains.data())[at]; };
     std::vector<int> points;
     for (int at = 0; at < side * width; ++at) {
         if (square(cosine(at % width, side)) + square(cosine(at / width, side)) < 1) {
             points.push_back(at);
         }
     }
-    const auto keep_highest = [&](auto first, auto end, std::ptrdiff_t most) {
-        const auto middle = first + std::min(most, end - first);
-        std::partial_sort(first, middle, end, [&](int a, int b) { return gain(a) > gain(b); });
-        return middle;
-    };
-    auto end = std::partition(points.begin(), points.end(), [&](int at) {
-        return gain(at) >= std::max({gain(at - 1), gain(at + 1), gain(at - width), gain(at + width)});
-    });
-    end = keep_highest(points.begin(), end, prior::raised_points / 4);
-    end = keep_highest(end, points.end(), prior::raised_points - (end - points.begin()));
+    const auto end = points.begin() + std::min(count(points), prior::raised_points);
+    std::partial_sort(points.begin(), end, points.end(), [&](int a, int b) { return gain(a) > gain(b); });
     d_raised.clear();
     for (auto at = points.begin(); at != end; ++at) {
         const double right = cosine(*at % width, side);
