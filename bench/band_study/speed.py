@@ -18,7 +18,7 @@ from markdown_tables import table
 from .bands import LENGTH
 from .scores import Samples, fft_seconds
 
-RATE, REPEATS, TRIES = 2.4e6, 8, 3
+RATE, LENGTHS, TRIES = 2.4e6, 8, 3
 ARRAY = sbldoa.Array.circular(5, radius_m=0.27, frequency=433.92e6)
 
 
@@ -51,8 +51,7 @@ def _seconds(work: Callable[[], object], cores: int) -> tuple[float, float]:
 def _flowgraph(files: list[Path], sink: Callable[[], gr.basic_block], port: str | None) -> None:
     graph, block = gr.top_block(), sink()
     for index, path in enumerate(files):
-        source = blocks.file_source(gr.sizeof_gr_complex, str(path), repeat=True)
-        graph.connect(source, blocks.head(gr.sizeof_gr_complex, REPEATS * LENGTH), (block, index))
+        graph.connect(blocks.file_source(gr.sizeof_gr_complex, str(path)), (block, index))
     if port is not None:
         graph.msg_connect(block, port, blocks.message_debug(), "store")
     graph.run()
@@ -62,24 +61,26 @@ def _row(samples: Samples, folder: Path) -> list[str]:
     files = [folder / f"{index}.cf32" for index in range(len(samples))]
     for row, path in zip(samples, files, strict=True):
         row.tofile(path)
-    survey = partial(sbldoa.survey, np.tile(samples, REPEATS), ARRAY, RATE)
+    survey = partial(sbldoa.survey, samples, ARRAY, RATE)
     block = partial(_flowgraph, files, partial(sbldoa.band_survey, ARRAY, RATE), "waterfall")
     one, two = _seconds(partial(survey, threads=1), 1), _seconds(survey, 2)
     block_one, block_two = _seconds(block, 1), _seconds(block, 2)
     sources = _seconds(partial(_flowgraph, files, partial(blocks.null_sink, gr.sizeof_gr_complex), None), 1)
     return [
-        f"{one[1] / REPEATS / fft_seconds(samples):.1f}",
+        f"{one[1] / LENGTHS / fft_seconds(samples[:, :LENGTH]):.1f}",
         f"{one[0] / two[0]:.2f}",
         f"{two[1] / one[1]:.2f}",
-        f"{(block_one[1] - sources[1]) * RATE / (REPEATS * LENGTH):.2f}",
+        f"{(block_one[1] - sources[1]) * RATE / (LENGTHS * LENGTH):.2f}",
         f"{block_one[0] / block_two[0]:.2f}",
     ]
 
 
 def costs(seed: int) -> str:
+    """No samples are repeated, since the survey would take noise that comes again for faint signals."""
     with tempfile.TemporaryDirectory() as folder:
         rows = [
-            [name, *_row(BandSimulator(band, seed).read(LENGTH), Path(folder))] for name, band in _bands(seed).items()
+            [name, *_row(BandSimulator(band, seed).read(LENGTHS * LENGTH), Path(folder))]
+            for name, band in _bands(seed).items()
         ]
     of_survey = ["`survey`: FFTs' time", "its speed on two cores", "its CPU time on two"]
     return table(["band", *of_survey, "`band_survey`: share of one core", "its speed on two cores"], rows)

@@ -8,8 +8,7 @@ import cmath
 import itertools
 import math
 import operator
-from collections import defaultdict
-from collections.abc import Iterable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 from statistics import NormalDist
@@ -192,13 +191,10 @@ class Detection:
         )
 
 
-def by_place(detections: Iterable[Detection]) -> dict[int, list[Detection]]:
-    """Those that reach into each bin."""
-    places = defaultdict[int, list[Detection]](list)
-    for each in detections:
-        for place in range(each.bins.start, each.bins.stop):
-            places[place].append(each)
-    return places
+def by_bins(detections: Sequence[Detection]) -> Callable[[int, int], list[Detection]]:
+    """A quick way to find those that reach into a range of bins."""
+    lows, highs = np.array([(each.bins.start, each.bins.stop) for each in detections]).reshape(-1, 2).T
+    return lambda low, high: [detections[index] for index in ((lows < high) & (low < highs)).nonzero()[0].tolist()]
 
 
 def _spread(turns: NDArray[np.float64], weights: NDArray[np.float64], share: float) -> float:

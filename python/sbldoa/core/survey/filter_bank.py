@@ -66,11 +66,11 @@ class FilterBank:
     def _transform(self, samples: Sequence[NDArray[np.complex64]], cells: NDArray[np.complex64]) -> None:
         count = len(samples[0]) - 1
         cells[:, count:] = 0
-        own = cells[:, :count]
-        for row, folded in zip(samples, own.view(np.float32), strict=True):
-            np.einsum("sbh,hb->sb", sliding_window_view(row.view(np.float32), 2, axis=0), self._halves, out=folded)
-        if not np.may_share_memory(spectra := fft.fft(own, overwrite_x=True), own):
-            own[:] = spectra
+        for row, own in zip(samples, cells[:, :count], strict=True):
+            halves = sliding_window_view(row.view(np.float32), 2, axis=0)
+            np.einsum("sbh,hb->sb", halves, self._halves, out=own.view(np.float32))
+            if not np.may_share_memory(spectra := fft.fft(own, overwrite_x=True), own):
+                own[:] = spectra
 
 
 def sum_again(tiles: Tiles, cells: NDArray[np.complex64], strongest: float) -> None:

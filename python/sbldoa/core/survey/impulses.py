@@ -53,9 +53,7 @@ def blank_impulses(cells: NDArray[np.complex64], counts: NDArray[np.float32]) ->
     quiet = np.partition(levels, bins // 4)[..., bins // 4, None]
     weights = np.minimum(2 * quiet / levels, 1) ** 2  # signals have peaks of their own
     weights *= bins / weights.sum(axis=-1, keepdims=True)
-    gains = powers + _TINY
-    np.sqrt(np.divide(weights, gains, gains), gains)
-    envelope = power_of(fft.ifft(typical * gains, overwrite_x=True)).reshape(-1, bins)
+    envelope = power_of(fft.ifft(typical * np.sqrt(weights / (powers + _TINY)), overwrite_x=True)).reshape(-1, bins)
     excess = np.einsum("sb,sb->s", envelope, envelope) * bins - 2
     chance = 2 * priors.SIGMAS * np.linalg.norm(weights, axis=-1).repeat(_BATCH) / bins
     fills = (np.minimum(powers, 2 * priors.CLEAR * quiet) @ weights.swapaxes(1, 2)).ravel()

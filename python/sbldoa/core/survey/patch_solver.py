@@ -25,6 +25,7 @@ from .runs import Reals, best_runs, padded, runs_in, within
 from .tiles import INDEPENDENT_SHARE, SPECTRA_PER_TILE, Grid, columns_of, extent, spectra_of, unpack
 
 _TIME, _FREQUENCY = 1, 2  # the axes of a part's maps
+_ENOUGH_ROWS = 8  # to place a clear tone within a hundredth of a bin
 _THREE, _TINY = np.arange(3)[:, None], np.finfo(float).tiny
 
 
@@ -197,7 +198,8 @@ def _measured(parts: Sequence[_Part], layout: Layout) -> Iterator[Detection]:
     ]
     spans = _spans(*zip(*steps, strict=True), longest=priors.LONGEST_FADE * layout.sample_rate).T.tolist()
     energies, variances = powers * lengths, (errors * lengths) ** 2
-    peaks, narrow = powers.argmax(axis=1).tolist(), priors.CLEAR * powers.max(axis=1) > powers.sum(axis=1)
+    beyond_two = np.sort(powers, axis=1)[:, :-2].sum(axis=1) - 2 * np.linalg.norm(errors * (powers != 0), axis=1)
+    peaks, narrow = powers.argmax(axis=1).tolist(), beyond_two < priors.CLEAR * priors.LEAK * powers.sum(axis=1)
     for index in np.flatnonzero(powers.sum(axis=1) > 0).tolist():
         part, (start, stop, unseen) = parts[index], spans[index]
         beam, (rows, width) = part.beam, part.own.shape
@@ -224,9 +226,13 @@ def _turn(part: _Part, peak: int) -> complex:
     """The correlation of its beam from one spectrum to the next, in its strongest bin and that one's neighbours."""
     if part.cells is None:
         return 0j
-    bins, elements = slice(max(peak - 1, 0), peak + 2), len(part.cells)
-    cells = (part.cells[..., bins] * part.own[:, bins].repeat(SPECTRA_PER_TILE, axis=0)).reshape(elements, -1)
-    formed, step = part.beam.form @ cells, part.own[0, bins].size  # the form takes the noise out
+    sums, counts = part.maps[:2, :, peak]
+    top, bins = max(int(sums.argmax()) - _ENOUGH_ROWS // 2, 0), slice(max(peak - 1, 0), peak + 2)
+    is_clear = sums.sum() > priors.SIGMAS * part.noise * counts.sum()
+    rows = slice(top, top + _ENOUGH_ROWS) if is_clear else slice(0, len(sums))
+    own = part.own[rows, bins].repeat(SPECTRA_PER_TILE, axis=0)
+    cells = (part.cells[:, spectra_of(rows), bins] * own).reshape(len(part.cells), -1)
+    formed, step = part.beam.form @ cells, own.shape[1]  # the form takes the noise out
     power = np.vdot(cells, formed).real
     return complex(np.vdot(cells[:, :-step], formed[:, step:]) / power) if power > 0 else 0j
 

@@ -20,7 +20,7 @@ from numpy.typing import NDArray
 from scipy import fft
 
 from . import priors
-from .detections import Detection, by_place
+from .detections import Detection, by_bins
 from .tiles import SPECTRA_PER_TILE, Grid, columns_of, extent, power_of, spectra_of, unpack
 
 
@@ -28,13 +28,13 @@ def joined(
     detections: Sequence[Detection], before: Sequence[Detection], grid: Grid, seam: float, slack: float
 ) -> list[Detection]:
     """`before` are the last stretch's, as they were joined, and it ended at `seam`. Times may be out by `slack`."""
-    lay_at = by_place(before)
+    lay_in = by_bins(before)
 
     @cache
     def holders(piece: Detection) -> set[Detection]:
         """Those that had about its power where it is. What lies in a signal's gaps or faint skirts is not held."""
-        place, least = round(piece.centroid), priors.VALLEY * piece.power_at(round(piece.centroid))
-        return {each for each in lay_at[place] if each.power_at(place) > max(least, 0) and each.resembles(piece)}
+        place, least = round(piece.centroid), priors.VALLEY * max(piece.power_at(round(piece.centroid)), 0)
+        return {each for each in lay_in(place, place + 1) if each.power_at(place) > least and each.resembles(piece)}
 
     def across_a_gap(strong: Detection, weak: Detection, unlike: float) -> bool:
         shared = min(strong.stop, weak.stop) - max(strong.start, weak.start)

@@ -38,7 +38,7 @@ LINE = 0.5
 NARROWEST = 0.25
 """Bins. Noise and fading blur a pure tone's width by nearly this much, so none is said to be narrower."""
 TONE_CANDIDATES = 0.02
-"""The share of the band that is searched for such tones. Nearly all that could be found stand out this much before."""
+"""The share of the free band that is searched for such tones. Nearly all that can be found stand out this much."""
 
 # ---- Responses. Their distance is the share of one's power that lies outside the other.
 

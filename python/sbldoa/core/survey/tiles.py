@@ -122,9 +122,7 @@ def trace_weights(matrices: NDArray[np.complex128]) -> NDArray[np.float64]:
 
 
 def power_of(values: NDArray[Any]) -> NDArray[Any]:
-    powers: NDArray[Any] = np.square(values.real)
-    powers += np.square(values.imag)
-    return powers
+    return np.asarray(np.square(values.real) + np.square(values.imag))
 
 
 def summed_power(values: NDArray[np.complex64], axis: int) -> NDArray[np.float32]:

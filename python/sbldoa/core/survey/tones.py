@@ -8,11 +8,11 @@ A second transform, along a bin's time, adds such a tone up coherently. It is sp
 from __future__ import annotations
 
 import cmath
+import math
 from collections.abc import Iterator
 from dataclasses import replace
 
 import numpy as np
-from numpy.lib.stride_tricks import sliding_window_view
 from numpy.typing import NDArray
 from scipy import fft
 
@@ -22,7 +22,7 @@ from .detections import Detection
 from .filter_bank import tone_gains
 from .layout import Layout
 from .patches import energy_of, gamma_quantile, pooled
-from .tiles import ROUNDING, SPECTRA_PER_TILE, Grid, power_of, summed_power
+from .tiles import ROUNDING, SPECTRA_PER_TILE, Grid, power_of
 
 _AROUND = np.arange(-1, 2)
 
@@ -38,17 +38,14 @@ def find_tones(grid: Grid, free: NDArray[np.bool_], layout: Layout, solver: Bear
     whole = pooled(free[..., None].astype(np.float32), 0, half)[..., 0] == half
     hints = energy_of(halves[1:] + halves[:-1]) * (whole[1:] & whole[:-1] & (levels > 0))
     hints[:, [0, -1]] = 0
-    count = min(int(priors.TONE_CANDIDATES * hints.size) + 1, np.count_nonzero(hints))
-    if not count:
+    if not (count := math.ceil(priors.TONE_CANDIDATES * np.count_nonzero(hints))):
         return
     rows, bins = np.divmod(np.sort(np.argpartition(hints.ravel(), -count)[-count:]), hints.shape[1])
     length = 2 * half * SPECTRA_PER_TILE
     size = fft.next_fast_len(2 * length)
     turns = fft.fftfreq(size)
-    series = np.zeros((tiles.elements, count, size), np.complex64)
-    windows = sliding_window_view(grid.cells, length, axis=1)
-    series[..., :length] = windows[:, rows * half * SPECTRA_PER_TILE, bins]
-    spectra = summed_power(fft.fft(series, overwrite_x=True), axis=0)
+    places = (rows * half * SPECTRA_PER_TILE + np.arange(length)[:, None]) * layout.bins + bins
+    spectra = np.sum([power_of(fft.fft(element.take(places).T, size)) for element in grid.cells], axis=0)
     spectra /= (length * _noise_gains(turns, np.eye(3)[1])).astype(np.float32)
     heights = spectra.max(axis=1) / levels[bins]
     for index in np.argsort(-heights):

@@ -16,7 +16,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from . import priors
-from .detections import Detection, by_place
+from .detections import Detection, by_bins
 from .layout import Layout
 
 
@@ -68,16 +68,14 @@ class Transmissions:
 
     def add(self, detections: Sequence[Detection], zone: int) -> None:
         """Take in one stretch of one `zone`. The surest continuations are settled first."""
-        ordered = sorted(detections, key=lambda each: -each.start)
-        lows, highs = np.array([(each.bins.start, each.bins.stop) for each in ordered]).reshape(-1, 2).T
-        waiting = dict.fromkeys(ordered)
+        waiting = dict.fromkeys(sorted(detections, key=lambda each: -each.start))
+        lie_in = by_bins(list(waiting))
         taken: dict[Transmission, list[Detection]] = {}
         pairs: list[tuple[float, int, Transmission, Detection, Detection]] = []
         order = itertools.count()
 
         def offer(known: Transmission) -> None:
-            near = np.flatnonzero((lows < known.whole.bins.stop) & (known.whole.bins.start < highs))
-            for each in filter(waiting.__contains__, (ordered[index] for index in near.tolist())):
+            for each in [each for each in lie_in(known.whole.bins.start, known.whole.bins.stop) if each in waiting]:
                 busy = any(_at_once(each, other) for other in taken.get(known, ()))
                 if not busy and (evidence := known.evidence_against(each)) < priors.NEW_SIGNAL:
                     heapq.heappush(pairs, (evidence, next(order), known, known.whole, each))
@@ -97,10 +95,9 @@ class Transmissions:
                 self.current.append(known)
             taken.setdefault(known, []).append(detection)
             offer(known)
-        lies_at = by_place(detections)
         for known in self.current:
             if known.zone == zone and known.unseen < priors.LONGEST_FADE * self._layout.sample_rate:
-                since, near = known.whole.stop + known.unseen, lies_at[round(known.latest.centroid)]
+                since, near = known.whole.stop + known.unseen, lie_in(known.latest.bins.start, known.latest.bins.stop)
                 covers = (each for each in near if each.stop > since and each not in taken.get(known, ()))
                 known.unseen += max(
                     (each.stop - max(each.start, since) for each in covers if each.hides(known.latest)), default=0
