@@ -51,6 +51,64 @@ def test_a_receivers_course_counts_only_while_it_moves():
     assert [route.at(time).heading for time in (0.5, 1.5, 2.5)] == [pytest.approx(0), None, None]
 
 
+def driven(rng, legs, doppler, interval=1.0):
+    """Reports, headings and signed speeds for legs of (metres, top speed, degrees turned), each ending in a stop.
+
+    A negative speed reverses, and a leg of no length is a turn on the spot.
+    """
+    speeds, turns, tick = [], [], 0.05
+    for metres, top, turn in legs:
+        along = np.arange(tick / 2, metres / abs(top) + abs(top) / 2, tick) if metres else np.ones(20)
+        pace = np.minimum(abs(top), 2 * np.minimum(along, along[::-1]))
+        pace *= metres / (pace.sum() * tick)
+        wait = np.zeros(round(rng.uniform(0.3, 8) / tick))
+        speeds += [np.sign(top) * pace, wait]
+        turns += [turn * (pace / pace.sum() if metres else along / 20), wait]
+    speeds, headings = np.concatenate(speeds), rng.uniform(0, 360) + np.cumsum(np.concatenate(turns))
+    velocities, reports = speeds * np.exp(1j * np.radians(headings)), []
+    points, ticks = np.cumsum(velocities) * tick, np.arange(0, len(speeds), round(interval / tick))
+    for at in ticks:
+        point, velocity = points[at] + rng.normal(0, 0.3, 2) @ [1, 1j], velocities[at] + rng.normal(0, 0.1, 2) @ [1, 1j]
+        motion = (abs(velocity), np.angle(velocity, deg=True)) if doppler else ()
+        reports.append(Report(at * tick, *place(point.imag, point.real), *motion))
+    return reports, headings[ticks], speeds[ticks]
+
+
+MANOEUVRES = {
+    "dead end": lambda u: [(200, 12, 0), (u(10, 100), -u(2.5, 5.5), u(-40, 40)), (200, 12, 30)],
+    "three-point turn": lambda u: [(200, 12, 0), (u(6, 9), u(1, 3), 75), (u(6, 9), -u(2, 3.5), 65), (200, 12, 40)],
+    "start in reverse": lambda u: [(u(8, 40), -u(2.5, 4), u(-90, 90)), (300, 12, 0)],
+    "runner who turns back": lambda u: [(200, 3, 0), (0, 1, u(120, 240)), (600, u(3, 4), 0)],
+    "traffic lights": lambda u: [(200, 12, 0), *[(u(30, 60), u(4, 6), u(-30, 30)) for _ in range(4)]],
+}
+
+
+def heading_errors(reports, headings, live):
+    """NaN where there is no heading. Live, the route is one report ahead, as the Station block waits for that."""
+    route, errors, ahead = Route(), [], 2 if live else len(reports)
+    for report in reports[: ahead - 1]:
+        route.add(report)
+    for index, heading in enumerate(headings):
+        for report in reports[index + ahead - 1 : index + ahead]:
+            route.add(report)
+        found = route.at(reports[index].time).heading
+        errors.append(np.nan if found is None else abs(wrap_degrees(found - heading)))
+    return np.array(errors)
+
+
+@pytest.mark.parametrize("live", [False, True])
+@pytest.mark.parametrize("doppler", [False, True])
+@pytest.mark.parametrize("manoeuvre", MANOEUVRES)
+def test_reversing_never_turns_the_heading_round(manoeuvre, doppler, live):
+    rng, known = np.random.default_rng(3), []
+    for _ in range(5):
+        reports, headings, speeds = driven(rng, MANOEUVRES[manoeuvre](rng.uniform), doppler)
+        errors = heading_errors(reports, headings, live)
+        assert not (errors > 60).any()
+        known += list(np.isfinite(errors[speeds > 2.9]))
+    assert np.mean(known) > (0.5 if live else 0.75)
+
+
 def test_nothing_stale_is_used():
     times = np.r_[0:10, 40:50]
     route = Route(times, *place(10.0 * times, 0.0))

@@ -6,8 +6,8 @@ from __future__ import annotations
 
 import math
 from bisect import bisect_left, bisect_right
-from collections.abc import Iterable
-from itertools import repeat
+from collections.abc import Iterable, Iterator
+from itertools import chain, repeat
 from operator import attrgetter
 from typing import NamedTuple
 
@@ -28,7 +28,10 @@ _BASELINE = 0.95  # least seconds to each side over which positions give a cours
 _TURN_RATE = 10.0  # degrees a second, rms, at which a car may have begun to turn since the last report
 _VAGUE_HEADING = 20.0  # degrees of standard error
 _LEEWAY = 20.0  # degrees by which a boat or a turning car may face away from its course
-_REVERSING = 5.0  # m/s, up to which a vehicle may be going backwards
+_REVERSING = 7.0  # m/s, up to which a vehicle may be going backwards
+_LONGEST_REVERSE = 150.0  # metres, as out of a dead end
+_TURNING_RADIUS = 4.0  # metres, of a small car on full lock
+_STANDSTILL = 0.5  # m/s that a receiver may report at rest
 _TIME = attrgetter("time")
 
 
@@ -61,7 +64,8 @@ class _Heading(NamedTuple):
 class Route:
     """The way that a station went. Times are seconds, in any order, on the clock that its bearings use.
 
-    `headings` are believed. Without them the heading is the course over the ground, while the station moves.
+    `headings` are believed. Without them the heading is the course over the ground, while the station is known to
+    move forwards.
     Readings from `add_heading` are left out from when they disagree with that course until they agree again.
     """
 
@@ -75,6 +79,7 @@ class Route:
         self.reports: list[Report] = []
         self._compass: list[_Heading] = []
         self._motions: dict[float, tuple[float, _Heading | None]] = {}
+        self._forwards: dict[int, bool] = {}
         times = list(map(float, times))
         places = zip(times, latitudes, longitudes, strict=True)
         for place, heading in sorted(zip(places, repeat(math.nan) if headings is None else headings, strict=False)):
@@ -87,9 +92,10 @@ class Route:
         if not math.isfinite(report.time):
             raise ValueError(f"a route's times must be finite, not {report.time}")
         latitude, longitude = checked_position(report[1:3])
-        del self.reports[bisect_left(self.reports, report.time, key=_TIME) :]
-        self.reports.append(report._replace(latitude=latitude, longitude=longitude))
-        self._motions.clear()
+        kept = bisect_left(self.reports, report.time, key=_TIME)
+        settled = self.reports[kept - 1].time - _BASELINE if kept else -math.inf
+        self._forget_motions(self.reports[bisect_left(self.reports, settled, key=_TIME) :])
+        self.reports[kept:] = [report._replace(latitude=latitude, longitude=longitude)]
 
     def add_heading(self, time: float, degrees: float) -> None:
         """Add a compass's reading, east of true north."""
@@ -98,6 +104,7 @@ class Route:
             self._compass.append(_Heading(time, float(degrees), 0.0))
 
     def forget_before(self, time: float) -> None:
+        self._forget_motions(self.reports[: bisect_left(self.reports, time, key=_TIME)])
         for kept in (self.reports, self._compass):
             del kept[: bisect_left(kept, time, key=_TIME)]
 
@@ -117,7 +124,9 @@ class Route:
             apart = abs(wrap_degrees(heading[0] - course[0]))
             apart = min(apart, 180 - apart) if speeds[0] < _REVERSING else apart
             self.doubts_compass = apart > _LEEWAY + 3 * course[1]
-        degrees, std = (not self.doubts_compass and heading) or course or (None, None)
+        if self.doubts_compass or not heading:
+            heading = course if course and all(map(self._goes_forwards, near)) else None
+        degrees, std = heading or (None, None)
         return Pose(
             first.latitude + share * (last.latitude - first.latitude),
             wrap_degrees(first.longitude + share * wrap_degrees(last.longitude - first.longitude)),
@@ -133,6 +142,47 @@ class Route:
             if last.time - first.time <= LONGEST_GAP or geodesic(first[1:3], last[1:3])[2] <= _PARKED:
                 return list(near)
         return [index for index in near if abs(self.reports[index].time - time) <= FRESH][:1]
+
+    def _forget_motions(self, reports: list[Report]) -> None:
+        self._forwards.clear()
+        for report in reports:
+            self._motions.pop(report.time, None)
+
+    def _goes_forwards(self, index: int) -> bool:
+        """Whether, in the gear that it has at a report, the station goes faster or further than anyone reverses.
+
+        Until then nothing tells a car that backs out from a runner who has turned on the spot.
+        """
+        if index not in self._forwards:
+            fastest, metres = self._motion(index)[0], 0.0
+            legs = chain(self._in_one_gear(index, -1), self._in_one_gear(index, 1))
+            while not (forwards := fastest > _REVERSING or metres > _LONGEST_REVERSE) and (leg := next(legs, None)):
+                fastest, metres = max(fastest, leg[0]), metres + leg[1]
+            self._forwards[index] = forwards
+        return self._forwards[index]
+
+    def _in_one_gear(self, index: int, step: int) -> Iterator[tuple[float, float]]:
+        """The speed at each further report with a course, and the metres to it, until the gear may have changed.
+
+        A change of gear turns the course round but not the car, which needs room to turn.
+        """
+        (speed, course), rolled, has_slowed = self._motion(index), 0.0, False
+        start = self.reports[index]
+        for other in range(index + step, len(self.reports) if step > 0 else -1, step):
+            report, (next_speed, next_course) = self.reports[other], self._motion(other)
+            seconds, mean_speed = abs(report.time - self.reports[other - step].time), (speed + next_speed) / 2
+            rolled += seconds * mean_speed * (mean_speed > _STANDSTILL)
+            speed, has_slowed = next_speed, has_slowed or not next_course or seconds > LONGEST_GAP
+            if course and next_course:
+                turn = abs(wrap_degrees(next_course.degrees - course.degrees))
+                room = 90.0  # without a stop between them, the smaller turn is the one that it made
+                if has_slowed:
+                    rolled = max(rolled, geodesic(start[1:3], report[1:3])[2])
+                    room = math.degrees(rolled / _TURNING_RADIUS) + 3 * math.hypot(course.std, next_course.std)
+                if 180 - turn < room:
+                    return
+                yield speed, rolled
+                start, course, rolled, has_slowed = report, next_course, 0.0, False
 
     def _motion(self, index: int) -> tuple[float, _Heading | None]:
         """A report's speed and, if it moves, its course."""
