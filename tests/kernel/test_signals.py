@@ -4,7 +4,7 @@
 
 import numpy as np
 import pytest
-from gnuradio.sbldoa import Array, Calibration
+from gnuradio.sbldoa import Array, Calibration, estimate
 from gnuradio.sbldoa.simulation import Scene, simulate
 from scipy import signal
 
@@ -279,3 +279,16 @@ def test_clipped_samples_stay_known_through_a_calibration():
         return np.clip(parts, -32768, 32767).view(complex)
 
     assert share(trials(scene, 512, 20, overdrive, calibration=Calibration(gains)), finds(TWO, 0.3)) == 1
+
+
+@pytest.mark.parametrize("scale", [1e-14, 1e7, 1e14])
+@pytest.mark.parametrize("delays", [False, True])
+def test_a_calibration_is_undone_whatever_the_size_of_its_gains(array, scale, delays):
+    lags = np.arange(array.elements) % 3 * delays
+    calibration = Calibration(scale * np.exp((0.1 + 1j) * np.arange(array.elements)), lags)
+    samples = simulate(Scene(array, TWO), 300, 1).samples * calibration.gains[:, None]
+    received = np.array([np.roll(row, lag) for row, lag in zip(samples, lags, strict=True)], np.complex64)
+    result, expected = estimate(received, array, calibration=calibration), estimate(calibration.apply(received), array)
+    assert finds(TWO, 2)(result)
+    assert result.noise_db == pytest.approx(expected.noise_db, abs=0.05)
+    assert result.power_db == pytest.approx(expected.power_db, abs=0.05)

@@ -46,7 +46,11 @@ Frame::Frame(const Settings& settings)
       d_gains(settings.channel_gains.begin(), settings.channel_gains.end()) {
     d_gains.resize(d_offset.size(), 1);
     for (const Precise& gain : settings.pending_gains) {
-        d_corrections.emplace_back(1.0 / gain);
+        d_gains_exponent += std::ilogb(std::abs(gain));
+    }
+    d_gains_exponent /= count(d_offset);
+    for (const Precise& gain : settings.pending_gains) {
+        d_corrections.emplace_back(std::ldexp(1.0, d_gains_exponent) / gain);
     }
 }
 

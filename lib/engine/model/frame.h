@@ -54,7 +54,7 @@ public:
     //! Whether single samples are missing, and not only whole snapshots.
     [[nodiscard]] bool has_holes() const { return d_has_holes; }
     //! The amplitude in the caller's units that 1 stands for here is 2 to this power.
-    [[nodiscard]] int exponent() const { return d_exponent; }
+    [[nodiscard]] int exponent() const { return d_exponent - d_gains_exponent; }
     //! The geometric mean power, which impulses hardly move, of some elements' samples that have more than `least`.
     [[nodiscard]] float level(int first, int elements, float least) const;
 
@@ -85,6 +85,7 @@ private:
     Snapshots d_samples;
     int d_length = 0;
     int d_exponent = 0;
+    int d_gains_exponent = 0; //!< what the pending gains share; the corrections leave it, to keep the samples near 1
     bool d_has_holes = false;
     bool d_has_offset = false;
     std::vector<Precise> d_offset;
