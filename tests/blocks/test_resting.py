@@ -6,10 +6,11 @@ import time
 import traceback
 
 import numpy as np
+import pmt
 import pytest
 from gnuradio import blocks, gr, sbldoa
 
-from flowgraphs import run, stream_sources
+from flowgraphs import post, run, stream_sources
 from scenes import noise
 
 ARRAY = sbldoa.Array.linear(3)
@@ -42,3 +43,11 @@ def test_a_block_lets_samples_gather_outside_work(make, outputs, monkeypatch):
     run(graph)
     assert "_on_rest" in sleepers
     assert "general_work" not in sleepers
+
+
+def test_a_command_that_comes_during_a_rest_is_obeyed_before_the_next_samples(monkeypatch):
+    """The scheduler's order of ports follows their addresses in memory, so the rest is taken here without it."""
+    block = sbldoa.doa_estimator(ARRAY, 100)
+    monkeypatch.setattr(time, "sleep", lambda _: post(block, "command", pmt.to_pmt({"snapshots": 200})))
+    block._on_rest(pmt.PMT_NIL)
+    assert block.settings.snapshots == 200

@@ -30,4 +30,8 @@ class Resting(Guard):
 
     @guarded_handler
     def _on_rest(self, message: Pmt) -> None:
+        """GNU Radio visits the ports once between calls of `work`, in any order, so it may have passed the others."""
         time.sleep(max(self._rest_until - time.monotonic(), 0))
+        for port, handler in self._inputs:
+            while port is not _REST and self.gateway.nmsgs(port):
+                handler(self.gateway.delete_head_nowait(port))
