@@ -8,13 +8,11 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ..array.geometry import Array
-from ..estimation.kernel import solver_for
-from ..estimation.result import unpack
 from . import priors
 from .filter_bank import sum_again
 from .tiles import SPECTRA_PER_TILE, Tiles, power_of
 
-_SNAPSHOTS = 256  # in a much shorter frame the solver would take any constant for a signal
+_FEWEST_ELEMENTS = 4  # on fewer, any offsets are nearly some plane wave
 
 
 class OffsetRemover:
@@ -23,9 +21,16 @@ class OffsetRemover:
     def __init__(self, array: Array, gains: NDArray[np.complex128]) -> None:
         self.offsets = np.zeros(array.elements, complex)
         """Their mean in the last stretch."""
-        self._solver = solver_for(array, -1, channel_gains=gains)
-        self._noise = np.random.default_rng(0).normal(0, priors.LEAK, (array.elements, 2 * _SNAPSHOTS)).view(complex)
-        self._noise -= self._noise.mean(axis=1, keepdims=True)
+        self._common = 1 / gains / np.linalg.norm(1 / gains)
+        unstated = array.kappa is None and array.measured is None and not array.coupling_taps
+        models = [array.with_antennas(kappa) for kappa in np.linspace(0, 0.6, 4)] if unstated else [array]
+        waves = np.hstack([model.response(np.arange(-180.0, 180.0)) for model in models])
+        self._waves = waves / np.linalg.norm(waves, axis=0)
+        # Random phases lie within a distance d of one response with a chance below d ** ((elements - 1) / 2).
+        lobes = len(models) / np.mean(
+            power_of(self._waves[:, :360:10].conj().T @ self._waves[:, :360]) > 1 - priors.SAME_LOBE
+        )
+        self._nearest = min((priors.CARRIER_BY_CHANCE / lobes) ** (2 / (array.elements - 1)), priors.SAME_LOBE)
 
     def remove(self, band: Tiles, cells: NDArray[np.complex64]) -> None:
         """From a stretch's tiles and its (elements, spectra, bins) cells. The offsets may differ from tile to tile."""
@@ -56,8 +61,11 @@ class OffsetRemover:
         return steady if self._is_plane_wave(_main(means - steady)) else means
 
     def _is_plane_wave(self, response: NDArray[np.complex128]) -> bool:
-        """Whether the solver takes such a constant for a carrier, and gives it a bearing."""
-        return len(unpack(np.frombuffer(self._solver.solve(response[:, None] + self._noise))).angles) > 0
+        """Converters that round down give every channel the same offset, which looks like a wave from broadside."""
+        distance = 1 - power_of(response.conj() @ self._waves).max()
+        return len(response) >= _FEWEST_ELEMENTS and bool(
+            distance < self._nearest < 1 - abs(np.vdot(response, self._common)) ** 2
+        )
 
 
 def _main(snapshots: NDArray[np.complex128]) -> NDArray[np.complex128]:

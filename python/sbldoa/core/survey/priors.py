@@ -77,6 +77,8 @@ WORST_IMAGE = 10 ** (-22 / 10)
 """No usable receiver has stronger images. A stronger copy is a second carrier, at just the opposite offset."""
 IMAGE_MEMORY = 0.9
 """The share of what is known of the images that is kept from one batch of spectra to the next."""
+CARRIER_BY_CHANCE = 0.01
+"""A bound on how often DC offsets of one size look like a plane wave. It is about six times the true chance."""
 HIGHEST_HARMONIC = 21
 """Clipping's harmonics fall at least as 1 / order², and spread as the order, so higher ones sink into the noise."""
 
