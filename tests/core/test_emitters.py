@@ -52,6 +52,26 @@ def test_a_surveyed_band_has_its_hopper_beacon_and_voices():
     assert (hopper.angle, hopper.duration) == (pytest.approx(-60, abs=1), pytest.approx(0.06, abs=0.01))
 
 
+@pytest.mark.parametrize("collision", [0.1, 1.0, 2.6])
+def test_two_tags_whose_pulses_collide_make_no_third_emitter(collision):
+    beats = [(12e3, collision % 0.31, 0.31), (14e3, (collision + 0.005) % 0.43, 0.43)]
+    tags = [Emitter("carrier", offset, 100, 40, 35, start, 0.02, period) for offset, start, period in beats]
+    emitters = sbldoa.EmitterList(surveyed(*tags, seconds=3))
+    assert [each.period for each in emitters] == pytest.approx([0.31, 0.43], abs=0.002)
+    assert len(emitters) == 2
+
+
+@pytest.mark.parametrize(("start", "duration"), [(5.4, 0.02), (4.6, 0.02), (5.5, 0.5)])
+def test_a_signal_between_two_tags_is_listed_unless_it_is_their_missing_pulses(start, duration):
+    tags = [each for each in pulses(0, 0.2, 1.1, 9) + pulses(4, 0.5, 1.3, 8) if abs(each["start"] - 5.7) > 0.01]
+    assert described([*tags, signal(2, start, duration, width=4.3e3)]) == ["every 1.1 s", "single", "every 1.3 s"]
+
+
+def test_tags_whose_periods_share_a_grid_are_no_hopper():
+    tags = pulses(0, 0.2, 1.1, 12) + pulses(10, 0.5, 1.3, 10) + pulses(20, 0.6, 0.9, 14)
+    assert described(tags) == ["every 1.1 s", "every 1.3 s", "every 900 ms"]
+
+
 def test_the_stretches_of_a_signal_are_one_transmission():
     (voice,) = sbldoa.EmitterList(stretches(0, 0, 3, 7, rx_time=None, heading=350.0, snr_db=12.0))
     assert (voice.kind, voice.transmissions, voice.first_heard, voice.last_heard) == ("steady", 1, 0, 3)

@@ -18,6 +18,7 @@ from numpy.typing import NDArray
 
 from . import priors
 from .clock import Clock, bell, beyond_the_best, find_clock
+from .collisions import is_collision, spans
 from .emissions import Emissions, Rows, alike, edge_error
 
 _NONE: Rows = np.empty(0, np.intp)
@@ -31,6 +32,8 @@ class Link(IntEnum):
     PULSES = 2
     """They take turns on one clock and frequency, from different bearings: a tag that is heard from a car."""
     TOGETHER = 3
+    COLLISION = 4
+    """It is no emitter, but two tags' pulses at once."""
 
 
 class Decision(NamedTuple):
@@ -44,7 +47,11 @@ class Decision(NamedTuple):
 def weigh(emissions: Emissions, row: int, parked: bool) -> None:
     """Make or break the links of an emission that has news. `parked` says that the station is known not to move."""
     table, each = emissions.table, emissions.table[row]
+    _mark_collisions(table, row)
+    if each["link"] == Link.COLLISION:
+        return
     bearings = emissions.same_bearing(slice(None), each["bearing"])
+    bearings[table["link"] == Link.COLLISION] = -math.inf
     widths = alike(table["bandwidth"], each["bandwidth"])
     shapes = widths + alike(table["duration"] + priors.EDGE, each["duration"] + priors.EDGE)
     here = np.zeros(len(table), bool)
@@ -68,6 +75,17 @@ def weigh(emissions: Emissions, row: int, parked: bool) -> None:
             table["link"][linked], table["shared_period"][linked] = link, decision.period
         if each["link"]:
             return
+
+
+def _mark_collisions(table: NDArray[Any], row: int) -> None:
+    """It may be one, or its period may explain one that came before that was known."""
+    links = table["link"]
+    if links[row] in (Link.NONE, Link.COLLISION):
+        links[row] = Link.COLLISION if is_collision(table, row) else Link.NONE
+    if table["period"][row] > 0:
+        for other in np.flatnonzero(spans(table, table[row]) & (links == Link.NONE)).tolist():
+            if is_collision(table, other):
+                links[other] = Link.COLLISION
 
 
 def _join(labels: NDArray[np.int64], rows: Rows) -> None:
@@ -96,8 +114,18 @@ def _part(table: NDArray[Any], row: int) -> None:
 
 
 def _hops(emissions: Emissions, row: int, rows: Rows, here: NDArray[np.bool_]) -> Decision:
-    decision, _ = _take_turns(emissions, row, rows)
+    decision, clock = _take_turns(emissions, row, rows)
+    table = emissions.table
+    members = decision.joined if len(decision.joined) else np.flatnonzero(table["emitter"] == table["emitter"][row])
+    if clock and _keep_their_own_time(table["period"][members], clock.period):
+        return Decision(parted=True)
     return decision._replace(joined=_NONE) if here[decision.joined].all() else decision
+
+
+def _keep_their_own_time(periods: NDArray[np.float64], slot: float) -> bool:
+    """Whether most have periods of their own, and few agree. A hopper's channels have one cycle, or none."""
+    own = periods[periods > _SLOWER * slot]
+    return 2 * len(own) > len(periods) and 2 * (abs(own - own[:, None]) < slot / 2).sum(axis=1).max() <= len(own)
 
 
 def _pulses(emissions: Emissions, row: int, rows: Rows) -> Decision:

@@ -69,7 +69,8 @@ class EmitterList:
         """
         table = self._emissions.table
         periods = np.nan_to_num(np.where(table["link"] == Link.PULSES, table["shared_period"], table["period"]))
-        ids = np.unique(table["emitter"][table["last"] + priors.OVERDUE * periods >= time])
+        recent = table["last"] + priors.OVERDUE * periods >= time
+        ids = np.unique(table["emitter"][recent & (table["link"] != Link.COLLISION)])
         found = (describe(self._emissions, np.flatnonzero(table["emitter"] == each)) for each in ids)
         return sorted(found, key=lambda emitter: emitter.frequencies[0])
 
@@ -88,7 +89,8 @@ class EmitterList:
         return iter(self.heard_since(-math.inf))
 
     def __len__(self) -> int:
-        return len(np.unique(self._emissions.table["emitter"]))
+        table = self._emissions.table
+        return len(np.unique(table["emitter"][table["link"] != Link.COLLISION]))
 
 
 def _checked(signal: Surveyed) -> Record:
