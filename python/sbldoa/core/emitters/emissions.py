@@ -177,12 +177,13 @@ class Emissions:
     def _continued(self, record: Record, start: float) -> tuple[int, int] | None:
         """Where its transmission is kept, if it has been heard before. A survey that is restarted uses ids again."""
         if record.signal_id is not None:
-            for row, place in zip(*np.nonzero(self.table["signals"] == record.signal_id), strict=True):
+            for index in (self.table["signals"] == record.signal_id).ravel().nonzero()[0].tolist():
+                row, place = divmod(index, priors.KEPT)  # several times quicker than a search in two dimensions
                 each, frequency = self.table[row], record.frequency or 0.0
                 widths = each["bandwidth"] + (record.bandwidth or 0.0)
                 in_time = each["starts"][place] <= start < each["ends"][place] + priors.TENURE
                 if in_time and same_frequency(each["frequency"], widths, frequency, None):
-                    return int(row), int(place)
+                    return row, place
         return None
 
     def _likeliest(self, frequency: float, bandwidth: float, start: float, bearing: _Bearing) -> int:
