@@ -9,10 +9,11 @@ import pytest
 from gnuradio import sbldoa
 from gnuradio.sbldoa.core.survey.search import Search
 from gnuradio.sbldoa.simulation import Emitter
-from threadpoolctl import threadpool_info, threadpool_limits
+from threadpoolctl import ThreadpoolController
 
 from bands import CIRCLE, RATE, on_the_air
 
+BLAS = ThreadpoolController().select(user_api="blas")  # a search for libraries beside another thread can deadlock
 PACKET = Emitter("fsk", -60e3, 8e3, -110, 15, 0.02, 0.05)
 EMITTERS = Emitter("fm", 40e3, 12e3, 25, 20), Emitter("noise", 90e3, 9e3, 150, -12), replace(PACKET, period=0.11)
 
@@ -23,7 +24,7 @@ def samples():
 
 
 def blas_threads():
-    return {library["num_threads"] for library in threadpool_info() if library["user_api"] == "blas"}
+    return {library.get_num_threads() for library in BLAS.lib_controllers}
 
 
 def test_two_threads_give_exactly_what_one_does(samples):
@@ -48,7 +49,7 @@ def test_the_search_runs_beside_the_caller_and_leaves_threads_and_blas_as_they_w
         return conclude(*arguments)
 
     monkeypatch.setattr(Search, "conclude", watched)
-    with threadpool_limits(2, "blas"):
+    with BLAS.limit(limits=2):
         threads, before = threading.enumerate(), blas_threads()
         sbldoa.survey(samples, CIRCLE, RATE, threads=2)
         assert set(threading.enumerate()) <= set(threads)
