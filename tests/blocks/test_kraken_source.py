@@ -268,3 +268,32 @@ def test_packets_that_the_second_generation_drops_in_silence_are_noticed():
         wait_until(lambda: len(tagged(sinks[0], "rx_time")) > 1 and source.lost_frames > 3)
     assert tagged(sinks[0], "rx_freq")[0] == (0, 100e6)
     assert sum(tagged(sinks[0], "rx_time")[-1][1]) == pytest.approx(time.time(), abs=5)
+
+
+def test_what_a_late_frame_has_held_up_is_not_passed_on_all_at_once():
+    """That would fill a live block's buffers, and make it skip samples that it had time for."""
+    resumed = threading.Event()
+
+    def frames():
+        yield from [*STALE, frame(numbered(2), 2, rate=8000)]  # of 0.3 s
+        resumed.wait(30)
+        yield from (frame(numbered(number), number, rate=8000) for number in (3, 4))
+
+    with LoopbackKraken(frames()) as server, receiving(server.port, server.control_port) as (source, sinks):
+        wait_until(lambda: sinks[0].nitems_read(0) == 2400)
+        time.sleep(0.4)
+        with source.flowing:
+            resumed.set()
+            wait_until(lambda: source.frames == 3)
+            began = time.monotonic()
+        wait_until(lambda: sinks[0].nitems_read(0) >= 4800)
+        assert time.monotonic() - began > 0.1
+
+
+def test_it_keeps_looking_for_a_frame_that_is_late(monkeypatch):
+    """GNU Radio by itself would wait a quarter of a second after each look."""
+    looks, take = [], feed.Feed.take
+    monkeypatch.setattr(feed.Feed, "take", lambda self: looks.append(time.monotonic()) or take(self))
+    with bound() as (_, port), receiving(port, port):
+        wait_until(lambda: len(looks) >= 10)
+    assert np.median(np.diff(looks)) < 0.25

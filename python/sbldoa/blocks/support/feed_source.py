@@ -2,6 +2,7 @@
 # SPDX-License-Identifier: GPL-3.0-or-later
 """The scheduler's side of a radio whose frames come from a `Feed`."""
 
+import math
 import threading
 import time
 from typing import Any
@@ -14,16 +15,20 @@ from ...io.feed import Feed, Frame
 from ...io.recording_segments import rx_time
 from ..messages import COMMAND, command_values
 from .buffers import LargeBuffers
-from .guard import WORK_DONE, Guard, Pmt, command_handler, guarded
+from .guard import WORK_DONE, Pmt, command_handler, guarded
+from .resting import Resting
 from .tags import NEW_PHASES, make_tag, radio_tags, tag_outputs
 
 OVERDRIVE = pmt.intern("overdrive")
 
 _BUFFER = 1 << 17  # samples
 _STEP = 0.025  # seconds of samples in one call of work()
+_IDLE = 0.005  # seconds
+_CATCHING_UP = 2.0  # times the radio's pace, at which what a late frame has held up is passed on
+_FASTEST_CLOCK = 1.05  # of a radio, against this computer's
 
 
-class FeedSource(Guard, LargeBuffers, gr.sync_block):
+class FeedSource(Resting, LargeBuffers, gr.sync_block):
     """One stream for each of `elements` channels, tagged as a USRP Source's. Give the feed `_tell` for its news."""
 
     frequency: float | None = None
@@ -41,8 +46,10 @@ class FeedSource(Guard, LargeBuffers, gr.sync_block):
         self.set_gain(gain)
         self._frame: Frame | None = None
         self._sent, self._begun_at = 0, 0.0  # of that frame
+        self._first_at, self._taken = math.inf, 0.0  # when the first frame came, and the seconds in all so far
         self._tunings, self._broken = 0, False
         self.listen(COMMAND, self._on_command)
+        self.allow_rests()
 
     @property
     def frames(self) -> int:
@@ -67,7 +74,7 @@ class FeedSource(Guard, LargeBuffers, gr.sync_block):
         self.feed.set_gain(gain)
 
     def start(self) -> bool:
-        self._frame = None
+        self._frame, self._first_at, self._taken = None, math.inf, 0.0
         self.feed.start()
         return super().start()
 
@@ -83,16 +90,16 @@ class FeedSource(Guard, LargeBuffers, gr.sync_block):
             except EOFError:
                 return WORK_DONE
             if self._frame is None:
-                return 0
+                return self._nothing_yet()
             self._sent, self._begun_at = 0, time.monotonic()
+            self._first_at = min(self._first_at, self._begun_at)
+            self._taken += self._frame.samples.shape[1] / self._frame.samp_rate
         frame = self._frame
-        count = min(len(output_items[0]), frame.samples.shape[1] - self._sent)
-        if not self.feed.has_frame():
-            count = self._paced(count, frame.samp_rate)
+        count = self._paced(min(len(output_items[0]), frame.samples.shape[1] - self._sent), frame.samp_rate)
         with self.flowing:
             if self.feed.frequency not in (None, frame.frequency):
                 self._frame, self._broken = None, True
-                return 0
+                return self._nothing_yet()
             if not self._sent:
                 self._tag(frame)
             for output, row in zip(output_items, frame.samples, strict=True):
@@ -100,11 +107,21 @@ class FeedSource(Guard, LargeBuffers, gr.sync_block):
         self._sent += count
         return count
 
+    def _nothing_yet(self) -> int:
+        """GNU Radio leaves a source that gave nothing alone for a quarter of a second, unless it gets a message."""
+        self.rest_until(time.monotonic() + _IDLE)
+        return 0
+
     def _paced(self, count: int, samp_rate: float) -> int:
         """A frame arrives all at once. Passed on so, it would fill the buffers, and make live blocks skip samples."""
-        early = self._begun_at + self._sent / samp_rate - time.monotonic()
-        time.sleep(min(max(early, 0), _STEP))
-        return min(count, max(round(_STEP * samp_rate), 1))
+        now, step = time.monotonic(), min(count, max(round(_STEP * samp_rate), 1))
+        if not self.feed.has_frame():
+            time.sleep(min(max(self._begun_at + self._sent / samp_rate - now, 0), _STEP))
+        elif self._taken < _FASTEST_CLOCK * (now - self._first_at):
+            time.sleep(step / samp_rate / _CATCHING_UP)
+        else:  # no radio is ahead of the clock, so this is a replay
+            return count
+        return step
 
     def _tag(self, frame: Frame) -> None:
         offset, tags = self.nitems_written(0), []
