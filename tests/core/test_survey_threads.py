@@ -5,8 +5,10 @@
 import threading
 from dataclasses import replace
 
+import numpy as np
 import pytest
 from gnuradio import sbldoa
+from gnuradio.sbldoa.core.survey.memory import empty_arrays
 from gnuradio.sbldoa.core.survey.search import Search
 from gnuradio.sbldoa.simulation import Emitter
 from threadpoolctl import ThreadpoolController
@@ -62,3 +64,20 @@ def test_a_fault_in_the_search_reaches_the_caller(samples, monkeypatch):
     monkeypatch.setattr(Search, "conclude", lambda *arguments: 1 / 0)
     with pytest.raises(ZeroDivisionError):
         sbldoa.survey(samples, CIRCLE, RATE, threads=2)
+
+
+def test_memory_is_passed_on_only_when_no_view_of_it_is_left():
+    first, second = empty_arrays((3, 5), (7,))
+    assert not np.shares_memory(first, second)
+    address, view = first.ctypes.data, second[2:].view(np.int32)
+    del first, second
+    others = empty_arrays((3, 5), (7,))
+    assert not any(np.shares_memory(view, each) for each in others)
+    del view
+    assert empty_arrays((3, 5), (7,))[0].ctypes.data == address
+
+
+def test_a_survey_owes_nothing_to_the_one_whose_memory_it_takes(samples):
+    expected = sbldoa.survey(samples, CIRCLE, RATE)
+    sbldoa.survey(1e6 * samples[::-1], CIRCLE, RATE)
+    assert sbldoa.survey(samples, CIRCLE, RATE) == expected

@@ -118,7 +118,7 @@ class Estimator:
             math.log(checks.positive_number("frequency", frequency) / self._array.frequency) / _FREQUENCY_STEP
         )
         solver = self._retuned.pop(steps, None) or self._solver_for(
-            self._array.at_frequency(self._array.frequency * math.exp(steps * _FREQUENCY_STEP))
+            _at_frequency(self._array, self._array.frequency * math.exp(steps * _FREQUENCY_STEP))
         )
         if len(self._retuned) >= _MOST_RETUNED:
             del self._retuned[next(iter(self._retuned))]
@@ -239,6 +239,7 @@ def _estimator_for(array: Array, sources: int | None, method: str, **options: An
     return _recent_estimator(array, sources, method, **options)
 
 
+_at_frequency = lru_cache(maxsize=_MOST_RETUNED)(Array.at_frequency)
 _recent_estimator = lru_cache(maxsize=8, typed=True)(Estimator)
 
 

@@ -17,6 +17,7 @@ from .bursts import Flash
 from .filter_bank import FilterBank
 from .impulses import Impulse
 from .layout import Layout
+from .memory import empty_arrays
 from .tiles import SPECTRA_PER_TILE, TILES_PER_BATCH, Tiles, spectra_of
 
 _AT_ONCE = 2**19 + 2**18  # samples of all elements. Fewer would stay in the cache, but threads would wait for the GIL.
@@ -103,7 +104,8 @@ class Gatherer:
 
     def _room(self) -> Room:
         elements, bins, rows = len(self._gains), self._layout.bins, self._layout.lead + self._layout.rows
-        return Tiles.empty(rows, bins, elements), np.empty((elements, rows * SPECTRA_PER_TILE, bins), np.complex64)
+        cells, *tiles = empty_arrays((elements, rows * SPECTRA_PER_TILE, 2 * bins), *Tiles.shapes(rows, bins, elements))
+        return Tiles(*tiles), cells.view(np.complex64)
 
     def _fill(self, samples: Sequence[NDArray[np.complex64]]) -> None:
         layout, stretch, bins = self._layout, self._stretch, self._layout.bins

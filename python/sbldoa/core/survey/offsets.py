@@ -4,6 +4,8 @@
 
 from __future__ import annotations
 
+from functools import lru_cache
+
 import numpy as np
 from numpy.typing import NDArray
 
@@ -22,15 +24,7 @@ class OffsetRemover:
         self.offsets = np.zeros(array.elements, complex)
         """Their mean in the last stretch."""
         self._common = 1 / gains / np.linalg.norm(1 / gains)
-        unstated = array.kappa is None and array.measured is None and not array.coupling_taps
-        models = [array.with_antennas(kappa) for kappa in np.linspace(0, 0.6, 4)] if unstated else [array]
-        waves = np.hstack([model.response(np.arange(-180.0, 180.0)) for model in models])
-        self._waves = waves / np.linalg.norm(waves, axis=0)
-        # Random phases lie within a distance d of one response with a chance below d ** ((elements - 1) / 2).
-        lobes = len(models) / np.mean(
-            power_of(self._waves[:, :360:10].conj().T @ self._waves[:, :360]) > 1 - priors.SAME_LOBE
-        )
-        self._nearest = min((priors.CARRIER_BY_CHANCE / lobes) ** (2 / (array.elements - 1)), priors.SAME_LOBE)
+        self._waves, self._nearest = _plane_waves(array)
 
     def remove(self, band: Tiles, cells: NDArray[np.complex64]) -> None:
         """From a stretch's tiles and its (elements, spectra, bins) cells. The offsets may differ from tile to tile."""
@@ -70,3 +64,15 @@ class OffsetRemover:
 
 def _main(snapshots: NDArray[np.complex128]) -> NDArray[np.complex128]:
     return np.asarray(np.linalg.eigh(snapshots @ snapshots.conj().T)[1][:, -1])
+
+
+@lru_cache(maxsize=16)
+def _plane_waves(array: Array) -> tuple[NDArray[np.complex128], float]:
+    """The unit responses that the antennas may have, and the distance from one within which offsets are a carrier."""
+    unstated = array.kappa is None and array.measured is None and not array.coupling_taps
+    models = [array.with_antennas(kappa) for kappa in np.linspace(0, 0.6, 4)] if unstated else [array]
+    waves = np.hstack([model.response(np.arange(-180.0, 180.0)) for model in models])
+    waves /= np.linalg.norm(waves, axis=0)
+    # Random phases lie within a distance d of one response with a chance below d ** ((elements - 1) / 2).
+    lobes = len(models) / np.mean(power_of(waves[:, :360:10].conj().T @ waves[:, :360]) > 1 - priors.SAME_LOBE)
+    return waves, float(min((priors.CARRIER_BY_CHANCE / lobes) ** (2 / (array.elements - 1)), priors.SAME_LOBE))

@@ -56,8 +56,11 @@ class Tiles:
 
     @classmethod
     def empty(cls, rows: int, bins: int, elements: int) -> Tiles:
-        parts = (elements**2,), (), (2 * len(_watched_pairs(elements)),), ()
-        return cls(*(np.empty((rows, bins, *part), np.float32) for part in parts))
+        return cls(*(np.empty(shape, np.float32) for shape in cls.shapes(rows, bins, elements)))
+
+    @staticmethod
+    def shapes(rows: int, bins: int, elements: int) -> list[tuple[int, ...]]:
+        return [(rows, bins, *part) for part in ((elements**2,), (), (2 * len(_watched_pairs(elements)),), ())]
 
     @property
     def elements(self) -> int:
