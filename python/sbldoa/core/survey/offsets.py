@@ -75,4 +75,4 @@ def _plane_waves(array: Array) -> tuple[NDArray[np.complex128], float]:
     waves /= np.linalg.norm(waves, axis=0)
     # Random phases lie within a distance d of one response with a chance below d ** ((elements - 1) / 2).
     lobes = len(models) / np.mean(power_of(waves[:, :360:10].conj().T @ waves[:, :360]) > 1 - priors.SAME_LOBE)
-    return waves, float(min((priors.CARRIER_BY_CHANCE / lobes) ** (2 / (array.elements - 1)), priors.SAME_LOBE))
+    return waves, min(float(priors.CARRIER_BY_CHANCE / lobes) ** (2 / (array.elements - 1)), priors.SAME_LOBE)
