@@ -266,7 +266,7 @@ def test_kraken_car(example, monkeypatch, tmp_path):
         monkeypatch.setattr(sbldoa, "station", lambda name, **_: blocks[1](name, track=drive.route))
         monkeypatch.setattr(sbldoa, "map_server", lambda port, *given, **named: blocks[2](0, *given, **named))
         with running(example("kraken_car")):
-            flowgraphs.wait_until(lambda: '"kind": "fix"' in (tmp_path / "fixes.geojson").read_text())
+            flowgraphs.wait_until(lambda: '"kind":"fix"' in (tmp_path / "fixes.geojson").read_text())
     assert '"compass"' in (tmp_path / "drive.jsonl").read_text()
 
 
