@@ -207,6 +207,11 @@ int Pass::measure(int first, int end, Order order) {
                 worst = {{worse ? misfit.re : worst.change.re, worse ? misfit.im : worst.change.im},
                          worse ? splat(static_cast<float>(m)) : worst.element};
             }
+        } else {
+            Phasors* cleaned = d_cleaned[b];
+            for (int n = 0; n < size; ++n) {
+                cleaned[n] = samples[n];
+            }
         }
         repair_of(b) = worst;
     }
@@ -301,8 +306,8 @@ void Pass::apply(int first, int end, Order order) {
     }
 }
 
+//! For blocks with no suspect, which `measure` has copied as they are.
 void Pass::leave_alone(int first, int end) {
-    std::copy_n(d_frame.samples()[first], (end - first) * elements(), d_cleaned[first]);
     Lanes present{};
     for (int b = first; b < end; ++b) {
         present += d_cleaned.roots[b] = where(distances()[b] > 0, splat(1));
