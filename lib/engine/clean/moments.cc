@@ -39,7 +39,7 @@ void Moments::add_own_products(const Cleaned& samples, int first_block, int end_
     Phasors total{}, squares{};
     Lanes mixed{};
     for (int b = first_block; b < end_block; ++b) {
-        const Phasors sample = samples[b][n];
+        const Phasors& sample = samples[b][n];
         total += sample * samples.roots[b];
         squares += Phasors{square(sample.re), square(sample.im)};
         mixed += sample.re * sample.im;

@@ -292,7 +292,7 @@ void Pass::apply(int first, int end, Order order) {
     for (int b = first; b < end; ++b) {
         const Phasors* samples = d_frame.samples()[b];
         Phasors* cleaned = d_cleaned[b];
-        const Repair repair = repair_of(b);
+        const Repair& repair = repair_of(b);
         const Lanes root = d_cleaned.roots[b];
 #pragma GCC unroll 8
         for (int n = 0; n < size; ++n) {
