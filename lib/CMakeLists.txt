@@ -44,7 +44,8 @@ target_sources(sbldoa_kernel PRIVATE $<TARGET_OBJECTS:sbldoa_baseline>)
 
 # objcopy does this only for ELF, so macOS and Windows have the baseline alone.
 if(CMAKE_SYSTEM_PROCESSOR MATCHES "^(x86_64|amd64)$" AND CMAKE_EXECUTABLE_FORMAT STREQUAL "ELF" AND CMAKE_OBJCOPY)
-    add_wide_engine_build(avx2 -mavx2 -mfma)
+    # With its default tuning, GCC copies vectors in halves, and reading them whole then stalls.
+    add_wide_engine_build(avx2 -mavx2 -mfma -mtune=skylake-avx512)
     add_wide_engine_build(avx512 -mavx2 -mfma -mavx512f -mavx512dq -mavx512vl)
     target_compile_definitions(sbldoa_kernel PRIVATE SBLDOA_X86_BUILDS)
 endif()
