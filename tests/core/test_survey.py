@@ -54,6 +54,19 @@ def test_every_modulation_is_found_at_0_db_and_measured_at_20(modulation):
     assert signal.snr_db == pytest.approx(20 + 10 * math.log10(20e3 / signal.bandwidth), abs=1.8)
 
 
+@pytest.mark.parametrize("inside", [200, 900, -300])
+@pytest.mark.parametrize(("modulation", "bandwidth"), [("fm", 700), ("fm", 12e3), ("fsk", 12e3)])
+def test_a_signal_across_the_bands_edge_is_reported_there(modulation, bandwidth, inside):
+    """What leaves the band comes back at its other edge, so the frequency is known only up to the sample rate."""
+    samples = on_the_air(Emitter(modulation, 50e3, bandwidth, 30, 25), dc_offset_db=-math.inf, droop_db=0)
+    offset = RATE / 2 - inside
+    turns = (offset - 50e3) / RATE * np.arange(samples.shape[1])
+    (signal,) = sbldoa.survey(samples * np.exp(2j * np.pi * turns), CIRCLE, RATE)
+    assert abs(signal.frequency) <= RATE / 2
+    assert math.remainder(signal.frequency - offset, RATE) == pytest.approx(0, abs=bandwidth / 8)
+    assert signal.bandwidth < 1.2 * bandwidth + 2 * BIN
+
+
 def test_a_signal_far_below_the_noise_is_found_if_it_lasts():
     faint = Emitter("noise", 31e3, 3e3, 77, -16)
     assert surveyed(faint, seconds=0.24) == []

@@ -137,6 +137,16 @@ class Detection:
         fine = max(2 * spread * _NORMAL.inv_cdf((1 + _OCCUPIED) / 2), priors.NARROWEST)
         return centre + math.remainder(cmath.phase(self.turn) / math.tau - centre, 1), width if width > 1 else fine
 
+    def line_in(self, bins: int) -> tuple[float, float]:
+        """`line`, in a band of so many bins. What leaves the band comes back at its other edge."""
+        centre, width = self.line()
+        if len(self.energies) == bins:
+            half = bins // 2
+            energies, variances = np.roll([self.energies, self.variances], -half, axis=1)
+            across = replace(self, bins=slice(half, half + bins), energies=energies, variances=variances).line()
+            centre, width = across if 2 * across[1] < width else (centre, width)
+        return centre % bins, width
+
     def power_at(self, place: int) -> float:
         """That in one bin of the band."""
         inside = self.bins.start <= place < self.bins.stop

@@ -251,7 +251,7 @@ class Surveyor:
 
     def _signal(self, detection: Detection, known: Transmission) -> Signal:
         layout, power = self._layout, detection.power
-        centre, width = detection.line()
+        centre, width = detection.line_in(layout.bins)
         frequency, bandwidth = float(layout.hertz(centre)), width * layout.resolution
         if layout.channels:
             frequency, bandwidth = layout.channels[known.zone]
