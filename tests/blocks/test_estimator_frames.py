@@ -172,6 +172,18 @@ def test_a_fixed_number_of_estimates_a_second(options, tags):
     assert_bearings(found, [5] * 7)
 
 
+def test_a_frame_after_a_gap_is_not_lost_while_the_block_waits_for_the_next_that_was_due():
+    graph, block = gr.top_block(), sbldoa.doa_estimator(LINE, 100, estimates_per_second=1)
+    tags = radio_tags(0, (5, 0.0), 1e4) + radio_tags(2000, (9, 0.0), 1e4)
+    for port, source in enumerate(stream_sources(emitter(5, 2200), tags)):
+        throttle = blocks.throttle(gr.sizeof_gr_complex, 1e4)
+        throttle.set_max_noutput_items(200)
+        graph.connect(source, throttle, (block, port))
+    sink = collect(graph, block)
+    run(graph)
+    assert column(records(sink), "offset") == [0, 2000]
+
+
 @pytest.mark.parametrize(
     ("samp_rate", "words"), [(None, "needs rx_rate tags or samp_rate"), (1e3, "give 10 estimates")]
 )

@@ -111,7 +111,8 @@ class EstimatorBlock(StreamSink):
         return super().start()
 
     def forecast(self, noutput_items: int, ninputs: int) -> list[int]:
-        return [min(self._wanted(), self._sure_to_fit)] * ninputs
+        """No more than a frame, since one that follows a gap is due at once."""
+        return [min(self._wanted(), self._settings.snapshots, self._sure_to_fit)] * ninputs
 
     def _wanted(self) -> int:
         return self._stream.wanted() if self._stream.settings is self._settings else 1
