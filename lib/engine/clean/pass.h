@@ -82,7 +82,7 @@ private:
     std::vector<double> d_repairs;  //!< per element
     std::vector<Lanes> d_distances; //!< after the repair, with zeros on both sides
     std::vector<Bits> d_sparks;     //!< empty if there are none
-    std::array<Repair, 2 * Moments::blocks_per_sum> d_pending{};
+    std::array<Repair, std::size_t{2} * Moments::blocks_per_sum> d_pending{};
     bool d_impulsive = false, d_has_bursts = false;
     Totals d_totals;
     Cleaned d_cleaned;
