@@ -71,6 +71,19 @@ def test_our_hierarchical_blocks_need_no_reference(make):
     assert sources[0].nitems_written(0) == SAMPLES.shape[1]
 
 
+def test_a_web_console_needs_no_reference_to_fill_its_store(tmp_path):
+    graph, survey = gr.top_block(), sbldoa.band_survey(PAIR)
+    feed(
+        graph, survey, SAMPLES + 3 * np.exp(1j * np.arange(SAMPLES.shape[1])), radio_tags(0, (18 * 10**8, 0), 1e6, 9e8)
+    )
+    graph.msg_connect(survey, "angles", sbldoa.web_console(0, store=tmp_path / "station.db"), "angles")
+    gc.collect()
+    run(graph)
+    with sbldoa.Store(tmp_path / "station.db", read_only=True) as store:
+        wait_until(store.transmissions, 10)
+        assert [each.frequency for each in store.transmissions()] == [pytest.approx(9e8 + 1e6 / 2 / np.pi, abs=1e3)]
+
+
 def test_a_block_that_is_disconnected_while_running_lasts_until_the_unlock():
     graph, source, sink = gr.top_block(), blocks.null_source(16), blocks.null_sink(16)
     block = sbldoa.alternating_sbl(PAIR, 1000)
@@ -173,3 +186,34 @@ def test_a_recording_claims_no_time_for_an_untagged_second_run(tmp_path):
         run(graph)
     captures = json.loads(Path(sink.paths[0]).read_text())["captures"]
     assert ["core:datetime" in capture for capture in captures] == [True, False]
+
+
+def sample_buffers():
+    """GNU Radio maps each one twice, from whichever kind of shared memory it has chosen."""
+    return sum(line.split()[1] == "rw-s" for line in Path("/proc/self/maps").read_text().splitlines())
+
+
+@pytest.mark.parametrize(
+    "make",
+    [
+        lambda: sbldoa.band_survey(PAIR, 1e6),
+        lambda: sbldoa.listener(PAIR, 1e6, stream=True),
+        lambda: sbldoa.web_console(0, array=PAIR, samp_rate=1e6),
+    ],
+    ids=["band_survey", "listener", "web_console"],
+)
+def test_flowgraphs_that_have_ended_give_back_their_buffers(make):
+    def buffers_after_one():
+        graph, block = gr.top_block(), make()
+        feed(graph, block, SAMPLES)
+        if block.output_signature().min_streams():
+            graph.connect(block, blocks.null_sink(gr.sizeof_float))
+        graph.start()
+        graph.stop()
+        graph.wait()
+        del graph, block
+        run_another()
+        gc.collect()
+        return sample_buffers()
+
+    assert buffers_after_one() >= buffers_after_one() >= buffers_after_one()

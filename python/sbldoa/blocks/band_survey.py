@@ -10,10 +10,11 @@ from ..core.array.geometry import Array
 from ..core.stream.survey_stream import SurveySettings
 from ..core.survey.scope import Pairs, Scope
 from ..io.calibration_file import CalibrationLike, as_calibration
+from .support.lifetime import HierBlock
 from .survey.worker import Outlet, Worker
 
 
-class band_survey(gr.hier_block2):
+class band_survey(HierBlock):
     """Finds every transmission on one complex stream for each element of `array`, as `sbldoa.survey` does.
 
     The port `angles` carries one PDU for a short transmission, when it has ended, and several a second for a long

@@ -19,13 +19,14 @@ from .listening.speaker import Speaker, Subscriber
 from .messages import command_values
 from .support.calibration_message import calibration_from_value
 from .support.guard import Pmt
+from .support.lifetime import HierBlock
 
 __all__ = ["AUDIO_RATE", "MODES", "Saving", "listener"]
 
 _RATES = (16e3, 100e6)  # samples a second
 
 
-class listener(gr.hier_block2):
+class listener(HierBlock):
     """Demodulates the chosen emitter from one complex stream for each element of `array`, and nulls the others.
 
     The sound goes to subscribers, to a WAV file, and with `stream` to a float output, at `AUDIO_RATE`. The tags
@@ -61,7 +62,7 @@ class listener(gr.hier_block2):
         for port in range(array.elements):
             self.connect((self, port), (self._beamformer, port))
         self.connect(connect_demodulators(self, self._beamformer), speaker)
-        if stream:  # GNU Radio never frees a hierarchical block that has a message port, so others go without
+        if stream:
             self.connect(speaker, self)
             self.message_port_register_hier_in("command")
             self.msg_connect(self, "command", self._beamformer, "command")

@@ -9,6 +9,7 @@ from gnuradio import gr
 
 from ..blocks.listener import listener
 from ..blocks.locator import locator
+from ..blocks.support.lifetime import HierBlock
 from ..core.array.geometry import Array, require_array
 from ..io.addresses import WEB_PORT
 from ..io.calibration_file import CalibrationLike
@@ -18,7 +19,7 @@ from .server import ConsoleServer, Folder
 _NO_STREAMS = "To listen, give the Web Console block the array's streams."
 
 
-class web_console(gr.hier_block2):
+class web_console(HierBlock):
     """Serves the console at `/`, and a Map Server's pages beside it. It keeps the history and works out the fixes.
 
     It takes PDUs on `angles`, and a Band Survey's `waterfall`. With `array` and `samp_rate`, in Hz, it also takes one
@@ -47,7 +48,6 @@ class web_console(gr.hier_block2):
         super().__init__("web_console", gr.io_signature(count, count, gr.sizeof_gr_complex), gr.io_signature(0, 0, 0))
         sound = None if samp_rate is None else listener(require_array(array), samp_rate, calibration=calibration)
         self.store, self._locator = Store(store), locator()
-        weakref.finalize(self, self.store.close)
         self._locator.resume(earlier := list(self.store.hunt()))
         self._locator.set_log_level("error")  # the page says why there is no fix
         self._server = ConsoleServer(
@@ -63,6 +63,7 @@ class web_console(gr.hier_block2):
             earlier=earlier,
             array=None if array is None else require_array(array),
         )
+        weakref.finalize(self._server, self.store.close)  # which lasts as long as the flowgraph needs it
         for element in range(count):
             self.connect((self, element), (sound, element))
         for name in ("angles", "waterfall"):
