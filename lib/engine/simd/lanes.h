@@ -10,8 +10,13 @@
 #include <complex>
 #include <cstdint>
 #include <cstring>
+#include <memory>
 #include <utility>
 #include <vector>
+
+#ifdef __linux__
+#include <sys/mman.h>
+#endif
 
 namespace gr::sbldoa::SBLDOA_BUILD {
 
@@ -71,11 +76,27 @@ inline Lanes load_unaligned(const void* from) {
     return lanes;
 }
 
+//! Asks for huge pages: the first use of small ones takes several times as long as solving the frame that they hold.
+template <class Item>
+[[gnu::noinline]] void grow(std::vector<Item>& items, std::size_t size) {
+    items.reserve(size);
+#ifdef __linux__
+    constexpr std::size_t page = 1 << 16; // a multiple of every usual page size
+    constexpr std::size_t huge_page = 1 << 21;
+    void* start = items.data();
+    std::size_t bytes = size * sizeof(Item);
+    if (std::align(page, huge_page, start, bytes) != nullptr) {
+        madvise(start, bytes - bytes % page, MADV_HUGEPAGE); // only a hint, which the system may refuse
+    }
+#endif
+    items.resize(size);
+}
+
 //! Makes room for `size` items, whose values are left to the caller.
 template <class Item>
 void reserve(std::vector<Item>& items, std::size_t size) {
     if (items.size() < size) {
-        items.resize(size);
+        grow(items, size);
     }
 }
 
