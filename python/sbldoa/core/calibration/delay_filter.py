@@ -8,6 +8,8 @@ import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 from numpy.typing import NDArray
 
+from ..blas import one_blas_thread
+
 BAND = 0.45
 """In cycles per sample, each side of 0. No filter can delay what lies at half the sample rate."""
 _ERROR = 1e-3  # rms over the band, or 0.06 degrees
@@ -26,6 +28,7 @@ def design(delays: NDArray[np.float64]) -> NDArray[np.float64]:
     return np.asarray(taps.T)
 
 
+@one_blas_thread()
 def filtered(rows: NDArray[Any], taps: NDArray[np.complex128]) -> NDArray[Any]:
     """(..., n) becomes (..., n - 2 reach). A sample that is not finite spoils only its own place."""
     reach, length = len(taps) // 2, rows.shape[-1] - len(taps) + 1

@@ -19,6 +19,7 @@ from numpy.typing import ArrayLike
 
 from .. import checks
 from ..array.geometry import wrap_degrees
+from ..blas import one_blas_thread
 from ..records.decoder import as_record
 from ..records.frequencies import ByFrequency, same_frequency
 from ..records.record import Kind, Record
@@ -34,6 +35,7 @@ _Solved = dict[tuple[bytes, bool], list[Target]]
 _NAMED_WIDTH = 5e3  # Hz; a collar's crystal drifts by a kHz or two from its label
 
 
+@one_blas_thread()
 def locate(latitudes: ArrayLike, longitudes: ArrayLike, bearings: ArrayLike, bearing_std: ArrayLike) -> Fixes:
     """The emitters that these bearings point at, from one moving station or several fixed ones.
 
@@ -261,6 +263,7 @@ class Locator:
         return target._replace(fix=fix, frequency=frequency, name=name)
 
 
+@one_blas_thread()
 def _solved(parts: list[Sorted], since: float, before: _Solved) -> tuple[_Solved, list[Target]]:
     """The targets of one group of channels. Those of a talker who has been silent are taken from `before`."""
     solved: _Solved = {}

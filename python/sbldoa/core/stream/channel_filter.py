@@ -14,6 +14,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from .. import checks
+from ..blas import one_blas_thread
 
 MAX_DECIMATION = 20_000
 STOPBAND_DB = 80.0
@@ -141,6 +142,7 @@ class ChannelFilter:
         self._taps = taps.reshape(self._outputs, self._spanned, width).swapaxes(0, 1).reshape(-1, width)
         self._held = np.empty((elements, 0), np.complex64)
 
+    @one_blas_thread()
     def process(self, samples: Sequence[NDArray[Any]] | NDArray[Any]) -> NDArray[np.complex64]:
         """The output that the stream's next samples, a row for each element, complete."""
         piece = max(_PIECE, 4 * self._length)

@@ -18,6 +18,7 @@ from numpy.typing import ArrayLike, NDArray
 
 from .. import checks
 from ..array.geometry import Array, require_array
+from ..blas import one_blas_thread
 from ..calibration.calibration import Calibration, splitter_advice
 from ..estimation.advice import CLIPPING, Advisor
 from ..estimation.estimator import Estimator
@@ -31,7 +32,7 @@ from .picture import picture_of
 from .scope import Scope
 from .search import Search
 from .signals import Picture, Report, Signal
-from .threads import Job, one_blas_thread
+from .threads import Job
 from .transmissions import Transmission, Transmissions
 
 MAX_ELEMENTS = 32

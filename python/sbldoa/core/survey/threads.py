@@ -3,39 +3,13 @@
 """The survey's use of cores: a second thread of its own, and none of BLAS's."""
 
 import threading
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from concurrent.futures import Future
-from contextlib import ExitStack, contextmanager
 from typing import Generic, TypeVar
 
-import numpy as np  # noqa: F401, it loads BLAS
-from threadpoolctl import ThreadpoolController
+from ..blas import one_blas_thread
 
 _Value = TypeVar("_Value")
-# Not on first use: the search holds the loader's lock while it waits for Python's, so it would deadlock with a block's
-# thread that imports a library meanwhile.
-_libraries = ThreadpoolController()
-_lock, _limit, _users = threading.Lock(), ExitStack(), set[object]()
-
-
-@contextmanager
-def one_blas_thread() -> Iterator[None]:
-    """OpenBLAS's threads would spin after each small matrix, which doubles the CPU time and gains nothing.
-
-    Its setting is the whole process's, so it is put back when the last thread leaves.
-    """
-    user = object()
-    try:
-        with _lock:
-            if not _users:
-                _limit.enter_context(_libraries.limit(limits=1, user_api="blas"))
-            _users.add(user)
-        yield
-    finally:
-        with _lock:
-            _users.discard(user)
-            if not _users:
-                _limit.close()
 
 
 class Job(Generic[_Value]):
