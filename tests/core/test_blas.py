@@ -2,6 +2,9 @@
 # SPDX-License-Identifier: GPL-3.0-or-later
 """The work of a running station wakes none of BLAS's threads, which would spin and double its CPU time."""
 
+import subprocess
+import sys
+
 import numpy as np
 import pytest
 from gnuradio import sbldoa
@@ -10,7 +13,12 @@ from gnuradio.sbldoa.core.location import locator
 from gnuradio.sbldoa.core.stream.channel_filter import Channel, ChannelFilter
 from threadpoolctl import ThreadpoolController
 
-BLAS = ThreadpoolController().select(user_api="blas")  # a search for libraries beside another thread can deadlock
+# This work uses NumPy's BLAS alone. SciPy from pip has another.
+LISTING = (
+    "import numpy, threadpoolctl; print(*(each['filepath'] for each in threadpoolctl.threadpool_info()), sep='\\n')"
+)
+PATHS = subprocess.check_output([sys.executable, "-c", LISTING], text=True).splitlines()
+BLAS = ThreadpoolController().select(user_api="blas").select(filepath=PATHS)
 SAMPLES = np.ones((2, 4096), np.complex64)
 
 

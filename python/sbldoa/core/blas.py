@@ -15,6 +15,11 @@ _libraries = ThreadpoolController()
 _lock, _limit, _users = threading.Lock(), ExitStack(), set[object]()
 
 
+def include_new_libraries() -> None:
+    """Also hold any BLAS that has been loaded since. Call it on import, for the same reason."""
+    _libraries.lib_controllers = ThreadpoolController().lib_controllers
+
+
 @contextmanager
 def one_blas_thread() -> Iterator[None]:
     """OpenBLAS's threads would spin after each small matrix, which doubles the CPU time and gains nothing.

@@ -7,7 +7,11 @@ from collections.abc import Callable
 from concurrent.futures import Future
 from typing import Generic, TypeVar
 
-from ..blas import one_blas_thread
+import scipy.fft  # noqa: F401, from pip it loads a BLAS of its own
+
+from ..blas import include_new_libraries, one_blas_thread
+
+include_new_libraries()
 
 _Value = TypeVar("_Value")
 
